@@ -1,0 +1,60 @@
+import type { Fingerprint } from './fingerprint.js';
+
+/** One action that a span requests or carries out. */
+export interface Action {
+  symbol: string;
+  /** See RANK. */
+  rank: number;
+  kind: 'tool' | 'command' | 'reply' | 'retrieval' | 'handoff';
+  tool?: string | undefined;
+  callId?: string | undefined;
+  /** The arguments, the command or the reply. */
+  content?: Fingerprint | undefined;
+  /** A hash of what the call is aimed at. */
+  target?: number | undefined;
+}
+
+/** What came back: a tool's result, a command's output or a user's turn. */
+export interface Answer extends Fingerprint {
+  failed?: boolean | undefined;
+  callId?: string | undefined;
+}
+
+/**
+ * All that is remembered of a span. It holds no prompt, argument or result, and is plain JSON: the journal stores it
+ * as it is, so a change here needs a new format version there.
+ */
+export interface SpanRecord {
+  trace: string;
+  span: string;
+  parent: string;
+  /** `model` and `tool` spans make steps. An `agent` span reports on its run; a `wrapper` is any other ancestor. */
+  kind: 'model' | 'tool' | 'agent' | 'wrapper';
+  top: boolean;
+  start: number;
+  end: number;
+  service: string;
+  environment?: string | undefined;
+  agent?: string | undefined;
+  conversation?: string | undefined;
+  actions: Action[];
+  failed?: boolean | undefined;
+  /** The result of a tool span. */
+  result?: Fingerprint | undefined;
+  /** The rest describe a model call. */
+  llm?: string | undefined;
+  /** Its reply was not captured, so only a following tool span can show that it was a request. */
+  blind?: boolean | undefined;
+  /** The text beside its calls. */
+  said?: Fingerprint | undefined;
+  /** The user's turn that it answers, or the output of its last command. */
+  heard?: Answer | undefined;
+  /** The tool results that it was given. */
+  results?: Answer[] | undefined;
+  inputTokens?: number | undefined;
+  outputTokens?: number | undefined;
+}
+
+export const makesSteps = ({ kind }: SpanRecord): boolean => kind === 'model' || kind === 'tool';
+
+export const recordId = ({ trace, span }: Pick<SpanRecord, 'trace' | 'span'>): string => trace + span;

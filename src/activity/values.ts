@@ -1,0 +1,88 @@
+import { isObject } from '../otlp/json-document.js';
+import type { Attributes, Value } from '../otlp/span.js';
+
+export type Fields = { [key: string]: Value | undefined };
+
+export const isFields = (value: Value | undefined): value is { [key: string]: Value } => isObject(value);
+export const fields = (value: Value | undefined): Fields => (isFields(value) ? value : {});
+export const list = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);
+
+/** What instrumentation writes in place of a value that it hides or lacks. */
+const PLACEHOLDER = /^(?:__REDACTED__|\[REDACTED\]|<redacted>|<not specified>|<not serializable>)$/i;
+
+export const unlessHidden = (value: Value | undefined): Value | undefined =>
+  value === null || (typeof value === 'string' && value.length < 20 && PLACEHOLDER.test(value)) ? undefined : value;
+
+/** The value of the first of these keys that is set. */
+export function first(attributes: Attributes, ...keys: string[]): Value | undefined {
+  for (const key of keys) {
+    const value = unlessHidden(attributes.get(key));
+    if (value !== undefined) return value;
+  }
+  return undefined;
+}
+
+/** A name or an id: a string or number that is not empty, or the first item of a list. */
+export function asName(value: Value | undefined): string | undefined {
+  const one = unlessHidden(Array.isArray(value) ? value[0] : value);
+  return (typeof one === 'string' || typeof one === 'number' ? String(one) : '') || undefined;
+}
+
+export function nameOf(attributes: Attributes, ...keys: string[]): string | undefined {
+  for (const key of keys) {
+    const name = asName(attributes.get(key));
+    if (name) return name;
+  }
+  return undefined;
+}
+
+export function asCount(value: Value | undefined): number | undefined {
+  const count = Number(asName(value));
+  return count >= 0 && count < 1e12 ? count : undefined;
+}
+
+/** Text that holds a JSON object or array becomes that; anything else stays as it is. */
+export function parsed(value: Value | undefined): Value | undefined {
+  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
+  try {
+    return JSON.parse(value) as Value;
+  } catch {
+    return value;
+  }
+}
+
+const MAX_DEPTH = 32;
+
+/** A value as text, whatever its key order. Levels too deep to matter are left out. */
+export function flatText(value: Value | undefined, depth = 0): string {
+  if (typeof value !== 'object' || value === null) return String(value ?? '');
+  if (depth > MAX_DEPTH) return '';
+  if (Array.isArray(value)) return value.map((item) => flatText(item, depth + 1)).join(', ');
+  const keys = Object.keys(value).sort();
+  return keys.map((key) => `${key}: ${flatText(value[key], depth + 1)}`).join(', ');
+}
+
+/** Rebuilds the list that was flattened into keys such as `prefix.0.role`. Inner lists come back keyed by number. */
+export function unflatten(attributes: Attributes, prefix: string): Value[] | undefined {
+  let root: Fields | undefined;
+  attributes.keys.forEach((key, index) => {
+    if (!key.startsWith(prefix) || key[prefix.length] !== '.') return;
+    const path = key.slice(prefix.length + 1).split('.', MAX_DEPTH);
+    const leaf = path.pop()!;
+    root ??= Object.create(null) as Fields;
+    let node = root;
+    for (const part of path) {
+      if (!isFields(node[part])) node[part] = Object.create(null) as Value;
+      node = node[part] as Fields;
+    }
+    node[leaf] = attributes.at(index);
+  });
+  return root && items(root as Value);
+}
+
+/** The items of a list, or of an object whose keys are all numbers; anything else is a list of one. */
+export function items(value: Value | undefined): Value[] {
+  if (value === undefined || value === null) return [];
+  if (Array.isArray(value)) return value;
+  return isFields(value) && Object.keys(value).every((key) => /^\d+$/.test(key)) ? Object.values(value) : [value];
+}

@@ -1,0 +1,35 @@
+import { InputError } from '../config/input-error.js';
+import { readBatches } from '../files/read.js';
+import { listSources } from '../files/sources.js';
+import type { Batch } from '../otlp/span.js';
+import { counted, status, warn } from './terminal.js';
+
+/** The spans of the files on the command line, with progress on a terminal. */
+export class Input implements AsyncIterable<Batch> {
+  spans = 0;
+  private readonly sources: ReturnType<typeof listSources>;
+
+  constructor(paths: string[]) {
+    if (paths.length === 0 && process.stdin.isTTY)
+      throw new InputError('name a file or folder of spans, or pipe them in');
+    this.sources = listSources(paths.length ? paths : ['-']);
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Batch> {
+    const total = this.sources.reduce((sum, { size }) => sum + size, 0);
+    let read = 0;
+    let shown = 0;
+    const progress = (bytes: number): void => {
+      read += bytes;
+      if (Date.now() - shown < 200) return;
+      shown = Date.now();
+      const share = read <= total ? ` (${Math.floor((100 * read) / total)}%)` : '';
+      status(`reading: ${Math.round(read / 1e6)} MB${share}, ${counted(this.spans, 'span')}`);
+    };
+    for await (const batch of readBatches(this.sources, { progress, warn })) {
+      this.spans += batch.spans.length;
+      yield batch;
+    }
+    status('');
+  }
+}

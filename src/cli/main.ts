@@ -1,0 +1,42 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { InputError } from '../config/input-error.js';
+import { tell } from './terminal.js';
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+const program = new Command('agent-fsm')
+  .description("Follows LLM agents' runs through a learned state machine, and writes what it sees onto their spans.")
+  .version(version);
+
+const command = (name: string, about: string): Command =>
+  program.command(name).description(about).option('--config <file>', 'settings, in YAML');
+const fileCommand = (name: string, about: string): Command =>
+  command(name, about).argument('[file...]', 'files or folders of spans; - or nothing for standard input');
+
+// Each command loads its own code, so that none pays for the others at start-up.
+fileCommand('learn', 'learn a model from past spans')
+  .requiredOption('-o, --output <model>', 'the model file to write')
+  .action(async (paths, options) => (await import('./learn.js')).learn(paths, options));
+
+fileCommand('score', 'add attributes to spans, and write them as OTLP JSON lines')
+  .option('--model <model>', 'a model file from learn')
+  .option('-o, --output <file>', 'where to write; - is standard output', '-')
+  .action(async (paths, options) => (await import('./score.js')).score(paths, options));
+
+command('serve', 'score live OTLP traffic and send it on')
+  .option('--listen <host:port>', 'where to listen (default: 127.0.0.1:4318)')
+  .option('--export <url>', 'the OTLP/HTTP base URL to send spans to (default: standard output)')
+  .option('--data-dir <dir>', 'where to keep state across restarts')
+  .option('--model <model>', 'a model file from learn')
+  .action(async (options) => (await import('./serve.js')).serve(options));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  // A reader such as `head` has had enough.
+  if ((error as NodeJS.ErrnoException).code === 'EPIPE') process.exit(0);
+  if (!(error instanceof InputError)) throw error;
+  tell(`agent-fsm: ${error.message}`);
+  process.exit(1);
+}

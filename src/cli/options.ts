@@ -1,0 +1,28 @@
+import { loadConfig } from '../config/load.js';
+import type { Config } from '../config/schema.js';
+import { loadModels } from '../model/file.js';
+import { type Models, symbolsDigest } from '../model/models.js';
+
+/** The flags that stand for a setting. */
+const SETTING_OF = { listen: 'listen', export: 'export.url', dataDir: 'data_dir', model: 'model' };
+
+export type Options = { config?: string } & { [Flag in keyof typeof SETTING_OF]?: string | number };
+
+export function configOf(options: Options): Config {
+  const flags = Object.entries(SETTING_OF).flatMap(([flag, path]) => {
+    const value = options[flag as keyof Options];
+    const source = `--${flag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    return value === undefined ? [] : [{ path, value, source }];
+  });
+  return loadConfig(options.config, process.env, flags);
+}
+
+export function modelsOf(config: Config, warn: (message: string) => void): Models | undefined {
+  const models = config.model === undefined ? undefined : loadModels(config.model);
+  if (models && models.file.symbols !== symbolsDigest(config)) {
+    warn(
+      `${config.model} was learned with other "symbols" settings, so steps may look surprising; use the same config`,
+    );
+  }
+  return models;
+}

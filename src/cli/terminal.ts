@@ -1,0 +1,19 @@
+/** Names come from spans, and must not be able to move the cursor or recolour the terminal. */
+export const printable = (text: string): string => text.replace(/[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
+
+const CLEAR_LINE = '\r\u001b[K';
+
+/** Says something to the person at the terminal, leaving standard output for results. */
+export function tell(message: string): void {
+  process.stderr.write(`${process.stderr.isTTY ? CLEAR_LINE : ''}${printable(message)}\n`);
+}
+
+export const warn = (message: string): void => tell(`warning: ${message}`);
+
+/** A line that the next one replaces. It is shown only on a terminal. */
+export function status(message: string): void {
+  if (process.stderr.isTTY) process.stderr.write(CLEAR_LINE + printable(message));
+}
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;

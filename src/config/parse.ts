@@ -1,0 +1,32 @@
+import { closest, distance } from 'fastest-levenshtein';
+import type { z } from 'zod';
+import { InputError } from './input-error.js';
+import { type Config, configSchema } from './schema.js';
+import { listSettings } from './settings.js';
+
+/** The known name that `name` is probably a misspelling of. */
+export function nearMiss(name: string, known: string[]): string | undefined {
+  const best = closest(name, known);
+  return distance(name, best) <= 2 ? best : undefined;
+}
+
+function unknownSetting(name: string): string {
+  const paths = listSettings().map(({ path }) => path);
+  const guess =
+    nearMiss(name, [...paths, ...paths.map((path) => path.split('.')[0]!)]) ??
+    paths.find((path) => path.endsWith(`.${name}`));
+  return `unknown setting "${name}"${guess ? `; did you mean "${guess}"?` : ''}`;
+}
+
+/** Checks settings and fills in the defaults. `sourceOf` says where a setting was given, for error messages. */
+export function parseConfig(given: unknown, sourceOf: (path: PropertyKey[]) => string = () => 'config'): Config {
+  const result = configSchema.safeParse(given);
+  if (result.success) return result.data;
+  const describe = (issue: z.core.$ZodIssue): string[] =>
+    issue.code === 'unrecognized_keys'
+      ? issue.keys
+          .map((key) => [...issue.path, key])
+          .map((path) => `${sourceOf(path)}: ${unknownSetting(path.join('.'))}`)
+      : [`${sourceOf(issue.path)}: ${issue.path.join('.') || 'the settings'}: ${issue.message}`];
+  throw new InputError(result.error.issues.flatMap(describe).join('\n'));
+}

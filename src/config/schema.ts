@@ -1,0 +1,102 @@
+import { z } from 'zod';
+
+const MIB = 1024 * 1024;
+
+const count = (fallback: number, about: string) => z.int().positive().default(fallback).describe(about);
+const seconds = (fallback: number, about: string) => z.number().positive().max(2e6).default(fallback).describe(about);
+const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess((value) => value ?? {}, z.strictObject(shape));
+
+function compiles(source: string): boolean {
+  try {
+    return Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}
+
+const pattern = z.string().refine(compiles, 'not a valid regular expression');
+
+const rule = z
+  .strictObject({
+    symbol: z.string().min(1),
+    tool: pattern.optional(),
+    span: pattern.optional(),
+    text: pattern.optional(),
+    attributes: z.record(z.string(), pattern).optional(),
+  })
+  .refine((given) => Object.keys(given).length > 1, 'a rule needs one of tool, span, text or attributes');
+
+const isAddress = (value: string): boolean => Number(/^(?:\[.+\]|[^:\s/]*):(\d+)$/.exec(value)?.[1]) < 65536;
+
+/** Every setting, with its default and meaning. docs/configuration.md is generated from this. */
+export const configSchema = section({
+  listen: z
+    .string()
+    .refine(isAddress, 'expected HOST:PORT, such as 127.0.0.1:4318')
+    .default('127.0.0.1:4318')
+    .describe('Where `serve` listens. `0.0.0.0:4318` takes traffic from other machines.'),
+  data_dir: z.string().optional().describe('Where `serve` keeps its state. Without it, a restart forgets every run.'),
+  model: z.string().optional().describe('A model file from `learn`.'),
+  log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info').describe('The least level logged.'),
+  hash_key: z
+    .string()
+    .default('agent-fsm')
+    .describe('The key for hashes and sketches of content. Set a secret one, so that guesses cannot be tested.'),
+  export: section({
+    url: z
+      .url({ protocol: /^https?$/, error: 'expected an http or https URL, such as http://127.0.0.1:4318' })
+      .optional()
+      .describe('The OTLP/HTTP base URL that spans go on to. Without it they go to standard output, as JSON lines.'),
+    encoding: z
+      .enum(['same', 'protobuf', 'json'])
+      .default('same')
+      .describe('The encoding to export in. Converting is slower, and drops fields that OTLP does not define.'),
+    compression: z.enum(['none', 'gzip']).default('none').describe('How exports are compressed.'),
+    timeout_seconds: seconds(20, 'How long to wait for the destination before answering 504.'),
+  }),
+  runs: section({
+    by: z
+      .enum(['auto', 'trace', 'conversation'])
+      .default('auto')
+      .describe('What a run is. `auto`: a conversation where spans name one, else a trace.'),
+    attribute: z
+      .string()
+      .optional()
+      .describe('A span or resource attribute that names the run, in place of the usual conversation ids.'),
+    idle_seconds: seconds(1800, 'A run closes after this long without a span.'),
+    settle_seconds: seconds(30, 'A one-trace run closes this long after its top span.'),
+    keep_seconds: seconds(600, 'A closed run is remembered this long, for retries and late spans.'),
+  }),
+  symbols: section({
+    granularity: z
+      .enum(['action', 'type', 'message'])
+      .default('action')
+      .describe('`action`: a symbol for each tool. `type`: one for all tools. `message`: a step for every message.'),
+    rules: z.array(rule).default([]).describe('Your own symbols; the first rule that matches wins.'),
+    shell_tools: z.array(z.string()).default([]).describe('More tools whose argument is a shell command.'),
+  }),
+  loops: section({
+    repeats: z.int().min(2).max(50).default(3).describe('How many times a cycle of calls must occur to be a loop.'),
+    exempt: z.array(z.string()).default([]).describe('Tools or symbols that may repeat freely, such as a poll.'),
+  }),
+  learn: section({
+    smoothing: z.number().positive().default(0.1).describe('The α added to every transition count.'),
+    max_spans: count(
+      250_000,
+      'Spans to train on. Beyond this, whole runs are sampled, from the busiest services first.',
+    ),
+    max_symbols: count(200, 'Symbols in one model. Rarer ones count as unknown.'),
+    max_agents: count(200, 'Models in one file. The agents with the fewest runs get none.'),
+  }),
+  limits: section({
+    request_bytes: count(64 * MIB, 'The largest request, before and after gzip. Larger ones get 413.'),
+    inflight_bytes: count(256 * MIB, 'Bytes of all requests in progress. Beyond this, requests get 503.'),
+    runs: count(100_000, 'Runs remembered. Beyond this, closed runs are forgotten early, then the longest idle.'),
+    spans: count(500_000, 'Spans remembered, over all runs. Enforced in the same way.'),
+    run_spans: count(10_000, "Spans in one run. Later steps get only `activity` and the run's alarm."),
+  }),
+});
+
+export type Config = z.output<typeof configSchema>;
+export type SymbolRule = z.output<typeof rule>;

@@ -1,0 +1,53 @@
+import { type Addition, PREFIX } from '../otlp/span.js';
+
+interface Declaration {
+  type: Addition['type'];
+  when: string;
+  about: string;
+}
+
+/** Every attribute that we write, without its prefix. docs/attributes.md is generated from this. */
+export const ATTRIBUTES = {
+  activity: { type: 'string', when: 'always', about: "The step's symbol, such as `tool:search`." },
+  step: { type: 'int', when: 'always', about: 'Its place in the run, from 1. A request and its tool span share one.' },
+  cycle_rate: { type: 'double', when: 'always', about: 'Revisits per step: (steps − distinct symbols) / steps.' },
+  loop: { type: 'bool', when: 'always', about: 'The run is repeating the same calls with the same results.' },
+  surprise: { type: 'double', when: 'with a model', about: '−log₂ of the probability of this step, in bits.' },
+  cross_entropy: { type: 'double', when: 'with a model', about: 'The mean surprise so far.' },
+  unseen_transition: { type: 'bool', when: 'with a model', about: 'The machine has no such transition.' },
+  next_activity: { type: 'string', when: 'with a model', about: 'The likeliest next symbol.' },
+  model: { type: 'string', when: 'with a model', about: 'The model used, as `name@version`.' },
+  risk_level: {
+    type: 'string',
+    when: 'with a model, a loop or an alarm',
+    about: '`high` with an alarm, `elevated` on a loop, else `low`.',
+  },
+  alarm: { type: 'bool', when: 'always', about: 'The run needs attention. It stays true once raised.' },
+  reason: { type: 'string', when: 'with an alarm or a loop', about: 'Why, in a sentence.' },
+  alarm_raised: { type: 'bool', when: 'once a run', about: 'This span raised the alarm. Count these to count runs.' },
+  'run.steps': { type: 'int', when: 'always', about: 'Steps so far.' },
+  'run.cycle_rate': { type: 'double', when: 'always', about: 'The cycle rate so far.' },
+  'run.alarm': { type: 'bool', when: 'always', about: 'An alarm has been raised.' },
+  'run.reason': { type: 'string', when: 'with an alarm', about: 'Why it was raised.' },
+  'run.fitness': { type: 'double', when: 'with a model', about: 'The share of steps whose transition exists.' },
+  'run.cross_entropy': { type: 'double', when: 'with a model', about: 'The mean surprise so far.' },
+} as const satisfies Record<string, Declaration>;
+
+type Name = keyof typeof ATTRIBUTES;
+type Types = { string: string; int: number; double: number; bool: boolean };
+
+/** The attributes of one span. What is unknown is left out. */
+export type Verdict = { [Key in Name]?: Types[(typeof ATTRIBUTES)[Key]['type']] | undefined };
+
+const TABLE = Object.entries(ATTRIBUTES).map(([name, { type }]) => ({ name: name as Name, key: PREFIX + name, type }));
+
+export function toAdditions(verdict: Verdict): Addition[] {
+  const additions: Addition[] = [];
+  for (const { name, key, type } of TABLE) {
+    const value = verdict[name];
+    // Backends cannot query NaN or Infinity, and JSON cannot carry them.
+    if (value !== undefined && (typeof value !== 'number' || Number.isFinite(value)))
+      additions.push({ key, type, value });
+  }
+  return additions;
+}

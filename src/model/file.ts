@@ -1,0 +1,29 @@
+import { InputError } from '../config/input-error.js';
+import { readText } from '../config/text-file.js';
+import { object } from '../otlp/json-document.js';
+import { MODEL_FORMAT, MODEL_VERSION, modelFileSchema } from './format.js';
+import { Models } from './models.js';
+
+/** Checks the content of a model file. `source` names it in errors. */
+export function parseModels(content: unknown, source: string): Models {
+  const { format, version } = object(content);
+  if (format !== MODEL_FORMAT) throw new InputError(`${source} is not a model file; make one with "agent-fsm learn"`);
+  if (typeof version === 'number' && version > MODEL_VERSION) {
+    throw new InputError(`the model ${source} has format version ${version}; upgrade agent-fsm to read it`);
+  }
+  const result = modelFileSchema.safeParse(content);
+  if (result.success) return new Models(result.data);
+  const { path, message } = result.error.issues[0]!;
+  throw new InputError(`the model ${source} is corrupt at ${path.join('.')}: ${message}`);
+}
+
+export function loadModels(path: string): Models {
+  const text = readText(path, 'model file');
+  let content: unknown;
+  try {
+    content = JSON.parse(text);
+  } catch {
+    throw new InputError(`the model ${path} is corrupt: it is not complete JSON; make it again with "agent-fsm learn"`);
+  }
+  return parseModels(content, path);
+}

@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { countsSchema } from '../automaton/counts.js';
+
+export const MODEL_FORMAT = 'agent-fsm-model';
+export const MODEL_VERSION = 1;
+
+const agentSchema = z.object({
+  service: z.string(),
+  environment: z.string().optional(),
+  agent: z.string().optional(),
+  /** How many runs it was trained on, and whether most were conversations. */
+  runs: z.int().positive(),
+  conversations: z.boolean(),
+  automaton: countsSchema,
+});
+
+export const modelFileSchema = z.object({
+  format: z.literal(MODEL_FORMAT),
+  version: z.literal(MODEL_VERSION),
+  /** A digest of the `symbols` settings that it was trained under. */
+  symbols: z.string(),
+  models: z.array(agentSchema).min(1),
+});
+
+export type AgentModelData = z.infer<typeof agentSchema>;
+export type ModelFile = z.infer<typeof modelFileSchema>;

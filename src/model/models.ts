@@ -1,0 +1,69 @@
+import { createHash } from 'node:crypto';
+import { Automaton } from '../automaton/automaton.js';
+import type { Config } from '../config/schema.js';
+import type { AgentModelData, ModelFile } from './format.js';
+
+/** Whose steps these are. */
+export interface Identity {
+  service: string;
+  environment?: string | undefined;
+  agent?: string | undefined;
+}
+
+export const identityKey = ({ service, environment, agent }: Identity): string =>
+  JSON.stringify([service, environment, agent]);
+
+/** For people: `shop/billing (prod)`. */
+export const identityName = ({ service, environment, agent }: Identity): string =>
+  `${service}${agent ? `/${agent}` : ''}${environment ? ` (${environment})` : ''}`;
+
+/** The identities whose model may serve this one, best first. */
+export const fallbacks = ({ service, environment, agent }: Identity): Identity[] => [
+  { service, environment, agent },
+  { service, agent },
+  { service, environment },
+  { service },
+];
+
+const digest = (value: unknown): string =>
+  createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 10);
+
+export const symbolsDigest = (config: Config): string => digest(config.symbols);
+
+/** One agent's model, ready to score. */
+export class AgentModel {
+  readonly automaton: Automaton;
+  /** What spans are stamped with. */
+  readonly label: string;
+
+  constructor(
+    readonly data: AgentModelData,
+    version: string,
+  ) {
+    this.automaton = new Automaton(data.automaton);
+    this.label = `${identityName(data)}@${version}`;
+  }
+}
+
+/** Every agent's model from one file. Its version is a digest of the content. */
+export class Models {
+  readonly version: string;
+  private readonly byIdentity: Map<string, AgentModel>;
+
+  constructor(readonly file: ModelFile) {
+    this.version = digest(file);
+    this.byIdentity = new Map(file.models.map((data) => [identityKey(data), new AgentModel(data, this.version)]));
+  }
+
+  get all(): AgentModel[] {
+    return [...this.byIdentity.values()];
+  }
+
+  find(identity: Identity): AgentModel | undefined {
+    for (const candidate of fallbacks(identity)) {
+      const model = this.byIdentity.get(identityKey(candidate));
+      if (model) return model;
+    }
+    return undefined;
+  }
+}

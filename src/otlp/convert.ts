@@ -1,0 +1,35 @@
+import type protobuf from 'protobufjs';
+import { type JsonObject, object, objects, parseJson } from './json-document.js';
+import { normalise, spansOf } from './json-normalise.js';
+import { DecodeError } from './limits.js';
+import { Request } from './schema.js';
+import type { Encoding } from './span.js';
+
+/** Decodes a whole message to its JSON form. This is the slow path: spans in transit are only scanned. */
+export function decodeMessage(type: protobuf.Type, bytes: Buffer, encoding: Encoding): JsonObject {
+  if (encoding === 'json') return object(parseJson(bytes));
+  try {
+    return type.toObject(type.decode(bytes), { longs: String, bytes: String, json: true });
+  } catch (error) {
+    throw new DecodeError(`not valid protobuf: ${(error as Error).message}`);
+  }
+}
+
+export function encodeMessage(type: protobuf.Type, message: JsonObject, encoding: Encoding): Buffer {
+  if (encoding === 'json') return Buffer.from(JSON.stringify(message));
+  return Buffer.from(type.encode(type.fromObject(message)).finish());
+}
+
+/** Writes an export request in another encoding. Fields that OTLP does not define are lost. */
+export function convertRequest(bytes: Buffer, from: Encoding, to: Encoding): Buffer {
+  if (from === to) return bytes;
+  const request = normalise(decodeMessage(Request, bytes, from));
+  if (to === 'protobuf') {
+    for (const owner of spansOf(request).flatMap((span) => [span, ...objects(span.links, 'links')])) {
+      for (const key of ['traceId', 'spanId', 'parentSpanId']) {
+        if (typeof owner[key] === 'string') owner[key] = Buffer.from(owner[key], 'hex');
+      }
+    }
+  }
+  return encodeMessage(Request, request, to);
+}

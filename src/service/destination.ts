@@ -1,0 +1,132 @@
+import http from 'node:http';
+import https from 'node:https';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
+import { causeOf } from '../config/input-error.js';
+import type { Config } from '../config/schema.js';
+import { CONTENT_TYPES, encodingOf } from '../otlp/batch.js';
+import { convertRequest, decodeMessage } from '../otlp/convert.js';
+import { type JsonObject, object, text } from '../otlp/json-document.js';
+import { Response, RpcStatus } from '../otlp/schema.js';
+import type { Encoding } from '../otlp/span.js';
+import { Refusal } from './refusal.js';
+
+/** An ExportTraceServiceResponse. */
+export type Receipt = { partialSuccess?: { rejectedSpans: string; errorMessage: string } };
+
+/** Where spans go on to. `send` resolves once they are accepted, and otherwise throws a Refusal. */
+export interface Destination {
+  send(request: Buffer, encoding: Encoding): Promise<Receipt>;
+  close(): void;
+}
+
+interface Answer {
+  status: number;
+  headers: http.IncomingHttpHeaders;
+  body: Buffer;
+}
+
+const MAX_ANSWER_BYTES = 64 * 1024;
+const compress = promisify(gzip);
+
+function contentOf({ headers, body }: Answer, type: typeof Response): JsonObject {
+  try {
+    return decodeMessage(type, body, encodingOf(headers['content-type']) ?? 'json');
+  } catch {
+    // The status has said what matters.
+    return {};
+  }
+}
+
+function interpret(answer: Answer): Receipt {
+  const { status, headers } = answer;
+  if (status >= 200 && status < 300) {
+    const { rejectedSpans, errorMessage } = object(contentOf(answer, Response).partialSuccess);
+    const rejected = Math.max(0, Math.trunc(Number(rejectedSpans)) || 0);
+    if (!rejected && !errorMessage) return {};
+    return { partialSuccess: { rejectedSpans: String(rejected), errorMessage: text(errorMessage) } };
+  }
+  const detail = text(contentOf(answer, RpcStatus).message).slice(0, 500);
+  // A redirect is a fault in our export URL, so the sender should keep the spans until it is mended.
+  const ours = status < 400 ? 502 : status;
+  throw new Refusal(ours, `the destination answered ${status}${detail && `: ${detail}`}`, headers['retry-after']);
+}
+
+class HttpDestination implements Destination {
+  private readonly url: URL;
+  private readonly client: typeof http | typeof https;
+  private readonly agent: http.Agent;
+
+  constructor(
+    base: string,
+    private readonly settings: Config['export'],
+  ) {
+    this.url = new URL(base);
+    this.url.pathname = this.url.pathname.replace(/(?:\/v1\/traces)?\/*$/, '/v1/traces');
+    this.client = this.url.protocol === 'https:' ? https : http;
+    this.agent = new this.client.Agent({ keepAlive: true });
+  }
+
+  async send(request: Buffer, from: Encoding): Promise<Receipt> {
+    const { encoding, compression, timeout_seconds } = this.settings;
+    const to = encoding === 'same' ? from : encoding;
+    const plain = convertRequest(request, from, to);
+    const body = compression === 'gzip' ? await compress(plain, { level: 1 }) : plain;
+    const headers = {
+      'content-type': CONTENT_TYPES[to],
+      ...(compression === 'gzip' && { 'content-encoding': 'gzip' }),
+    };
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), 1000 * timeout_seconds);
+    const answer = await this.post(body, headers, deadline.signal)
+      .catch((error: unknown) => {
+        if (deadline.signal.aborted) throw new Refusal(504, `the destination did not answer in ${timeout_seconds} s`);
+        throw new Refusal(503, `the destination cannot be reached: ${causeOf(error)}`);
+      })
+      .finally(() => clearTimeout(timer));
+    return interpret(answer);
+  }
+
+  close(): void {
+    this.agent.destroy();
+  }
+
+  private post(body: Buffer, headers: http.OutgoingHttpHeaders, signal: AbortSignal): Promise<Answer> {
+    return new Promise((resolve, reject) => {
+      const request = this.client.request(
+        this.url,
+        { method: 'POST', agent: this.agent, headers, signal },
+        (response) => {
+          const chunks: Buffer[] = [];
+          let size = 0;
+          response.on('data', (chunk: Buffer) => {
+            size += chunk.length;
+            if (size <= MAX_ANSWER_BYTES) chunks.push(chunk);
+          });
+          response.on('error', reject);
+          response.on('end', () =>
+            resolve({ status: response.statusCode!, headers: response.headers, body: Buffer.concat(chunks) }),
+          );
+        },
+      );
+      request.on('error', reject).end(body);
+    });
+  }
+}
+
+function standardOutput(): Destination {
+  // The write's callback reports the error.
+  process.stdout.on('error', () => {});
+  return {
+    send: (request, encoding) =>
+      new Promise((resolve, reject) => {
+        process.stdout.write(`${convertRequest(request, encoding, 'json')}\n`, (error) =>
+          error ? reject(new Refusal(503, `cannot write to standard output: ${causeOf(error)}`)) : resolve({}),
+        );
+      }),
+    close: () => {},
+  };
+}
+
+export const createDestination = (settings: Config['export']): Destination =>
+  settings.url ? new HttpDestination(settings.url, settings) : standardOutput();

@@ -1,0 +1,77 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+
+interface Declaration {
+  type: 'counter' | 'gauge' | 'histogram';
+  help: string;
+  labels?: readonly string[];
+}
+
+/** Every metric, without its `agent_fsm_` prefix. docs/metrics.md is generated from this. */
+export const METRICS = {
+  requests_total: { type: 'counter', labels: ['code'], help: 'Export requests, by the status that we answered.' },
+  request_seconds: { type: 'histogram', help: "Time to answer an export request, the destination's included." },
+  inflight_bytes: { type: 'gauge', help: 'Bytes of the requests in progress.' },
+  spans_received_total: { type: 'counter', help: 'Spans in valid requests, retries included.' },
+  spans_exported_total: { type: 'counter', help: 'Spans that the destination accepted.' },
+  export_failures_total: {
+    type: 'counter',
+    labels: ['retryable'],
+    help: 'Requests that the destination did not accept.',
+  },
+  spans_scored_total: { type: 'counter', labels: ['service'], help: 'Step spans scored, each counted once.' },
+  spans_duplicate_total: { type: 'counter', help: 'Spans seen before, which got the same attributes again.' },
+  spans_unscored_total: {
+    type: 'counter',
+    labels: ['cause'],
+    help: 'Spans sent on unscored: scoring threw (`error`), or the destination found the scored request too large (`size`).',
+  },
+  loops_total: { type: 'counter', labels: ['service'], help: 'Step spans that were part of a loop.' },
+  alarms_total: { type: 'counter', labels: ['service'], help: 'Runs that raised an alarm.' },
+  runs_open: { type: 'gauge', help: 'Runs that have not closed.' },
+  runs_closed_total: { type: 'counter', labels: ['service'], help: 'Runs that closed.' },
+  spans_remembered: { type: 'gauge', help: 'Spans held in open and recently closed runs.' },
+  limit_hits_total: {
+    type: 'counter',
+    labels: ['limit'],
+    help: 'Runs forgotten early (`runs`, `spans`), spans beyond a full run (`run_spans`), and spans of services beyond the first 100, which are labelled `other` (`services`).',
+  },
+  unknown_symbols_total: {
+    type: 'counter',
+    labels: ['service'],
+    help: 'Step spans whose symbol the model does not have.',
+  },
+  store_errors_total: { type: 'counter', help: 'Failed writes to the data directory, and damaged lines found in it.' },
+  model_info: { type: 'gauge', labels: ['version'], help: '1 for the model version that new runs use.' },
+} as const satisfies Record<string, Declaration>;
+
+type Instruments = { counter: Counter; gauge: Gauge; histogram: Histogram };
+export type Metrics = { [Name in keyof typeof METRICS]: Instruments[(typeof METRICS)[Name]['type']] } & {
+  registry: Registry;
+  /** A service's name as a label value. Names come from spans, so their number is capped. */
+  serviceLabel(service: string): { service: string };
+};
+
+const MAX_SERVICES = 100;
+
+export function createMetrics(): Metrics {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry });
+  const kinds = { counter: Counter, gauge: Gauge, histogram: Histogram };
+  const instruments = Object.entries<Declaration>(METRICS).map(([name, { type, help, labels = [] }]) => [
+    name,
+    new kinds[type]({ name: `agent_fsm_${name}`, help, labelNames: labels, registers: [registry] }),
+  ]);
+  const services = new Set<string>();
+  const serviceLabel = (name: string): { service: string } => {
+    if (services.size < MAX_SERVICES) services.add(name);
+    if (services.has(name)) return { service: name.replace(/\p{Cc}/gu, ' ') };
+    metrics.limit_hits_total.inc({ limit: 'services' });
+    return { service: 'other' };
+  };
+  const metrics = { ...Object.fromEntries(instruments), registry, serviceLabel } as Metrics;
+  // A series that is absent until its first event hides that event from rate().
+  for (const cause of ['error', 'size']) metrics.spans_unscored_total.inc({ cause }, 0);
+  for (const retryable of ['true', 'false']) metrics.export_failures_total.inc({ retryable }, 0);
+  for (const limit of ['runs', 'spans', 'run_spans', 'services']) metrics.limit_hits_total.inc({ limit }, 0);
+  return metrics;
+}
