@@ -39,6 +39,7 @@ export class Timeline {
   /** The earliest step that has changed since a reader last reset this. */
   changed = Number.POSITIVE_INFINITY;
   private lead = noLead();
+  private previous: SpanRecord | undefined;
   /** Requests that no tool span has claimed, oldest first. */
   private requests: Step[] = [];
 
@@ -46,7 +47,9 @@ export class Timeline {
 
   /** The step whose attributes the span carries, if any. */
   add(record: SpanRecord): Step | undefined {
-    return record.kind === 'model' ? this.addModelCall(record) : this.addToolCall(record, record.actions[0]!);
+    const step = record.kind === 'model' ? this.addModelCall(record) : this.addToolCall(record, record.actions[0]!);
+    this.previous = record;
+    return step;
   }
 
   private addModelCall(record: SpanRecord): Step | undefined {
@@ -101,7 +104,7 @@ export class Timeline {
       step.action = { ...(step.action.content ? step.action : action), symbol, rank };
     } else {
       const last = this.steps.at(-1);
-      if (last && !last.passive && !this.lead.outputTokens && revealsRequest(last.source, record)) this.retract(last);
+      if (last && last.source === this.previous && revealsRequest(last.source, record)) this.retract(last);
       this.stable = this.steps.length;
       step = this.open(record, action);
     }

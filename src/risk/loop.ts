@@ -56,7 +56,8 @@ export function findLoop(steps: readonly Step[], count: number, settings: Config
     const cycle = recent.slice(waiting, waiting + period).reverse();
     const exempt = ({ action }: Step): boolean =>
       settings.exempt.some((name) => name === action.tool || name === action.symbol);
-    if (cycle.some(exempt)) return undefined;
+    // A canned reply that is given again and again is no loop: it takes a call.
+    if (cycle.some(exempt) || cycle.every(({ action }) => action.kind === 'reply')) return undefined;
     return { cycle: cycle.map(({ action }) => action.symbol), repeats, failing: cycle.every(({ failed }) => failed) };
   }
   return undefined;

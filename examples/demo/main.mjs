@@ -1,0 +1,53 @@
+// Learns a machine from an agent's healthy runs, then watches a healthy run and a stuck one, step by step.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { healthyCalls, runAgent, stuckCalls } from './agent.mjs';
+import { CLI, startPipeline } from './pipeline.mjs';
+
+const PAST_RUNS = 60;
+const folder = mkdtempSync(join(tmpdir(), 'agent-fsm-demo-'));
+process.on('exit', () => rmSync(folder, { recursive: true }));
+
+console.log(`1. A scripted agent sends ${PAST_RUNS} synthetic runs through agent-fsm serve, and we keep the spans.\n`);
+const past = await startPipeline();
+for (let n = 0; n < PAST_RUNS; n++) {
+  await runAgent(past.tracer, healthyCalls(n));
+  await past.flush();
+}
+await past.stop();
+writeFileSync(join(folder, 'spans.jsonl'), past.received.join('\n'));
+
+console.log('2. agent-fsm learn spans.jsonl -o model.json\n');
+execFileSync(process.execPath, [CLI, 'learn', 'spans.jsonl', '-o', 'model.json'], {
+  cwd: folder,
+  stdio: ['ignore', 1, 1],
+});
+
+const live = await startPipeline(['--model', join(folder, 'model.json')]);
+const row = (step, activity, surprise, cycles, level, note) =>
+  console.log(
+    `  ${step.padStart(4)}  ${activity.padEnd(20)}${surprise.padStart(8)}${cycles.padStart(12)}  ${level.padEnd(11)}${note}`.trimEnd(),
+  );
+
+async function showStep() {
+  await live.flush();
+  const { attributes } = JSON.parse(live.received.at(-1)).resourceSpans[0].scopeSpans[0].spans.at(-1);
+  const get = (name) => Object.values(attributes.find(({ key }) => key === `agent_fsm.${name}`)?.value ?? {})[0];
+  const note = get('alarm_raised') ? `ALARM: ${get('reason')}` : get('unseen_transition') ? 'not in the machine' : '';
+  row(get('step'), get('activity'), get('surprise').toFixed(1), get('cycle_rate').toFixed(2), get('risk_level'), note);
+  if (process.stdout.isTTY) await sleep(300);
+}
+
+for (const [title, calls] of [
+  ['3. agent-fsm serve --model model.json: a healthy run, as the backend receives it', healthyCalls(PAST_RUNS)],
+  ['4. A run that gets stuck', stuckCalls(PAST_RUNS + 1)],
+]) {
+  console.log(`\n${title}\n`);
+  row('step', 'activity', 'surprise', 'cycle_rate', 'risk_level', '');
+  await runAgent(live.tracer, calls, showStep);
+}
+await live.stop();
+console.log('\nIn your tracing UI, search for agent_fsm.alarm=true to find such runs.');

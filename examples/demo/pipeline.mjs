@@ -1,0 +1,50 @@
+// SDK → agent-fsm serve → a stand-in for a tracing backend, all on loopback.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
+import { resourceFromAttributes } from '@opentelemetry/resources';
+import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
+
+export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+async function urlOf(service) {
+  for await (const line of createInterface(service.stderr)) {
+    if (!line.startsWith('{')) console.error(line);
+    else if (JSON.parse(line).msg === 'listening') return JSON.parse(line).url;
+  }
+  throw new Error('agent-fsm serve did not start');
+}
+
+/** `received` collects the OTLP JSON requests that reach the backend. */
+export async function startPipeline(flags = []) {
+  const received = [];
+  const backend = createServer(async (request, response) => {
+    received.push(await text(request));
+    response.setHeader('content-type', 'application/json').end('{}');
+  });
+  await once(backend.listen(0, '127.0.0.1'), 'listening');
+  const exportTo = `http://127.0.0.1:${backend.address().port}`;
+  const service = spawn(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0', '--export', exportTo, ...flags]);
+  process.on('exit', () => service.kill());
+  const exporter = new OTLPTraceExporter({ url: `${await urlOf(service)}/v1/traces` });
+  service.stderr.resume();
+  const provider = new BasicTracerProvider({
+    resource: resourceFromAttributes({ 'service.name': 'refund-agent' }),
+    spanProcessors: [new BatchSpanProcessor(exporter)],
+  });
+  return {
+    received,
+    tracer: provider.getTracer('demo'),
+    flush: () => provider.forceFlush(),
+    async stop() {
+      await provider.shutdown();
+      service.kill();
+      await once(service, 'exit');
+      backend.close();
+    },
+  };
+}

@@ -1,0 +1,42 @@
+import { parseConfig } from '../../src/config/parse.js';
+import { Engine } from '../../src/engine/engine.js';
+import { collectRuns } from '../../src/learn/collect.js';
+import { episodesOf, groupEpisodes } from '../../src/learn/episodes.js';
+import { Sample } from '../../src/learn/sample.js';
+import { train } from '../../src/learn/train.js';
+import { JsonBatch } from '../../src/otlp/json-batch.js';
+import { request, spansIn, verdictOf } from './spans.js';
+
+/** An engine that takes JSON spans and gives back their attributes. */
+export function startEngine({ settings = {}, models, observer } = {}) {
+  const rethrow = (error) => {
+    throw error;
+  };
+  const engine = new Engine(parseConfig(settings), models, { failed: rethrow, ...observer });
+  const send = (spans, { now = 0, resource } = {}) => {
+    const batch = new JsonBatch(structuredClone(request(spans, resource)));
+    return spansIn(JSON.parse(batch.encode(engine.process(batch.spans, now)).toString())).map(verdictOf);
+  };
+  return { engine, send, sendEach: (spans, options) => spans.flatMap((span) => send([span], options)) };
+}
+
+export const scoreEach = (spans, options) => startEngine(options).sendEach(spans);
+export const scoreTogether = (spans, options) => startEngine(options).send(spans);
+
+/** The symbol of each step, as the last span to report on it gave it. */
+export function symbolsOf(verdicts) {
+  const symbols = [];
+  for (const { step, activity } of verdicts) if (step) symbols[step - 1] = activity;
+  return symbols;
+}
+
+export async function learnFrom(requests, settings = {}) {
+  const config = parseConfig(settings);
+  const sample = new Sample(config.learn.max_spans);
+  for await (const run of collectRuns(
+    requests.map((each) => new JsonBatch(each)),
+    config,
+  ))
+    sample.offer(run);
+  return train(groupEpisodes(episodesOf(sample.runs, config)), config);
+}
