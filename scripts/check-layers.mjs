@@ -4,13 +4,13 @@ import { dirname, join, sep } from 'node:path';
 import ts from 'typescript';
 
 const LAYERS = [
-  ['otlp', 'config'],
+  ['otlp', 'config', 'learners'],
   ['files', 'activity', 'automaton'],
   ['risk'],
   ['model'],
   ['engine'],
   ['learn', 'store'],
-  ['service'],
+  ['service', 'evaluate'],
   ['cli'],
 ];
 

@@ -7,6 +7,7 @@ import type { Call, Message, ModelReading, ToolReading } from './reading.js';
 import type { Action, Answer, SpanRecord } from './record.js';
 import { commandInCall, commandInText } from './shell.js';
 import { createNamer, RANK, type Subject } from './symbols.js';
+import { uncertaintyOf } from './uncertainty.js';
 import { flatText } from './values.js';
 
 /** Calls and results read from one model call. The rest still count, when their tool spans come. */
@@ -36,9 +37,9 @@ export class ActionReader {
     const text = flatText(result);
     record.actions = [action];
     record.result = result === undefined ? undefined : this.prints.of(text);
-    record.failed =
-      reading.failed ??
-      (error !== undefined || reportsFailure(result) || (action.rank === RANK.command && commandFailed(text)));
+    const stated = reading.failed ?? (error === undefined ? undefined : true);
+    record.failed = stated ?? (reportsFailure(result) || (action.rank === RANK.command && commandFailed(text)));
+    if (record.failed && !stated) record.inferred = true;
   }
 
   readModel(record: SpanRecord, reading: ModelReading, span: Span): void {
@@ -48,6 +49,7 @@ export class ActionReader {
     record.llm = reading.model && bounded(reading.model);
     record.inputTokens = reading.inputTokens;
     record.outputTokens = reading.outputTokens;
+    record.uncertainty = uncertaintyOf(span.attributes);
     record.said = text ? this.prints.of(text) : undefined;
     this.readInput(record, reading.input ?? []);
     if (calls.length) record.actions = calls.map((call) => this.call(call, 'tool', span));

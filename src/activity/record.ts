@@ -39,6 +39,8 @@ export interface SpanRecord {
   conversation?: string | undefined;
   actions: Action[];
   failed?: boolean | undefined;
+  /** Only its content shows that it failed. */
+  inferred?: boolean | undefined;
   /** The result of a tool span. */
   result?: Fingerprint | undefined;
   /** The rest describe a model call. */
@@ -53,8 +55,12 @@ export interface SpanRecord {
   results?: Answer[] | undefined;
   inputTokens?: number | undefined;
   outputTokens?: number | undefined;
+  /** The mean −log p of its reply's content tokens. */
+  uncertainty?: number | undefined;
 }
 
 export const makesSteps = ({ kind }: SpanRecord): boolean => kind === 'model' || kind === 'tool';
+
+export const hasContent = ({ actions, said }: SpanRecord): boolean => Boolean(said ?? actions[0]?.content);
 
 export const recordId = ({ trace, span }: Pick<SpanRecord, 'trace' | 'span'>): string => trace + span;

@@ -1,3 +1,4 @@
+import { Context } from './context.js';
 import { type Counts, INIT } from './counts.js';
 
 export interface Edge {
@@ -8,48 +9,28 @@ export interface Edge {
   share: number;
 }
 
-interface State {
-  /** By symbol index; the last is for any unknown symbol. */
-  bits: Float64Array;
-  allowed: Set<number>;
-  likeliest: number;
-}
-
 /** A learned machine, ready to follow runs. A state is the index of the last symbol, or INIT. */
 export class Automaton {
   readonly symbols: readonly string[];
   readonly edges: Edge[] = [];
+  /** The most steps that it looks back. */
+  readonly depth: number;
   private readonly indexes: Map<string, number>;
-  private readonly states = new Map<number, State>();
-  private readonly unvisited: State;
+  private readonly allowed = new Map<number, Set<number>>();
+  /** Holds the states, and stands in for one that training never left. */
+  private readonly root: Context;
 
-  constructor({ symbols, smoothing, contexts }: Counts) {
+  constructor(counts: Counts) {
+    const { symbols, contexts } = counts;
     this.symbols = symbols;
+    this.depth = contexts.reduce((most, { after }) => Math.max(most, after.length), 1);
     this.indexes = new Map(symbols.map((symbol, i) => [symbol, i]));
-    const build = (next: [number, number][]): State => {
-      const total = next.reduce((sum, [, count]) => sum + count, 0);
-      // P(a | q) = (C(q,a) + α) / (ΣC(q,·) + α|A|), where A has room for one unknown symbol.
-      const bitsOf = (count: number): number =>
-        Math.log2((total + smoothing * (symbols.length + 1)) / (count + smoothing));
-      const bits = new Float64Array(symbols.length + 1).fill(bitsOf(0));
-      for (const [to, count] of next) bits[to] = bitsOf(count);
-      // A transition seen once is noise, unless it is its state's only exit.
-      const kept = next.filter(([, count]) => count > 1 || next.length === 1);
-      return { bits, allowed: new Set(kept.map(([to]) => to)), likeliest: next[0]?.[0] ?? 0 };
-    };
-    this.unvisited = build([]);
+    this.root = new Context([], counts);
     for (const { after, next } of contexts) {
-      const state = build(next);
-      const total = next.reduce((sum, [, count]) => sum + count, 0);
-      this.states.set(after[0]!, state);
-      for (const [to, count] of next.filter(([to]) => state.allowed.has(to))) {
-        this.edges.push({
-          from: after[0] === INIT ? 'init' : symbols[after[0]!]!,
-          to: symbols[to]!,
-          count,
-          share: count / total,
-        });
-      }
+      const shorter = this.context(after.slice(0, -1));
+      const context = new Context(next, counts, after.length > 1 ? shorter : undefined);
+      shorter.longer.set(after.at(-1)!, context);
+      if (after.length === 1) this.addState(after[0]!, context);
     }
   }
 
@@ -63,21 +44,26 @@ export class Automaton {
     return this.indexes.get(symbol) ?? this.symbols.length;
   }
 
-  /** −log₂ P(symbol | state). */
-  surprise(state: number, symbol: number): number {
-    return this.state(state).bits[symbol]!;
-  }
-
   allows(state: number, symbol: number): boolean {
-    return this.state(state).allowed.has(symbol);
+    return this.allowed.get(state)?.has(symbol) ?? false;
   }
 
-  /** From a state that training never left, the commonest symbol overall. */
-  likeliest(state: number): string {
-    return this.symbols[this.state(state).likeliest]!;
+  /** The longest known context of a history, which has the latest symbol first. */
+  context(history: readonly number[]): Context {
+    let context = this.root;
+    for (const symbol of history) {
+      const longer = context.longer.get(symbol);
+      if (!longer) break;
+      context = longer;
+    }
+    return context;
   }
 
-  private state(index: number): State {
-    return this.states.get(index) ?? this.unvisited;
+  private addState(state: number, { next, total }: Context): void {
+    // A transition seen once is noise, unless it is its state's only exit.
+    const kept = next.filter(([, count]) => count > 1 || next.length === 1);
+    const from = state === INIT ? 'init' : this.symbols[state]!;
+    this.allowed.set(state, new Set(kept.map(([to]) => to)));
+    for (const [to, count] of kept) this.edges.push({ from, to: this.symbols[to]!, count, share: count / total });
   }
 }

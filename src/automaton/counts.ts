@@ -2,6 +2,9 @@ import { z } from 'zod';
 
 /** The state before the first step, as a symbol index. */
 export const INIT = -1;
+export const MAX_DEPTH = 4;
+/** Longer contexts that one machine keeps; the commonest win. */
+const MAX_CONTEXTS = 3000;
 
 const index = z.int().nonnegative();
 
@@ -10,10 +13,10 @@ export const countsSchema = z
   .object({
     symbols: z.array(z.string()).min(1).max(10_000),
     smoothing: z.number().positive(),
-    /** `after` holds symbol indexes, the latest first; -1 is the start of the run. */
+    /** `after` holds symbol indexes, the latest first; -1 is the start of the run. Shorter contexts come first. */
     contexts: z.array(
       z.object({
-        after: z.array(z.int().min(INIT)).min(1).max(8),
+        after: z.array(z.int().min(INIT)).min(1).max(MAX_DEPTH),
         next: z.array(z.tuple([index, z.int().positive()])).min(1),
       }),
     ),
@@ -29,36 +32,60 @@ export type Counts = z.infer<typeof countsSchema>;
 export interface CountOptions {
   smoothing: number;
   maxSymbols: number;
+  /** How many steps back to look. The paper's automaton has 1. */
+  depth: number;
 }
 
-function commonest(runs: readonly (readonly string[])[], limit: number): string[] {
+type Sequences = readonly (readonly string[])[];
+
+export function commonest(runs: Sequences, limit: number): string[] {
   const seen = new Map<string, number>();
   for (const run of runs) for (const symbol of run) seen.set(symbol, (seen.get(symbol) ?? 0) + 1);
   const ranked = [...seen].sort(([a, m], [b, n]) => n - m || (a < b ? -1 : 1));
   return ranked.slice(0, limit).map(([symbol]) => symbol);
 }
 
+interface Node {
+  after: number[];
+  total: number;
+  next: Map<number, number>;
+  longer: Map<number, Node>;
+}
+
 /**
  * Learns the automaton of Cho et al. Merging a prefix tree by last activity equals counting which symbol follows
  * which, so no tree is built. Symbols are listed commonest first.
  */
-export function countTransitions(runs: readonly (readonly string[])[], options: CountOptions): Counts {
-  const symbols = commonest(runs, options.maxSymbols);
+export function countTransitions(runs: Sequences, { smoothing, maxSymbols, depth }: CountOptions): Counts {
+  const symbols = commonest(runs, maxSymbols);
   const indexOf = new Map(symbols.map((symbol, i) => [symbol, i]));
-  const exits = new Map<number, Map<number, number>>();
+  const nodes: Node[] = [];
+  const root: Node = { after: [], total: 0, next: new Map(), longer: new Map() };
   for (const run of runs) {
-    let state: number | undefined = INIT;
-    for (const symbol of run) {
-      const to = indexOf.get(symbol);
-      if (state !== undefined && to !== undefined) {
-        const next = exits.get(state) ?? new Map<number, number>();
-        exits.set(state, next.set(to, (next.get(to) ?? 0) + 1));
+    const path = [INIT, ...run.map((symbol) => indexOf.get(symbol))];
+    path.forEach((to, at) => {
+      let node = root;
+      for (let back = 1; to !== undefined && back <= depth; back++) {
+        const earlier = path[at - back];
+        if (earlier === undefined) break;
+        if (!node.longer.has(earlier)) {
+          node.longer.set(earlier, { after: [...node.after, earlier], total: 0, next: new Map(), longer: new Map() });
+          nodes.push(node.longer.get(earlier)!);
+        }
+        node = node.longer.get(earlier)!;
+        node.next.set(to, (node.next.get(to) ?? 0) + 1);
+        node.total++;
       }
-      state = to;
-    }
+    });
   }
-  const contexts = [...exits]
-    .sort(([a], [b]) => a - b)
-    .map(([state, next]) => ({ after: [state], next: [...next].sort(([a, m], [b, n]) => n - m || a - b) }));
-  return { symbols, smoothing: options.smoothing, contexts };
+  const byPath = ({ after: a }: Node, { after: b }: Node): number =>
+    a.length - b.length || a.reduce((order, symbol, i) => order || symbol - b[i]!, 0);
+  const longer = nodes.filter(({ after, total }) => after.length > 1 && total > 1);
+  const contexts = [
+    ...root.longer.values(),
+    ...longer.sort((a, b) => b.total - a.total || byPath(a, b)).slice(0, MAX_CONTEXTS),
+  ]
+    .sort(byPath)
+    .map(({ after, next }) => ({ after, next: [...next].sort(([a, m], [b, n]) => n - m || a - b) }));
+  return { symbols, smoothing, contexts };
 }

@@ -14,8 +14,14 @@ const command = (name: string, about: string): Command =>
 const fileCommand = (name: string, about: string): Command =>
   command(name, about).argument('[file...]', 'files or folders of spans; - or nothing for standard input');
 
+const trainingCommand = (name: string, about: string): Command =>
+  fileCommand(name, about)
+    .option('--labels <csv>', 'outcomes, as rows of id,outcome')
+    .option('--false-alarms <share>', 'the share of good runs that may alarm (default: 0.05)', Number)
+    .option('--group-by <attribute>', "an attribute that names a run's task; runs of one task are held out together");
+
 // Each command loads its own code, so that none pays for the others at start-up.
-fileCommand('learn', 'learn a model from past spans')
+trainingCommand('learn', 'learn a model from past spans')
   .requiredOption('-o, --output <model>', 'the model file to write')
   .action(async (paths, options) => (await import('./learn.js')).learn(paths, options));
 
@@ -23,6 +29,11 @@ fileCommand('score', 'add attributes to spans, and write them as OTLP JSON lines
   .option('--model <model>', 'a model file from learn')
   .option('-o, --output <file>', 'where to write; - is standard output', '-')
   .action(async (paths, options) => (await import('./score.js')).score(paths, options));
+
+trainingCommand('evaluate', 'cross-validate a model on past spans, beside simple baselines')
+  .option('--by-time', 'test each period on the ones before it')
+  .option('--json', 'write the figures as JSON')
+  .action(async (paths, options) => (await import('./evaluate.js')).evaluate(paths, options));
 
 command('serve', 'score live OTLP traffic and send it on')
   .option('--listen <host:port>', 'where to listen (default: 127.0.0.1:4318)')

@@ -4,9 +4,16 @@ import { loadModels } from '../model/file.js';
 import { type Models, symbolsDigest } from '../model/models.js';
 
 /** The flags that stand for a setting. */
-const SETTING_OF = { listen: 'listen', export: 'export.url', dataDir: 'data_dir', model: 'model' };
+const SETTING_OF = {
+  listen: 'listen',
+  export: 'export.url',
+  dataDir: 'data_dir',
+  model: 'model',
+  falseAlarms: 'alarm.false_alarms',
+  groupBy: 'learn.group_by',
+};
 
-export type Options = { config?: string } & { [Flag in keyof typeof SETTING_OF]?: string | number };
+export type Options = { config?: string; labels?: string } & { [Flag in keyof typeof SETTING_OF]?: string | number };
 
 export function configOf(options: Options): Config {
   const flags = Object.entries(SETTING_OF).flatMap(([flag, path]) => {

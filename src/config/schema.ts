@@ -80,7 +80,49 @@ export const configSchema = section({
     repeats: z.int().min(2).max(50).default(3).describe('How many times a cycle of calls must occur to be a loop.'),
     exempt: z.array(z.string()).default([]).describe('Tools or symbols that may repeat freely, such as a poll.'),
   }),
+  alarm: section({
+    false_alarms: z
+      .number()
+      .gt(0)
+      .lt(1)
+      .default(0.05)
+      .describe(
+        'The share of good runs that may alarm; without labels, of all runs. It is fixed in a model when that is learned.',
+      ),
+    rule: z
+      .enum(['budget', 'cycle_rate'])
+      .default('budget')
+      .describe("What raises the alarm. `cycle_rate` is the paper's monitor, which keeps to no budget."),
+    cycle_rate: z
+      .number()
+      .min(0)
+      .max(1)
+      .default(0.778)
+      .describe("The monitor's threshold; the paper gives 0.957 for few false alarms."),
+    min_states: count(2, 'The distinct states that a run needs before the monitor looks at its cycle rate.'),
+    same_state: count(5, 'The steps in a row in one state at which the monitor also fires.'),
+  }),
   learn: section({
+    group_by: z
+      .string()
+      .optional()
+      .describe("An attribute that names a run's task. Runs of one task are held out together."),
+    min_labels: z
+      .int()
+      .min(10)
+      .default(20)
+      .describe('The successes, and the failures, needed before there is a `risk`.'),
+    classifier: z
+      .enum(['extended', 'paper'])
+      .default('extended')
+      .describe('The features and classifier behind `risk`.'),
+    max_context: z.int().min(1).max(4).default(4).describe('The most steps that next-step prediction may look back.'),
+    set_coverage: z
+      .number()
+      .gt(0)
+      .lt(1)
+      .default(0.9)
+      .describe('How often the prediction set should hold the next step.'),
     smoothing: z.number().positive().default(0.1).describe('The α added to every transition count.'),
     max_spans: count(
       250_000,

@@ -1,7 +1,22 @@
-import type { SpanRecord } from '../activity/record.js';
+import { hasContent, type SpanRecord } from '../activity/record.js';
 import { type Step, Timeline } from '../activity/timeline.js';
-import type { AgentModel } from '../model/models.js';
+import type { Automaton } from '../automaton/automaton.js';
+import type { Config } from '../config/schema.js';
+import { findLoop, type Loop } from '../risk/loop.js';
+import type { Yardstick } from '../risk/profile.js';
 import { Tally } from '../risk/tally.js';
+
+/** What a cursor follows its run by: a model or, in training, the parts of one. */
+export interface Guide {
+  readonly automaton?: Automaton;
+  yardstickFor(content: boolean): Yardstick | undefined;
+}
+
+/** A run as of one of its steps. */
+export interface Moment {
+  tally: Tally;
+  loop: Loop | undefined;
+}
 
 /** Ties in start time keep their arrival order, except that a parent comes before its child. */
 const precedes = (record: SpanRecord, earlier: SpanRecord): boolean =>
@@ -11,19 +26,19 @@ const precedes = (record: SpanRecord, earlier: SpanRecord): boolean =>
  * One agent's place in a run: a cached fold over its records in start order. A record that arrives in order costs
  * constant time; a late one restarts the fold.
  */
-export class Cursor {
+export class Cursor<Model extends Guide = Guide> {
   readonly records: SpanRecord[] = [];
+  hasContent = false;
   private folded = 0;
-  private timeline: Timeline;
+  private timeline!: Timeline;
   /** Covers only steps that should no longer change. The last few are added to a copy on each reading. */
-  private base: Tally;
+  private base: Tally | undefined;
 
   constructor(
-    readonly model: AgentModel | undefined,
-    private readonly everyMessage: boolean,
+    readonly model: Model | undefined,
+    private readonly config: Config,
   ) {
-    this.timeline = new Timeline(everyMessage);
-    this.base = this.emptyTally();
+    this.rewind();
   }
 
   /** The steps folded so far. */
@@ -36,14 +51,18 @@ export class Cursor {
     while (index > 0 && precedes(record, this.records[index - 1]!)) index--;
     this.records.splice(index, 0, record);
     if (index < this.folded) this.rewind();
+    if (this.hasContent || !hasContent(record)) return;
+    this.hasContent = true;
+    this.base = undefined;
   }
 
-  /** Folds up to a record that was inserted, and returns its step. */
-  seek(record: SpanRecord): Step | undefined {
+  /** The run as of the step of a record that was inserted, if it has one. */
+  read(record: SpanRecord): Moment | undefined {
     const index = this.records.lastIndexOf(record);
     if (index < this.folded) this.rewind();
     while (this.folded < index) this.timeline.add(this.records[this.folded++]!);
-    return this.timeline.add(this.records[this.folded++]!);
+    const step = this.timeline.add(this.records[this.folded++]!);
+    return step && { tally: this.tally(step.index + 1), loop: findLoop(this.steps, step.index + 1, this.config.loops) };
   }
 
   seekEnd(): readonly Step[] {
@@ -51,11 +70,17 @@ export class Cursor {
     return this.steps;
   }
 
-  /** The totals over the first `count` steps. */
-  tally(count: number): Tally {
+  /** The totals over every step. */
+  total(): Tally {
+    return this.tally(this.seekEnd().length);
+  }
+
+  private tally(count: number): Tally {
     const { timeline } = this;
     const { steps } = timeline;
-    if (Math.min(timeline.changed, count) < this.base.steps) this.base = this.emptyTally();
+    if (!this.base || Math.min(timeline.changed, count) < this.base.steps) {
+      this.base = new Tally(this.model?.automaton, this.model?.yardstickFor(this.hasContent));
+    }
     timeline.changed = Number.POSITIVE_INFINITY;
     const { base } = this;
     while (base.steps < count && (base.steps < timeline.stable || steps[base.steps]!.executed)) base.add(steps);
@@ -66,11 +91,7 @@ export class Cursor {
 
   private rewind(): void {
     this.folded = 0;
-    this.timeline = new Timeline(this.everyMessage);
-    this.base = this.emptyTally();
-  }
-
-  private emptyTally(): Tally {
-    return new Tally(this.model?.automaton);
+    this.timeline = new Timeline(this.config.symbols.granularity === 'message');
+    this.base = undefined;
   }
 }

@@ -4,7 +4,7 @@ import type { AgentModel, Models } from '../model/models.js';
 import type { Verdict } from './attributes.js';
 import { Cursor } from './cursor.js';
 import { parseRunKey, type RunName } from './run-key.js';
-import { judgeStep, summarise } from './verdicts.js';
+import { type Judgement, judgeStep, summarise } from './verdicts.js';
 
 /** A record with the attributes that its span was given, which a duplicate gets again. */
 export interface Entry {
@@ -28,7 +28,7 @@ export class Run {
   private reported = false;
   /** Every step span so far names its agent. */
   private named = true;
-  private cache: Map<string | undefined, Cursor> | undefined;
+  private cache: Map<string | undefined, Cursor<AgentModel>> | undefined;
 
   constructor(
     readonly key: string,
@@ -39,7 +39,7 @@ export class Run {
   }
 
   /** By agent name, or one under no name. They are rebuilt from the entries when needed. */
-  get cursors(): Map<string | undefined, Cursor> {
+  get cursors(): Map<string | undefined, Cursor<AgentModel>> {
     if (!this.cache) {
       this.cache = new Map();
       const records = [...this.entries.values()].map(({ record }) => record).filter(makesSteps);
@@ -103,20 +103,25 @@ export class Run {
     return activity ? { activity, ...this.alarmAttributes(undefined) } : {};
   }
 
-  private cursorOf(record: SpanRecord): Cursor {
+  /** It may yet turn out to be part of a conversation. */
+  private get fragment(): boolean {
+    return this.name.unit === 'trace' && !this.ended && this.config.runs.by !== 'trace';
+  }
+
+  private cursorOf(record: SpanRecord): Cursor<AgentModel> {
     const agent = this.named ? record.agent : undefined;
     let cursor = this.cursors.get(agent);
     if (!cursor) {
-      cursor = new Cursor(this.models?.find({ ...this.name, agent }), this.config.symbols.granularity === 'message');
+      cursor = new Cursor(this.models?.find({ ...this.name, agent }), this.config);
       this.cursors.set(agent, cursor);
     }
     return cursor;
   }
 
-  private judge(record: SpanRecord): ReturnType<typeof judgeStep> | undefined {
+  private judge(record: SpanRecord): Judgement | undefined {
     const cursor = this.cursorOf(record);
-    const step = cursor.seek(record);
-    return step && judgeStep(cursor, step, this.config);
+    const moment = cursor.read(record);
+    return moment && judgeStep(cursor, moment, this.fragment, this.config);
   }
 
   private scoreStep(record: SpanRecord): Verdict {
@@ -131,7 +136,10 @@ export class Run {
 
   private report(record: SpanRecord): Verdict {
     const own = record.agent && !record.top ? this.cursors.get(record.agent) : undefined;
-    const verdict = summarise(own ? [own] : [...this.cursors.values()]);
+    const verdict = summarise(own ? [own] : [...this.cursors.values()], {
+      closesFrom: this.name.unit === 'trace' ? (record.top ? 0 : record.start) : undefined,
+      fragment: this.fragment,
+    });
     if (!verdict['run.steps']) return verdict;
     const alarm = this.alarmAttributes(undefined);
     return { ...verdict, ...(this.alarm && alarm), 'run.alarm': alarm.alarm, 'run.reason': this.alarm };

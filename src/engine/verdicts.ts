@@ -1,8 +1,11 @@
-import type { Step } from '../activity/timeline.js';
+import type { Walk } from '../automaton/walk.js';
 import type { Config } from '../config/schema.js';
-import { describeLoop, findLoop } from '../risk/loop.js';
+import type { AgentModel } from '../model/models.js';
+import { describeLoop } from '../risk/loop.js';
+import { paperMonitor } from '../risk/monitor.js';
+import type { Tally } from '../risk/tally.js';
 import type { Verdict } from './attributes.js';
-import type { Cursor } from './cursor.js';
+import type { Cursor, Moment } from './cursor.js';
 
 export interface Judgement {
   verdict: Verdict;
@@ -10,43 +13,87 @@ export interface Judgement {
   trigger: string | undefined;
 }
 
-/** The attributes of a step, as of its place in the run. The alarm is the run's to add. */
-export function judgeStep(cursor: Cursor, step: Step, config: Config): Judgement {
+/** A larger prediction set says too little, so we abstain. */
+export const LARGEST_SET = 6;
+
+function machineAttributes(walk: Walk, model: AgentModel): Verdict {
+  const { setBits } = model.data;
+  const set = setBits === undefined ? undefined : walk.likely(setBits);
+  return {
+    surprise: walk.surprise,
+    cross_entropy: walk.crossEntropy,
+    unseen_transition: walk.unseen,
+    next_activity: walk.likeliest,
+    next_set: set && set.length <= LARGEST_SET ? set.join(', ') : undefined,
+    model: model.label,
+  };
+}
+
+/**
+ * The attributes of a step, as of its place in the run. The alarm is the run's to add. A `fragment` is one turn of a
+ * conversation that is not known yet, which a model of whole conversations cannot judge.
+ */
+export function judgeStep(
+  cursor: Cursor<AgentModel>,
+  { tally, loop }: Moment,
+  fragment: boolean,
+  config: Config,
+): Judgement {
   const { model } = cursor;
-  const tally = cursor.tally(step.index + 1);
-  const loop = findLoop(cursor.steps, tally.steps, config.loops);
+  const predictor = model?.predictorFor(cursor.hasContent);
+  const assessment = fragment && model?.data.conversations ? undefined : predictor?.assess(tally);
   const reason = loop && describeLoop(loop);
+  let trigger: string | undefined;
+  if (config.alarm.rule === 'cycle_rate') trigger = paperMonitor(tally, model?.data.meanSteps ?? 0, config.alarm);
+  else if (assessment?.high) trigger = reason ?? predictor!.explain(tally, assessment.risk);
+  else if (loop && (predictor?.alarmsOn(loop) ?? true)) trigger = reason;
   const verdict: Verdict = {
-    activity: step.action.symbol,
+    activity: tally.symbol,
     step: tally.steps,
     cycle_rate: tally.cycleRate,
     loop: Boolean(loop),
-    risk_level: loop ? 'elevated' : model && 'low',
+    'tracer.step_risk': tally.stepRisk,
+    'tracer.trajectory_risk': tally.trajectoryRisk,
+    risk: assessment?.risk,
+    risk_level: loop || assessment?.elevated ? 'elevated' : model && 'low',
     reason,
   };
-  if (model) {
-    verdict.surprise = tally.surprise;
-    verdict.cross_entropy = tally.crossEntropy;
-    verdict.unseen_transition = tally.unseen;
-    verdict.next_activity = model.automaton.likeliest(tally.state);
-    verdict.model = model.label;
-  }
-  return { verdict, trigger: reason };
+  return { verdict: model ? Object.assign(verdict, machineAttributes(tally.walk!, model)) : verdict, trigger };
 }
 
-/** The `run.*` attributes over some agents' cursors; means are weighted by steps. Empty before the first step. */
-export function summarise(cursors: readonly Cursor[]): Verdict {
-  const parts = cursors
-    .map((cursor) => ({ model: cursor.model, tally: cursor.tally(cursor.seekEnd().length) }))
-    .filter(({ tally }) => tally.steps > 0);
+/** How much of a run a reporting span stands for. */
+export interface Extent {
+  /** The run is one trace, and the span began at this time, so it closes the steps that began since. */
+  closesFrom: number | undefined;
+  fragment: boolean;
+}
+
+function riskOf(cursor: Cursor<AgentModel>, tally: Tally, { closesFrom, fragment }: Extent): number | undefined {
+  const predictor = cursor.model?.predictorFor(cursor.hasContent);
+  // No turn of a conversation knows that it is the last.
+  if (cursor.model?.data.conversations) return fragment ? undefined : predictor?.risk(tally, 'prefix');
+  return predictor?.risk(
+    tally,
+    closesFrom !== undefined && closesFrom <= cursor.records[0]!.start ? 'final' : 'prefix',
+  );
+}
+
+/** The `run.*` attributes over some agents' cursors: means weighted by steps, and the highest risks. */
+export function summarise(cursors: readonly Cursor<AgentModel>[], extent: Extent): Verdict {
+  const parts = cursors.map((cursor) => ({ cursor, tally: cursor.total() })).filter(({ tally }) => tally.steps > 0);
   if (parts.length === 0) return {};
   const steps = parts.reduce((sum, { tally }) => sum + tally.steps, 0);
-  const mean = (name: 'cycleRate' | 'fitness' | 'crossEntropy'): number =>
-    parts.reduce((sum, { tally }) => sum + tally[name] * (tally.steps / steps), 0);
-  const verdict: Verdict = { 'run.steps': steps, 'run.cycle_rate': mean('cycleRate') };
-  if (parts.every(({ model }) => model)) {
-    verdict['run.fitness'] = mean('fitness');
-    verdict['run.cross_entropy'] = mean('crossEntropy');
-  }
-  return verdict;
+  const mean = (pick: (tally: Tally) => number): number =>
+    parts.reduce((sum, { tally }) => sum + pick(tally) * (tally.steps / steps), 0);
+  const highest = (values: (number | undefined)[]): number | undefined =>
+    values.reduce((most, value) => (value === undefined ? most : Math.max(most ?? value, value)), undefined);
+  const modelled = parts.every(({ tally }) => tally.walk);
+  return {
+    'run.steps': steps,
+    'run.cycle_rate': mean((tally) => tally.cycleRate),
+    'run.fitness': modelled ? mean(({ walk }) => walk!.fitness) : undefined,
+    'run.cross_entropy': modelled ? mean(({ walk }) => walk!.crossEntropy) : undefined,
+    'run.risk': highest(parts.map(({ cursor, tally }) => riskOf(cursor, tally, extent))),
+    'run.tracer_risk': highest(parts.map(({ tally }) => tally.trajectoryRisk)),
+  };
 }

@@ -1,5 +1,7 @@
+import { bounded } from '../activity/fingerprint.js';
 import { makesSteps, type SpanRecord } from '../activity/record.js';
 import { Recorder } from '../activity/recorder.js';
+import { nameOf } from '../activity/values.js';
 import type { Config } from '../config/schema.js';
 import { Resolver } from '../engine/resolve.js';
 import type { Batch } from '../otlp/span.js';
@@ -9,7 +11,16 @@ import { Partitions } from './partitions.js';
 export interface RecordedRun {
   key: string;
   records: SpanRecord[];
+  /** The value of the attribute that names its task. */
+  group?: string | undefined;
 }
+
+type Part = Omit<RecordedRun, 'key'>;
+
+const joined = (parts: Part[]): Part => ({
+  records: parts.flatMap(({ records }) => records),
+  group: parts.find(({ group }) => group)?.group,
+});
 
 /**
  * Sorts spans into runs, in whatever order they come. Like the engine it groups by trace and then by run, but on
@@ -17,24 +28,28 @@ export interface RecordedRun {
  */
 export async function* collectRuns(batches: AsyncIterable<Batch>, config: Config): AsyncGenerator<RecordedRun> {
   const recorder = new Recorder(config);
-  const traces = new Partitions<SpanRecord>();
-  const runs = new Partitions<SpanRecord[]>();
+  const { group_by: groupBy } = config.learn;
+  const [traces, runs] = [new Partitions<Part>(), new Partitions<Part>()];
   try {
     for await (const { spans } of batches) {
       for (const span of spans) {
         const record = recorder.record(span);
-        if (record) traces.add(record.trace, record);
+        const group = groupBy && (nameOf(span.attributes, groupBy) ?? nameOf(span.resource, groupBy));
+        if (record || group)
+          traces.add(span.traceId, { records: record ? [record] : [], group: group && bounded(group) });
       }
     }
-    for (const [, records] of traces.groups()) {
-      const parts = new Map<string, Set<SpanRecord>>();
+    for (const [, parts] of traces.groups()) {
+      const { records, group } = joined(parts);
+      const byRun = new Map<string, Set<SpanRecord>>();
       for (const { run, record } of new Resolver().resolve(records))
-        parts.set(run, (parts.get(run) ?? new Set()).add(record));
-      for (const [run, part] of parts) runs.add(run, [...part]);
+        byRun.set(run, (byRun.get(run) ?? new Set()).add(record));
+      for (const [run, own] of byRun) runs.add(run, { records: [...own], group });
     }
     for (const [key, parts] of runs.groups()) {
-      const records = parts.flat().sort((a, b) => a.end - b.end);
-      if (records.some(makesSteps)) yield { key, records: records.slice(0, config.limits.run_spans) };
+      const { records, group } = joined(parts);
+      records.sort((a, b) => a.end - b.end);
+      if (records.some(makesSteps)) yield { key, records: records.slice(0, config.limits.run_spans), group };
     }
   } finally {
     traces.dispose();

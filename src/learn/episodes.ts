@@ -1,6 +1,10 @@
+import { makesSteps, type SpanRecord } from '../activity/record.js';
 import type { Config } from '../config/schema.js';
+import { Cursor, type Guide } from '../engine/cursor.js';
 import { Run } from '../engine/run.js';
-import { fallbacks, type Identity, identityKey } from '../model/models.js';
+import { hashText } from '../learners/random.js';
+import type { Identity } from '../model/models.js';
+import { withoutContent } from './mask.js';
 import type { PackedRun } from './sample.js';
 
 /** One agent's part in one run: what a model is trained on. */
@@ -9,47 +13,67 @@ export interface Episode {
   identity: Identity;
   conversation: boolean;
   symbols: string[];
+  /** Its spans hold prompts, arguments or results. */
+  content: boolean;
+  /** It stands for the same run with content capture off. */
+  masked: boolean;
+  /** A hash of its first call that worked, and the result. Runs that share one are probably the same task. */
+  opening: number | undefined;
 }
+
+const names = new Map<string, string>();
+
+/** One copy of each symbol, rather than one for each step. */
+function shared(name: string): string {
+  if (names.size > 10_000) names.clear();
+  return names.get(name) ?? names.set(name, name).get(name)!;
+}
+
+/** The step records of an episode, in the order that an SDK would send them. */
+export function recordsOf({ run, identity: { agent }, masked }: Episode): SpanRecord[] {
+  const records = run.records.filter((record) => makesSteps(record) && (!agent || record.agent === agent));
+  return masked ? withoutContent(records) : records;
+}
+
+export function cursorOver(episode: Episode, config: Config, guide?: Guide): Cursor {
+  const cursor = new Cursor(guide, config);
+  for (const record of recordsOf(episode)) cursor.insert(record);
+  return cursor;
+}
+
+const symbolsOf = (cursor: Cursor): string[] => cursor.seekEnd().map(({ action }) => shared(action.symbol));
 
 /** Replays runs through the engine, so that training sees the steps that serving will. */
 export function episodesOf(runs: readonly PackedRun[], config: Config): Episode[] {
-  const names = new Map<string, string>();
-  const shared = (name: string): string => names.get(name) ?? names.set(name, name).get(name)!;
   return runs.flatMap((packed) => {
     const run = new Run(packed.key, undefined, config);
     for (const record of packed.records) run.restore({ record, verdict: {} });
     const { service, environment, unit } = run.name;
     return [...run.cursors]
-      .map(([agent, cursor]) => ({
-        run: packed,
-        identity: { service, environment, agent },
-        conversation: unit === 'conversation',
-        symbols: cursor.seekEnd().map(({ action }) => shared(action.symbol)),
-      }))
+      .map(([agent, cursor]): Episode => {
+        const symbols = symbolsOf(cursor);
+        const first = cursor.steps.find(({ result, failed }) => result && !failed);
+        return {
+          run: packed,
+          identity: { service, environment, agent },
+          conversation: unit === 'conversation',
+          symbols,
+          content: cursor.hasContent,
+          masked: false,
+          opening: first && hashText(String(first.result!.hash)),
+        };
+      })
       .filter(({ symbols }) => symbols.length > 0);
   });
 }
 
-/** With fewer runs than this, an agent or environment is better served by its service's model. */
-const MIN_OWN_RUNS = 5;
-
-export interface Group {
-  identity: Identity;
-  episodes: Episode[];
-}
-
-/** The models worth building: one a service, and one for each agent or environment that differs from its fallback. */
-export function groupEpisodes(episodes: readonly Episode[]): Group[] {
-  const groups = new Map<string, Group>();
-  for (const episode of episodes) {
-    for (const [key, identity] of new Map(fallbacks(episode.identity).map((each) => [identityKey(each), each]))) {
-      if (!groups.get(key)?.episodes.push(episode)) groups.set(key, { identity, episodes: [episode] });
-    }
-  }
-  const distinct = ({ identity, episodes: own }: Group): boolean => {
-    const key = identityKey(identity);
-    const fallback = fallbacks(identity).find((other) => identityKey(other) !== key);
-    return !fallback || (own.length >= MIN_OWN_RUNS && own.length < groups.get(identityKey(fallback))!.episodes.length);
-  };
-  return [...groups.values()].filter(distinct).sort((a, b) => b.episodes.length - a.episodes.length);
+/** The episodes as they would have been with content capture off. */
+export function maskEpisodes(episodes: readonly Episode[], config: Config): Episode[] {
+  return episodes
+    .map((episode) => {
+      if (!episode.content) return episode;
+      const masked = { ...episode, content: false, masked: true };
+      return { ...masked, symbols: symbolsOf(cursorOver(masked, config)) };
+    })
+    .filter(({ symbols }) => symbols.length > 0);
 }

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { hashText } from './random.js';
+import { hashText } from '../learners/random.js';
 
 const COUNT = 256;
 const BUFFERED_CHARACTERS = 8_000_000;

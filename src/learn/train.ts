@@ -1,19 +1,29 @@
-import { countTransitions } from '../automaton/counts.js';
 import type { Config } from '../config/schema.js';
+import { mean } from '../learners/data.js';
 import { type AgentModelData, MODEL_FORMAT, MODEL_VERSION, modelFileSchema } from '../model/format.js';
 import { Models, symbolsDigest } from '../model/models.js';
-import type { Group } from './episodes.js';
+import { maskEpisodes } from './episodes.js';
+import type { Group } from './groups.js';
+import { learnMachine } from './machine.js';
+import { learnPredictor } from './predictor.js';
 
-function trainAgent({ identity, episodes }: Group, config: Config): AgentModelData {
-  const { smoothing, max_symbols: maxSymbols } = config.learn;
+/** With `forMasked` off, it saves the time of preparing for content capture being turned off later. */
+export function trainAgent({ identity, episodes }: Group, config: Config, forMasked = true): AgentModelData {
+  const budget = config.alarm.false_alarms;
+  const withContent = episodes.filter(({ content }) => content);
+  const mostly = withContent.length >= episodes.length / 2;
+  const masked = forMasked || withContent.length < episodes.length ? maskEpisodes(episodes, config) : [];
+  const count = (outcome: string): number => episodes.filter(({ run }) => run.outcome === outcome).length;
   return {
     ...identity,
     runs: episodes.length,
+    successes: count('success'),
+    failures: count('failure'),
+    meanSteps: mean(episodes.map(({ symbols }) => symbols.length)),
     conversations: episodes.filter(({ conversation }) => conversation).length > episodes.length / 2,
-    automaton: countTransitions(
-      episodes.map(({ symbols }) => symbols),
-      { smoothing, maxSymbols },
-    ),
+    ...learnMachine(episodes, config),
+    withContent: mostly ? learnPredictor(withContent, budget, config) : undefined,
+    withoutContent: masked.length ? learnPredictor(masked, budget, config) : undefined,
   };
 }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { countsSchema } from '../automaton/counts.js';
+import { predictorSchema } from '../risk/predictor.js';
 
 export const MODEL_FORMAT = 'agent-fsm-model';
 export const MODEL_VERSION = 1;
@@ -11,7 +12,14 @@ const agentSchema = z.object({
   /** How many runs it was trained on, and whether most were conversations. */
   runs: z.int().positive(),
   conversations: z.boolean(),
+  successes: z.int().nonnegative(),
+  failures: z.int().nonnegative(),
+  meanSteps: z.number().positive(),
   automaton: countsSchema,
+  /** The conformal threshold of its prediction sets, as a surprise. */
+  setBits: z.number().optional(),
+  withContent: predictorSchema.optional(),
+  withoutContent: predictorSchema.optional(),
 });
 
 export const modelFileSchema = z.object({

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { Automaton } from '../automaton/automaton.js';
 import type { Config } from '../config/schema.js';
+import { Predictor } from '../risk/predictor.js';
+import type { Yardstick } from '../risk/profile.js';
 import type { AgentModelData, ModelFile } from './format.js';
 
 /** Whose steps these are. */
@@ -35,6 +37,8 @@ export class AgentModel {
   readonly automaton: Automaton;
   /** What spans are stamped with. */
   readonly label: string;
+  private readonly withContent: Predictor | undefined;
+  private readonly withoutContent: Predictor | undefined;
 
   constructor(
     readonly data: AgentModelData,
@@ -42,6 +46,17 @@ export class AgentModel {
   ) {
     this.automaton = new Automaton(data.automaton);
     this.label = `${identityName(data)}@${version}`;
+    this.withContent = data.withContent && new Predictor(data.withContent);
+    this.withoutContent = data.withoutContent && new Predictor(data.withoutContent);
+  }
+
+  /** A predictor trained without content ignores it, so it can serve either kind of run. */
+  predictorFor(content: boolean): Predictor | undefined {
+    return (content && this.withContent) || this.withoutContent;
+  }
+
+  yardstickFor(content: boolean): Yardstick | undefined {
+    return this.predictorFor(content)?.yardstick;
   }
 }
 

@@ -1,49 +1,64 @@
 import type { Step } from '../activity/timeline.js';
 import type { Automaton } from '../automaton/automaton.js';
-import { INIT } from '../automaton/counts.js';
+import { Walk } from '../automaton/walk.js';
+import { Habits } from './habits.js';
+import { Profile, type Yardstick } from './profile.js';
+import { PUBLISHED_WEIGHTS, stepRisk, Trajectory, tracerSignals } from './tracer.js';
 
 /** Running totals over the first steps of a run. Adding a step and copying take constant time in the run's length. */
 export class Tally {
   steps = 0;
-  state = INIT;
-  /** Of the last step. */
-  surprise = 0;
-  unseen = false;
-  private bits = 0;
-  private fitting = 0;
+  /** The last step's symbol and TRACER risk. */
+  symbol = '';
+  stepRisk: number | undefined;
+  walk: Walk | undefined;
+  profile: Profile | undefined;
+  habits = new Habits();
+  private trajectory = new Trajectory();
   private visited = new Set<string>();
 
-  constructor(private readonly automaton: Automaton | undefined) {}
+  constructor(
+    automaton: Automaton | undefined,
+    private readonly yardstick: Yardstick | undefined,
+  ) {
+    this.walk = automaton && new Walk(automaton);
+    this.profile = yardstick && new Profile(yardstick);
+  }
+
+  get distinct(): number {
+    return this.visited.size;
+  }
 
   /** (t − distinct states visited) / t. */
   get cycleRate(): number {
-    return (this.steps - this.visited.size) / this.steps;
+    return (this.steps - this.distinct) / this.steps;
   }
 
-  get crossEntropy(): number {
-    return this.bits / this.steps;
-  }
-
-  /** The share of steps whose transition exists. */
-  get fitness(): number {
-    return this.fitting / this.steps;
+  get trajectoryRisk(): number | undefined {
+    return this.trajectory.risk(this.yardstick?.tracer ?? PUBLISHED_WEIGHTS);
   }
 
   /** Takes in the next of `steps`. */
   add(steps: readonly Step[]): void {
-    const { symbol } = steps[this.steps++]!.action;
+    const index = this.steps++;
+    const step = steps[index]!;
+    this.symbol = step.action.symbol;
     // Copies share the set until one of them adds to it.
-    if (!this.visited.has(symbol)) this.visited = new Set(this.visited).add(symbol);
-    if (!this.automaton) return;
-    const index = this.automaton.indexOf(symbol);
-    this.surprise = this.automaton.surprise(this.state, index);
-    this.unseen = !this.automaton.allows(this.state, index);
-    this.bits += this.surprise;
-    if (!this.unseen) this.fitting++;
-    this.state = index;
+    if (!this.visited.has(this.symbol)) this.visited = new Set(this.visited).add(this.symbol);
+    const signals = tracerSignals(steps, index);
+    this.stepRisk = stepRisk(signals, this.yardstick?.tracer ?? PUBLISHED_WEIGHTS);
+    this.trajectory.add(this.stepRisk);
+    this.walk?.take(this.symbol);
+    this.habits.add(steps, index);
+    this.profile?.add(step, signals);
   }
 
   copy(): Tally {
-    return Object.assign(new Tally(this.automaton), this);
+    const copy: Tally = Object.assign(Object.create(Tally.prototype), this);
+    copy.walk = this.walk?.copy();
+    copy.profile = this.profile?.copy();
+    copy.habits = this.habits.copy();
+    copy.trajectory = this.trajectory.copy();
+    return copy;
   }
 }

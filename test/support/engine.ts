@@ -1,7 +1,8 @@
 import { parseConfig } from '../../src/config/parse.js';
 import { Engine } from '../../src/engine/engine.js';
 import { collectRuns } from '../../src/learn/collect.js';
-import { episodesOf, groupEpisodes } from '../../src/learn/episodes.js';
+import { episodesOf } from '../../src/learn/episodes.js';
+import { groupEpisodes } from '../../src/learn/groups.js';
 import { Sample } from '../../src/learn/sample.js';
 import { train } from '../../src/learn/train.js';
 import { JsonBatch } from '../../src/otlp/json-batch.js';

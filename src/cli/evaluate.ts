@@ -1,0 +1,66 @@
+import { InputError } from '../config/input-error.js';
+import { crossValidate, type Split } from '../evaluate/cross-validate.js';
+import { figuresOf } from '../evaluate/figures.js';
+import { conclusion, renderFigures } from '../evaluate/text.js';
+import { writeWhole } from '../files/write.js';
+import { FOLDS } from '../learn/folds.js';
+import type { Group } from '../learn/groups.js';
+import { identityName } from '../model/models.js';
+import { configOf, type Options } from './options.js';
+import { counted, printable, status, warn } from './terminal.js';
+import { readGroups } from './training-input.js';
+
+export async function evaluate(
+  paths: string[],
+  options: Options & { json?: boolean; byTime?: boolean },
+): Promise<void> {
+  const config = configOf(options);
+  const { group_by: groupBy } = config.learn;
+  const budget = config.alarm.false_alarms;
+  const split: Split = options.byTime ? 'time' : groupBy ? 'group' : 'run';
+  const large = ({ identity, episodes }: Group): boolean => {
+    const units = new Set(episodes.map(({ run }) => (split === 'group' && run.group) || run.key)).size;
+    if (units < FOLDS)
+      warn(`${identityName(identity)} has only ${counted(units, split === 'group' ? 'group' : 'run')}`);
+    return units >= FOLDS;
+  };
+  const groups = (await readGroups(paths, options.labels, config)).filter(large);
+  if (groups.length === 0) throw new InputError(`cross-validation needs at least ${FOLDS} runs or groups of one agent`);
+
+  const agents = groups.map((group) => {
+    const name = identityName(group.identity);
+    const validation = crossValidate(group, split, config, (fold) => status(`${name}: fold ${fold + 1} of ${FOLDS}`));
+    const figures = figuresOf(validation, budget);
+    return {
+      name,
+      ...group.identity,
+      runs: group.episodes.length,
+      conclusion: conclusion(figures, budget),
+      ...figures,
+    };
+  });
+  status('');
+
+  const header = {
+    format: 'agent-fsm-evaluation',
+    version: 1,
+    split,
+    group_by: groupBy,
+    folds: FOLDS,
+    false_alarms: budget,
+  };
+  const notes = [
+    `${FOLDS} folds by ${split === 'group' ? groupBy : split}; 95% intervals in brackets. Savings are shares of the failed runs' steps and tokens.`,
+    "The paper's rule keeps to no budget.",
+    ...(split === 'run'
+      ? ['If tasks repeat, these figures flatter the model: hold out whole tasks with --group-by.']
+      : []),
+  ];
+  const sections = agents.map(
+    (agent) => `${agent.name}, ${counted(agent.runs, 'run')}\n${agent.conclusion}\n\n${renderFigures(agent, budget)}`,
+  );
+  const text = options.json
+    ? JSON.stringify({ ...header, agents }, null, 2)
+    : printable([...sections, notes.join('\n')].join('\n\n'));
+  await writeWhole('-', [`${text}\n`]);
+}

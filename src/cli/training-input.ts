@@ -1,0 +1,41 @@
+import { InputError } from '../config/input-error.js';
+import type { Config } from '../config/schema.js';
+import { readText } from '../config/text-file.js';
+import { type Labels, parseLabels } from '../files/labels.js';
+import { collectRuns } from '../learn/collect.js';
+import { episodesOf } from '../learn/episodes.js';
+import { type Group, groupEpisodes } from '../learn/groups.js';
+import { Sample } from '../learn/sample.js';
+import { Input } from './input.js';
+import { counted, tell, warn } from './terminal.js';
+
+function reportLabels(labels: Labels, { matched, runs }: Sample, path: string): void {
+  const unmatched = [...labels.keys()].filter((id) => !matched.has(id));
+  const example = `such as "${unmatched[0]}"; an id is a trace id or a conversation id`;
+  if (labels.size > 0 && matched.size === 0)
+    throw new InputError(`${path}: none of its ${counted(labels.size, 'label')} matches a run, ${example}`);
+  const count = (outcome?: string): number => runs.filter((run) => run.outcome === outcome).length;
+  tell(`labels: ${count('success')} success, ${count('failure')} failure; ${counted(count(), 'run')} unlabelled`);
+  if (unmatched.length > 0) warn(`${counted(unmatched.length, 'label')} matched no run, ${example}`);
+}
+
+/** Reads spans and labels into the runs of each agent, and says what was found. */
+export async function readGroups(paths: string[], labelsPath: string | undefined, config: Config): Promise<Group[]> {
+  const labels = labelsPath === undefined ? undefined : parseLabels(readText(labelsPath, 'label file'), labelsPath);
+  const input = new Input(paths);
+  const sample = new Sample(config.learn.max_spans, labels);
+  for await (const run of collectRuns(input, config)) sample.offer(run);
+  const { runs, offered } = sample;
+  const groups = groupEpisodes(episodesOf(runs, config));
+  if (groups.length === 0) throw new InputError(`no agent steps in ${counted(input.spans, 'span')}`);
+
+  const sampled = runs.length < offered ? `; using a sample of ${runs.length} (learn.max_spans)` : '';
+  tell(`read ${counted(offered, 'run')} in ${counted(input.spans, 'span')}${sampled}`);
+  if (labels) reportLabels(labels, sample, labelsPath!);
+  const { group_by: groupBy, max_agents: maxAgents } = config.learn;
+  const ungrouped = groupBy ? runs.filter(({ group }) => !group).length : 0;
+  if (ungrouped === runs.length) throw new InputError(`no run has the attribute "${groupBy}" to group by`);
+  if (ungrouped > 0) warn(`${counted(ungrouped, 'run')} without "${groupBy}" count as a task each`);
+  if (groups.length > maxAgents) warn(`${counted(groups.length - maxAgents, 'agent')} left out (learn.max_agents)`);
+  return groups.slice(0, maxAgents);
+}

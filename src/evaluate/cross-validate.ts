@@ -1,0 +1,45 @@
+import type { Config } from '../config/schema.js';
+import type { Episode } from '../learn/episodes.js';
+import { dealFolds, FOLDS } from '../learn/folds.js';
+import type { Group } from '../learn/groups.js';
+import { trainAgent } from '../learn/train.js';
+import { AgentModel } from '../model/models.js';
+import { examiner, type Trial } from './trials.js';
+
+export type Split = 'group' | 'time' | 'run';
+
+export interface Validation {
+  trials: Trial[];
+  models: AgentModel[];
+}
+
+function splits(episodes: readonly Episode[], split: Split): { training: Episode[]; test: Episode[] }[] {
+  const sorted = episodes.toSorted((a, b) => a.run.start - b.run.start);
+  const cut = (period: number): number => Math.round((period * sorted.length) / (FOLDS + 1));
+  const folds = dealFolds(
+    episodes.map(({ run }) => run.group ?? run.key),
+    'evaluate',
+  );
+  return Array.from({ length: FOLDS }, (_, fold) =>
+    split === 'time'
+      ? { training: sorted.slice(0, cut(fold + 1)), test: sorted.slice(cut(fold + 1), cut(fold + 2)) }
+      : { training: episodes.filter((_, i) => folds[i] !== fold), test: episodes.filter((_, i) => folds[i] === fold) },
+  );
+}
+
+/** Learns a whole model for each fold, as `learn` would, and follows the fold's runs with it. */
+export function crossValidate(
+  { identity, episodes }: Group,
+  split: Split,
+  config: Config,
+  onFold?: (fold: number) => void,
+): Validation {
+  const folds = splits(episodes, split).filter(({ training, test }) => training.length && test.length);
+  const forMasked = episodes.some(({ content }) => !content);
+  const results = folds.map(({ training, test }, fold) => {
+    onFold?.(fold);
+    const model = new AgentModel(trainAgent({ identity, episodes: training }, config, forMasked), `fold-${fold}`);
+    return { model, trials: test.map(examiner(model, training, fold, config)) };
+  });
+  return { models: results.map(({ model }) => model), trials: results.flatMap(({ trials }) => trials) };
+}

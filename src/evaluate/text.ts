@@ -1,0 +1,79 @@
+import type { Figure, Figures } from './figures.js';
+
+type Format = (value: number) => string;
+
+const percent: Format = (value) => `${Math.round(100 * value)}%`;
+const fixed =
+  (digits: number): Format =>
+  (value) =>
+    value.toFixed(digits);
+const show = (figure: Figure | undefined, format: Format): string =>
+  figure ? `${format(figure.value)} (${format(figure.low).replace('%', '')}–${format(figure.high)})` : '–';
+
+function table(rows: string[][]): string {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  return rows
+    .map((row) => `  ${row.map((cell, column) => cell.padEnd(width(column))).join('  ')}`.trimEnd())
+    .join('\n');
+}
+
+const NAMES: Record<string, string> = {
+  model: 'this model',
+  step_cap: 'a cap on steps',
+  paper_rule: "paper's rule",
+  paper_classifier: "paper's classifier",
+  tracer: 'TRACER alone',
+};
+const named = (key: string): string => NAMES[key] ?? key.replace('_percent', '%').replaceAll('_', ' ');
+
+/** The answer to "is this worth deploying?", in a sentence or two. */
+export function conclusion({ alarm, gain_over_cap: gain }: Figures, budget: number): string {
+  const { failures_caught: caught, good_runs_flagged: cost, runs_flagged: flagged } = alarm.model!;
+  if (!caught || !cost) {
+    return `The alarm would have flagged ${percent(flagged!.value)} of runs. Whether it catches failures can only be told with labels of both kinds (--labels).`;
+  }
+  const summary = `The alarm would have caught ${percent(caught.value)} of failures and flagged ${percent(cost.value)} of good runs.`;
+  const overspent = cost.low > budget ? ` That is over the budget of ${percent(budget)}.` : '';
+  if (!gain) return `${summary}${overspent} There are too few good runs to compare it with a cap on steps.`;
+  const cap = `a cap on steps, which catches ${percent(alarm.step_cap!.failures_caught!.value)}`;
+  const comparison =
+    gain.low > 0
+      ? `better than ${cap}`
+      : gain.high < 0
+        ? `worse than ${cap}`
+        : `no better than ${cap}, within sampling error`;
+  return `${summary}${overspent} It is ${comparison}.`;
+}
+
+export function renderFigures(figures: Figures, budget: number): string {
+  const { machine, auroc, alarm, calibration_error: calibration } = figures;
+  const row = (name: string, key: string, format: Format, ...beside: [string, string][]): string[] => [
+    name,
+    show(machine[key], format),
+    beside.map(([label, other]) => `${label} ${show(machine[other], format)}`).join(', '),
+  ];
+  const grid = (title: string, rows: Figures['alarm'], format: Format): string =>
+    table([
+      [title, ...Object.keys(Object.values(rows)[0]!).map(named)],
+      ...Object.entries(rows).map(([key, cells]) => [
+        named(key),
+        ...Object.values(cells).map((cell) => show(cell, format)),
+      ]),
+    ]);
+  const parts = [
+    table([
+      ['states', String(figures.states), `looks back ${figures.context_depth.toFixed(1)} steps`],
+      row('fitness', 'fitness', fixed(3)),
+      row('runs rejected', 'rejected_real', percent, ['random', 'rejected_random'], ['shuffled', 'rejected_shuffled']),
+      row('bits a step', 'bits', fixed(2), ['last step alone', 'bits_first_order'], ['unigram', 'bits_unigram']),
+      row('next step right', 'top1', percent, ['unigram', 'top1_unigram']),
+      row('set coverage', 'set_coverage', percent, ['abstains', 'set_abstentions']),
+      row('set size', 'set_size', fixed(1)),
+    ]),
+    auroc.end!.length && grid('AUROC', auroc, fixed(2)),
+    calibration.end &&
+      `  calibration error: ${show(calibration.end, fixed(3))} at the end, ${show(calibration.steps, fixed(3))} over steps`,
+    grid(`alarm, budget ${Number((100 * budget).toPrecision(3))}%`, alarm, percent),
+  ];
+  return parts.filter(Boolean).join('\n\n');
+}

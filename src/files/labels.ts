@@ -1,0 +1,106 @@
+import { parse } from 'csv-parse/sync';
+import { InputError } from '../config/input-error.js';
+
+export type Outcome = 'success' | 'failure';
+
+/** By id, as `labelId` gives it. */
+export type Labels = Map<string, Outcome>;
+
+const SUCCESS =
+  /^(?:success(?:ful)?|succeeded|pass(?:ed)?|true|yes|y|ok|good|resolved|correct|1(?:[.,]0*)?|wahr|vrai|verdadero)$/i;
+const FAILURE = /^(?:fail(?:ure|ed)?|false|no|n|error|bad|unresolved|incorrect|0(?:[.,]0*)?|falsch|faux|falso)$/i;
+const UNLABELLED = /^(?:|-|n\/?a|#n\/a|null|none|nan|unknown)$/i;
+const ID_HEADERS = [/^id$/, /^(?:run|trace|conversation|session)id$/];
+const OUTCOME_HEADERS = [/^outcome$/, /^(?:label|result|success|passed|resolved)$/, /^status$/];
+const SEPARATORS = [',', ';', '\t', '|', ' '];
+
+export function outcomeOf(value: unknown): Outcome | undefined {
+  const word = String(value).trim();
+  return SUCCESS.test(word) ? 'success' : FAILURE.test(word) ? 'failure' : undefined;
+}
+
+/** Ids match whatever their case, and however a spreadsheet was made to keep them as text. */
+export const labelId = (id: string): string =>
+  id
+    .trim()
+    .replace(/^="(.*)"$|^'(.*)$/, '$1$2')
+    .normalize()
+    .toLowerCase();
+
+interface Row {
+  line: number;
+  cells: string[];
+}
+
+function rowsOf(text: string, delimiter: string): Row[] {
+  const options = {
+    delimiter,
+    info: true,
+    relax_column_count: true,
+    relax_quotes: true,
+    trim: true,
+    record_delimiter: '\n',
+  };
+  const records = parse(text, options) as unknown as { record: string[]; info: { lines: number } }[];
+  return records.map(({ record, info }) => ({ line: info.lines, cells: record.map((cell) => cell.trim()) }));
+}
+
+interface Layout {
+  rows: Row[];
+  id: number;
+  outcome: number;
+  header?: string;
+}
+
+/** Finds the header below any title rows or, without one, takes the first two columns. */
+function layoutOf(rows: Row[], headed: boolean): Layout | undefined {
+  for (const [index, { cells }] of rows.slice(0, 50).entries()) {
+    const names = cells.map((cell) => cell.toLowerCase().replace(/[^a-z]/g, ''));
+    const find = (patterns: RegExp[]): number | undefined =>
+      patterns.map((pattern) => names.findIndex((name) => pattern.test(name))).find((column) => column >= 0);
+    const [id, outcome] = [find(ID_HEADERS), find(OUTCOME_HEADERS)];
+    if (id !== undefined && outcome !== undefined)
+      return { rows: rows.slice(index + 1), id, outcome, header: cells[id]! };
+    if (!headed && index === 0 && outcomeOf(cells[1])) return { rows, id: 0, outcome: 1 };
+  }
+  return undefined;
+}
+
+function findLayout(text: string, source: string): Layout {
+  let fault = '';
+  for (const headed of [true, false]) {
+    for (const separator of SEPARATORS) {
+      try {
+        const rows = rowsOf(text, separator).filter(
+          ({ cells }) => cells.some(Boolean) && !/^(?:#\s|sep=)/.test(cells[0]!),
+        );
+        const layout = layoutOf(rows, headed);
+        if (layout) return layout;
+      } catch (error) {
+        fault ||= ` (${(error as Error).message})`;
+      }
+    }
+  }
+  throw new InputError(`${source}: found no labels${fault}; expected CSV with the columns id and outcome`);
+}
+
+/** Reads `id,outcome` rows, as people and spreadsheets write them. A row without an outcome labels nothing. */
+export function parseLabels(text: string, source: string): Labels {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: DOS ends a file with this character.
+  const layout = findLayout(text.replace(/\r+\n?/g, '\n').replace(/\ufeff|\u001a/g, ''), source);
+  const labels: Labels = new Map();
+  for (const { line, cells } of layout.rows) {
+    const [given = '', word = ''] = [cells[layout.id], cells[layout.outcome]];
+    if (given === layout.header || UNLABELLED.test(word)) continue;
+    const [id, outcome] = [labelId(given), outcomeOf(word)];
+    const fault = (message: string): InputError => new InputError(`${source}:${line}: ${message}`);
+    if (!outcome)
+      throw fault(`the outcome "${word.slice(0, 40)}" is neither success nor failure (or true/false, pass/fail, 1/0)`);
+    if (!id) throw fault('the id is empty');
+    if (/^\d[.,]\d+e\+\d+$/.test(id))
+      throw fault(`a spreadsheet has turned an id into ${given}; format the column as text`);
+    if ((labels.get(id) ?? outcome) !== outcome) throw fault(`${given} is labelled both success and failure`);
+    labels.set(id, outcome);
+  }
+  return labels;
+}

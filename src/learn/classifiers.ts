@@ -1,0 +1,64 @@
+import { type Examples, priorLogit, rounded } from '../learners/data.js';
+import { fitLasso, fitRidge, type Linear } from '../learners/logistic.js';
+import { type BoostOptions, type Forest, fitForest } from '../learners/trees.js';
+import type { Classifier } from '../risk/classifier.js';
+
+export type Uncalibrated = Pick<Classifier, 'linear' | 'forest'>;
+
+const RIDGE = 100;
+const LINEAR_SHARE = 0.5;
+const SLOW_TREES: BoostOptions = { trees: 200, rate: 0.03, rows: 0.5, columns: 0.3, minLeaf: 5, penalty: 3 };
+const ROWS_A_TREE = 4000;
+const PAPER_TREES: BoostOptions = { trees: 200, rate: 0.1, rows: 1, columns: 1, minLeaf: 1, penalty: 0.001 };
+const PAPER_LASSO = 2;
+
+const compact = (linear: Linear, forest: Forest): Uncalibrated => ({
+  linear: { bias: rounded(linear.bias), weights: linear.weights.map(rounded) },
+  forest: { ...forest, thresholds: forest.thresholds.map(rounded), leaves: forest.leaves.map(rounded) },
+});
+
+/** Ridge regression and slow, subsampled trees. Each wins on some agents, and their sum is the steadiest. */
+export function fitExtended(data: Examples): Uncalibrated {
+  const { bias, weights } = fitRidge(data, RIDGE);
+  const forest = fitForest(data, { ...SLOW_TREES, rows: Math.min(SLOW_TREES.rows, ROWS_A_TREE / data.labels.length) });
+  // The base rate is left to calibration. A fold with many failures leaves few in the others, so across folds a score
+  // that held it would seem to point the wrong way.
+  const linear = {
+    bias: LINEAR_SHARE * (bias - priorLogit(data)),
+    weights: weights.map((weight) => LINEAR_SHARE * weight),
+  };
+  return compact(linear, { ...forest, bias: 0 });
+}
+
+/** The classifier of Cho et al.: class-weighted boosted trees, on the features that L1 regression selects. */
+export function fitPaper(data: Examples): Uncalibrated {
+  const odds = Math.exp(priorLogit(data));
+  const weights = data.weights.map((weight, i) => (weight * (1 + (data.labels[i] ? 1 / odds : odds))) / 2);
+  const selected = fitLasso({ ...data, weights }, PAPER_LASSO).weights.flatMap((weight, j) =>
+    weight === 0 ? [] : [j],
+  );
+  const forest = fitForest({ ...data, weights, columns: selected.map((j) => data.columns[j]!) }, PAPER_TREES);
+  return compact({ bias: 0, weights: [] }, { ...forest, features: forest.features.map((j) => selected[j]!) });
+}
+
+/** Platt scaling of held-out scores. A score that points the wrong way is given no say. */
+export function calibrate(
+  scores: number[],
+  steps: number[],
+  failed: boolean[],
+  runs: number,
+): Classifier['calibration'] {
+  const weights = new Float64Array(scores.length).fill(runs / scores.length);
+  const fit = (values: number[]): Linear =>
+    fitRidge(
+      {
+        columns: [Float32Array.from(values), Float32Array.from(steps, Math.log)],
+        labels: Uint8Array.from(failed, Number),
+        weights,
+      },
+      1,
+    );
+  const both = fit(scores);
+  const { bias, weights: slopes } = both.weights[0]! > 0 ? both : fit(scores.map(() => 0));
+  return { bias, score: slopes[0]!, steps: slopes[1]! };
+}

@@ -1,0 +1,22 @@
+import type { Config } from '../config/schema.js';
+import { Cursor, type Guide, type Moment } from '../engine/cursor.js';
+import { type Episode, recordsOf } from './episodes.js';
+
+/**
+ * Feeds an episode to a cursor one span at a time, as the service would get it. `visit` sees every moment at which a
+ * span would be given attributes.
+ */
+export function replay<Model extends Guide>(
+  episode: Episode,
+  guide: Model,
+  config: Config,
+  visit: (moment: Moment, cursor: Cursor<Model>) => void,
+): Cursor<Model> {
+  const cursor = new Cursor(guide, config);
+  for (const record of recordsOf(episode)) {
+    cursor.insert(record);
+    const moment = cursor.read(record);
+    if (moment) visit(moment, cursor);
+  }
+  return cursor;
+}
