@@ -18,7 +18,7 @@ describe.each([
     ];
     const verdicts = score(spans);
     expect(places(verdicts)).toEqual(['1 tool:a', '1 tool:a', '2 assistant:text', undefined]);
-    expect(verdicts[3]).toEqual({ 'run.steps': 2, 'run.cycle_rate': 0, 'run.alarm': false });
+    expect(verdicts[3]).toEqual({ 'run.steps': 2, 'run.cycle_rate': 0, 'run.alarm': false, 'run.tracer_risk': 0 });
   });
 
   test("parallel calls keep the model's order, and are claimed by id, else by name", () => {

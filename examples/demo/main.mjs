@@ -34,9 +34,12 @@ const row = (step, activity, surprise, cycles, level, note) =>
 
 async function showStep() {
   await live.flush();
-  const { attributes } = JSON.parse(live.received.at(-1)).resourceSpans[0].scopeSpans[0].spans.at(-1);
-  const get = (name) => Object.values(attributes.find(({ key }) => key === `agent_fsm.${name}`)?.value ?? {})[0];
-  const note = get('alarm_raised') ? `ALARM: ${get('reason')}` : get('unseen_transition') ? 'not in the machine' : '';
+  // A step has two spans, the model's request and the tool's execution. Either may raise the alarm.
+  const attributes = JSON.parse(live.received.at(-1)).resourceSpans[0].scopeSpans[0].spans.flatMap(
+    (span) => span.attributes,
+  );
+  const get = (name) => Object.values(attributes.findLast(({ key }) => key === `agent_fsm.${name}`)?.value ?? {})[0];
+  const note = get('alarm_raised') ? `ALARM: ${get('reason')}` : get('loop') ? get('reason') : '';
   row(get('step'), get('activity'), get('surprise').toFixed(1), get('cycle_rate').toFixed(2), get('risk_level'), note);
   if (process.stdout.isTTY) await sleep(300);
 }

@@ -31,9 +31,9 @@ export function symbolsOf(verdicts) {
   return symbols;
 }
 
-export async function learnFrom(requests, settings = {}) {
+export async function learnFrom(requests, settings = {}, labelled = []) {
   const config = parseConfig(settings);
-  const sample = new Sample(config.learn.max_spans);
+  const sample = new Sample(config.learn.max_spans, new Map(labelled.map(({ id, outcome }) => [id, outcome])));
   for await (const run of collectRuns(
     requests.map((each) => new JsonBatch(each)),
     config,
