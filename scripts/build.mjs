@@ -1,8 +1,10 @@
 // Compiles src into dist, installing the dependencies first on a fresh clone.
-import { execSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 
-const run = (command) => execSync(command, { stdio: ['ignore', process.stderr, process.stderr] });
+function run(command) {
+  if (spawnSync(command, { shell: true, stdio: ['ignore', 2, 2] }).status !== 0) process.exit(1);
+}
 
 if (!existsSync('node_modules/typescript')) run('npm ci --ignore-scripts --include=dev');
 rmSync('dist', { recursive: true, force: true });

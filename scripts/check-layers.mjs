@@ -10,7 +10,7 @@ const LAYERS = [
   ['model'],
   ['engine'],
   ['learn', 'store'],
-  ['service', 'evaluate'],
+  ['service', 'evaluate', 'sdk'],
   ['cli'],
 ];
 

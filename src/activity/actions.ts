@@ -1,9 +1,9 @@
 import type { Config } from '../config/schema.js';
 import type { Span, Value } from '../otlp/span.js';
-import { commandFailed, errorOf, reportsFailure } from './failure.js';
+import { commandFailed, errorOf, isPause, reportsFailure } from './failure.js';
 import { bounded, Fingerprinter } from './fingerprint.js';
 import { argumentsOf, argumentText, resultOf, targetText } from './payload.js';
-import type { Call, Message, ModelReading, ToolReading } from './reading.js';
+import type { Call, Message, ModelReading, Role, ToolReading } from './reading.js';
 import type { Action, Answer, SpanRecord } from './record.js';
 import { commandInCall, commandInText } from './shell.js';
 import { createNamer, RANK, type Subject } from './symbols.js';
@@ -27,18 +27,25 @@ export class ActionReader {
     this.shellTools = symbols.shell_tools;
   }
 
-  readTool(record: SpanRecord, reading: ToolReading, span: Span): void {
+  readTool(record: SpanRecord, reading: ToolReading, role: Role, span: Span): void {
+    const kind = role === 'handoff' || role === 'retrieval' ? role : 'tool';
     // A hand-off takes the name of the tool that models request it by, so that content on and off agree.
-    const handoff =
-      reading.kind === 'handoff' && `transfer_to_${reading.name.replace(/\W/g, '_').toLowerCase() || 'agent'}`;
-    const action = this.call({ ...reading, name: handoff || reading.name }, reading.kind, span);
+    const name =
+      kind === 'handoff' ? `transfer_to_${reading.name.replace(/\W/g, '_').toLowerCase() || 'agent'}` : reading.name;
+    const action = this.call({ ...reading, name }, kind, span);
+    record.actions = [action];
+    if (role === 'part') record.layer = 'part';
+    else if (span.attributes.keys.includes('mcp.method.name')) record.layer = 'mcp';
+    if (reading.paused || isPause(span)) {
+      record.paused = true;
+      return;
+    }
     const error = errorOf(span);
     const result = resultOf(reading.result) ?? (error || undefined);
     const text = flatText(result);
-    record.actions = [action];
     record.result = result === undefined ? undefined : this.prints.of(text);
-    const stated = reading.failed ?? (error === undefined ? undefined : true);
-    record.failed = stated ?? (reportsFailure(result) || (action.rank === RANK.command && commandFailed(text)));
+    const stated = Boolean(reading.failed) || error !== undefined;
+    record.failed = stated || reportsFailure(result) || (action.rank === RANK.command && commandFailed(text));
     if (record.failed && !stated) record.inferred = true;
   }
 
@@ -53,7 +60,7 @@ export class ActionReader {
     record.said = text ? this.prints.of(text) : undefined;
     this.readInput(record, reading.input ?? []);
     if (calls.length) record.actions = calls.map((call) => this.call(call, 'tool', span));
-    else if (!reading.output && errorOf(span) !== undefined) {
+    else if (!reading.output && (reading.failed || errorOf(span) !== undefined)) {
       record.failed = true;
       record.actions = [{ ...this.name({ kind: 'error', text }, span), kind: 'reply' }];
     } else if (!TOOL_REQUEST.test(reading.finish ?? '')) {
@@ -78,7 +85,7 @@ export class ActionReader {
     });
   }
 
-  private call({ name, id, args: given }: Call, kind: ToolReading['kind'], span: Span): Action {
+  private call({ name, id, args: given }: Call, kind: 'tool' | 'retrieval' | 'handoff', span: Span): Action {
     const args = argumentsOf(given);
     const command = commandInCall(name, args, this.shellTools);
     const subject: Subject = {

@@ -1,12 +1,27 @@
-import type { Span, Value } from '../otlp/span.js';
+import { type Attributes, NO_ATTRIBUTES, type Span, type Value } from '../otlp/span.js';
 import { asName, fields, flatText } from './values.js';
+
+/** Frameworks raise these to wait for a person, and this to hand over. Their spans say ERROR, but nothing failed. */
+const PAUSE =
+  /^(?:[\w.]+\.)?(?:(?:Graph|Node)?Interrupt(?:Exception)?|ApprovalRequired|CallDeferred)\b|^\(?\[?Interrupt\(/;
+const HAND_OVER = /^(?:[\w.]+\.)?ParentCommand\b/;
+
+const exceptionOf = (span: Span): Attributes =>
+  span.events.findLast(({ name }) => name === 'exception')?.attributes ?? NO_ATTRIBUTES;
+
+const raised = (span: Span, pattern: RegExp): boolean =>
+  [span.attributes.get('error.type'), exceptionOf(span).get('exception.type'), span.statusMessage].some(
+    (text) => typeof text === 'string' && pattern.test(text.slice(0, 200)),
+  );
+
+export const isPause = (span: Span): boolean => raised(span, PAUSE);
 
 /** The error that a span reports, as text, or nothing. */
 export function errorOf(span: Span): string | undefined {
-  const exception = span.events.findLast(({ name }) => name === 'exception')?.attributes;
-  const type = asName(span.attributes.get('error.type')) ?? asName(exception?.get('exception.type'));
-  if (!span.failed && !type && !exception) return undefined;
-  return asName(exception?.get('exception.message')) ?? span.statusMessage;
+  const exception = exceptionOf(span);
+  if (!span.failed && !asName(span.attributes.get('error.type')) && exception === NO_ATTRIBUTES) return undefined;
+  if (isPause(span) || raised(span, HAND_OVER)) return undefined;
+  return asName(exception.get('exception.message')) ?? span.statusMessage;
 }
 
 const ERROR_OPENING = /^\s*(?:error\b[^\n]{0,80}?:|\w*(?:Error|Exception):|Traceback \(most recent)/i;

@@ -1,31 +1,62 @@
+import { Allow, parse as parsePartial } from 'partial-json';
 import type { Value } from '../otlp/span.js';
 import type { Call, Message } from './reading.js';
 import { asName, type Fields, fields, isFields, items, parsed, unlessHidden } from './values.js';
 
-function toCall(value: Value | undefined): Call | undefined {
+// One reader takes the message forms of OpenTelemetry, OpenAI, Anthropic, Gemini, Bedrock, LangChain and the AI SDK.
+// They differ in spelling alone, and frameworks pass them on under each other's keys.
+
+const CALL_TYPE = /^(?:server_)?(?:tool[_-](?:call|use)|function_call)$/;
+const RESULT_TYPE = /^(?:tool_call_response|tool[_-]result|function_call_output)$/;
+const TEXT_TYPE = /^(?:input_|output_)?text$/;
+const ROLES = new Map(Object.entries({ ai: 'assistant', model: 'assistant', human: 'user', function: 'tool' }));
+
+const idOf = (part: Fields): string | undefined =>
+  asName(part.call_id ?? part.toolCallId ?? part.toolUseId ?? part.tool_use_id ?? part.tool_call_id ?? part.id);
+
+function addCall(message: Message, value: Value | undefined): void {
   const outer = fields(fields(value).tool_call ?? value);
-  const inner = fields(outer.function ?? (outer as Value));
-  const name = asName(inner.name);
-  return name ? { name, id: asName(outer.id), args: unlessHidden(inner.arguments) } : undefined;
+  const inner = isFields(outer.function) ? outer.function : outer;
+  const name = asName(inner.name ?? inner.toolName);
+  if (name)
+    message.calls.push({ name, id: idOf(outer), args: unlessHidden(inner.arguments ?? inner.args ?? inner.input) });
 }
 
 function addPart(message: Message, value: Value): void {
   const part = fields(fields(value).message_content ?? value);
+  const type = asName(part.type) ?? 'text';
+  const call = CALL_TYPE.test(type) ? value : (part.function_call ?? part.functionCall ?? part.toolUse);
+  const answer = RESULT_TYPE.test(type) ? value : (part.function_response ?? part.functionResponse ?? part.toolResult);
   const text = unlessHidden(typeof value === 'string' ? value : (part.text ?? part.content));
-  if (part.type === 'tool_call' || part.type === 'server_tool_call') {
-    const call = toCall(value);
-    if (call) message.calls.push(call);
-  } else if (part.type === 'tool_call_response') {
-    message.results.push({ id: asName(part.id), content: unlessHidden(part.response ?? part.result) });
-  } else if (typeof text === 'string' && (part.type ?? 'text') === 'text') {
+  if (call) addCall(message, call);
+  else if (isFields(answer)) {
+    message.results.push({
+      id: idOf(answer),
+      content: unlessHidden(answer.response ?? answer.result ?? answer.output ?? answer.content),
+    });
+  } else if (typeof text === 'string' && TEXT_TYPE.test(type) && !part.thought) {
     message.text += message.text ? `\n${text}` : text;
   }
 }
 
+function roleOf({ role, type }: Fields): string {
+  const given = (asName(role ?? type) ?? '').toLowerCase();
+  return CALL_TYPE.test(given) ? 'assistant' : (ROLES.get(given) ?? given);
+}
+
 function toMessage(source: Fields): Message {
-  const message: Message = { role: asName(source.role) ?? '', text: '', calls: [], results: [] };
-  for (const part of items(source.parts ?? source.contents ?? source.content)) addPart(message, part);
-  for (const call of items(source.tool_calls).map(toCall)) if (call) message.calls.push(call);
+  const message: Message = { role: roleOf(source), text: '', calls: [], results: [] };
+  const type = asName(source.type) ?? '';
+  // OpenAI's Responses API lists calls and results beside messages, not within them.
+  const parts =
+    CALL_TYPE.test(type) || RESULT_TYPE.test(type)
+      ? (source as Value)
+      : (source.parts ?? source.contents ?? source.content);
+  for (const part of items(parts)) addPart(message, part);
+  const listed = items(parsed(source.tool_calls));
+  // Some libraries give the calls both as parts and as a list.
+  if (listed.length > 0) message.calls = [];
+  for (const call of listed) addCall(message, call);
   if (message.role === 'tool' && message.results.length === 0) {
     message.results.push({ id: asName(source.tool_call_id), content: message.text || undefined });
     message.text = '';
@@ -33,19 +64,53 @@ function toMessage(source: Fields): Message {
   return message;
 }
 
-const sourcesOf = (value: Value | undefined): Fields[] =>
-  items(parsed(value))
-    .filter(isFields)
-    .map((item) => (isFields(item.message) ? item.message : item));
+/** The messages within whatever holds them: a request, a response, a choice or a serialised LangChain object. */
+function sourcesOf(value: Value | undefined, depth = 0): Fields[] {
+  if (depth > 8) return [];
+  return items(value).flatMap((item) => {
+    if (!isFields(item)) return Array.isArray(item) ? sourcesOf(item, depth + 1) : [];
+    if (item.role) return [item];
+    const inner =
+      item.message ??
+      item.messages ??
+      item.choices ??
+      item.generations ??
+      item.candidates ??
+      item.kwargs ??
+      item.data ??
+      (item.type
+        ? undefined
+        : (item.contents ?? item.output ?? item.input ?? (isFields(item.content) ? item.content : undefined)));
+    return typeof inner === 'object' && inner ? sourcesOf(inner, depth + 1) : [item];
+  });
+}
 
-/** A model's reply, in any of the usual message forms. Nothing if it was not captured. */
-export function outputMessages(value: Value | undefined): Message[] | undefined {
-  const messages = sourcesOf(value).map(toMessage);
+/** What can be saved of JSON that an attribute limit cut short. */
+function salvage(text: string): Message[] {
+  try {
+    const messages = sourcesOf(parsePartial(text.slice(0, 1_000_000), Allow.OBJ | Allow.ARR) as Value).map(toMessage);
+    const calls: Call[] = messages.flatMap((message) => message.calls);
+    // The start of two long arguments can be the same where the calls are not.
+    if (calls.length > 0) calls.at(-1)!.args = undefined;
+    // Without a call, the part that was lost may have held one.
+    return calls.length > 0 ? messages : [];
+  } catch {
+    return [];
+  }
+}
+
+/** A model's reply. Nothing if it was not captured. */
+export function outputMessages(given: Value | undefined): Message[] | undefined {
+  const value = unlessHidden(parsed(given));
+  const cut = typeof value === 'string' && /^\s*\[?\s*\{\s*"/.test(value);
+  const messages = cut
+    ? salvage(value)
+    : sourcesOf(typeof value === 'string' ? { content: value } : value).map(toMessage);
   return messages.some(({ text, calls }) => text || calls.length) ? messages : undefined;
 }
 
 /** What a model call was told since the model last spoke. The rest is history that earlier spans have shown. */
 export function inputMessages(value: Value | undefined): Message[] {
-  const sources = sourcesOf(value);
-  return sources.slice(sources.findLastIndex(({ role }) => role === 'assistant') + 1).map(toMessage);
+  const sources = sourcesOf(parsed(value));
+  return sources.slice(sources.findLastIndex((source) => roleOf(source) === 'assistant') + 1).map(toMessage);
 }

@@ -1,21 +1,50 @@
 import type { Value } from '../otlp/span.js';
-import { fields, flatText, isFields, list, parsed } from './values.js';
+import { fields, flatText, isFields, parsed, unlessHidden } from './values.js';
 
-/** A call's arguments without the envelope that its framework adds. */
+function unwrapArguments(args: Value | undefined): Value | undefined {
+  const { kwargs, args: positional, inputs, input_str, calling, tool_string } = fields(args);
+  // smolagents, and decorators that record a Python call.
+  if (isFields(kwargs) && Array.isArray(positional))
+    return positional.length ? { args: positional, ...kwargs } : kwargs;
+  // LangChain by OpenLLMetry, and CrewAI.
+  if (input_str !== undefined) return inputs ?? parsed(input_str);
+  return tool_string !== undefined && calling ? calling : args;
+}
+
+function hasHidden(value: Value, depth: number): boolean {
+  if (typeof value === 'string') return unlessHidden(value) === undefined;
+  return (
+    typeof value === 'object' &&
+    value !== null &&
+    depth < 4 &&
+    Object.values(value).some((inner) => hasHidden(inner, depth + 1))
+  );
+}
+
+/** A call's arguments without the envelope that its framework adds. Nothing if redaction could make two calls alike. */
 export function argumentsOf(value: Value | undefined): Value | undefined {
-  const args = parsed(value);
-  const envelope = fields(args);
-  if (isFields(envelope.kwargs) && Array.isArray(envelope.args)) {
-    return list(envelope.args).length ? { args: envelope.args, ...envelope.kwargs } : envelope.kwargs;
-  }
-  return args;
+  const args = unwrapArguments(parsed(value));
+  return args === undefined || args === '' || hasHidden(args, 0) ? undefined : args;
 }
 
 /** A tool's result without its envelope, which often holds a fresh id on every call. */
-export function resultOf(value: Value | undefined): Value | undefined {
-  const result = parsed(value);
-  const envelope = fields(result);
-  return envelope.type === 'tool' && isFields(envelope.data) ? parsed(envelope.data.content) : result;
+export function resultOf(value: Value | undefined, depth = 0): Value | undefined {
+  const result = unlessHidden(parsed(value));
+  const envelope = fields(Array.isArray(result) && result.length === 1 ? result[0] : result);
+  const keys = Object.keys(envelope);
+  const message = [envelope, fields(envelope.data), fields(envelope.kwargs)].find(
+    (each) => each.tool_call_id !== undefined || each.type === 'tool',
+  );
+  // A LangChain tool message; OpenLLMetry's and LangSmith's wrapper; the AI SDK's typed output; a lone block of text.
+  const inner =
+    message?.content ??
+    (envelope.type === 'tool' ? fields(envelope.data).content : undefined) ??
+    (keys.every((key) => key === 'output' || key === 'kwargs') ? envelope.output : undefined) ??
+    (keys.length === 2 && /^(?:json|text)$/.test(flatText(envelope.type))
+      ? (envelope.value ?? envelope.text)
+      : undefined) ??
+    (keys.length === 1 ? envelope.text : undefined);
+  return inner === undefined || depth > 3 ? result : resultOf(inner, depth + 1);
 }
 
 /** Arguments that change on every attempt without making it another call. */

@@ -14,13 +14,9 @@ export interface Message {
   results: { id?: string | undefined; content: Value | undefined }[];
 }
 
-interface Named {
-  agent?: string | undefined;
-  conversation?: string | undefined;
-}
+// Readings hold content, so they never outlive their span.
 
-export interface ModelReading extends Named {
-  kind: 'model';
+export interface ModelReading {
   model?: string | undefined;
   /** Messages are missing when content capture is off. */
   input?: Message[] | undefined;
@@ -28,25 +24,29 @@ export interface ModelReading extends Named {
   finish?: string | undefined;
   inputTokens?: number | undefined;
   outputTokens?: number | undefined;
-}
-
-export interface ToolReading extends Named, Call {
-  kind: 'tool' | 'retrieval' | 'handoff';
-  result?: Value | undefined;
   /** What the dialect itself says of the outcome, over the span's status. */
   failed?: boolean | undefined;
 }
 
-export interface OtherReading extends Named {
-  kind: 'agent' | 'wrapper';
+/** For a hand-off, the name is that of the next agent. */
+export interface ToolReading extends Call {
+  result?: Value | undefined;
+  failed?: boolean | undefined;
+  /** It stopped to wait for approval, and may run again. */
+  paused?: boolean | undefined;
 }
 
-/** What a span says, in no dialect's terms. It holds content, so it never outlives the span. */
-export type Reading = ModelReading | ToolReading | OtherReading;
+/** What a span is. A `part` belongs to the tool span above it; a `copy` repeats what other spans say. */
+export type Role = 'model' | 'tool' | 'retrieval' | 'handoff' | 'part' | 'copy' | 'agent' | 'wrapper';
 
 /** One family of instrumentation. */
 export interface Dialect {
   name: string;
-  /** Nothing, if the span is not of this dialect. */
-  read(span: Span): Reading | undefined;
+  /** Attributes that name the conversation or the agent. They count on a span of any dialect, or none. */
+  conversationKeys?: readonly string[];
+  agentKeys?: readonly string[];
+  /** Nothing, if the span is not of this dialect. It runs on every span, so it must not parse content. */
+  roleOf(span: Span): Role | undefined;
+  model(span: Span): ModelReading;
+  tool(span: Span, role: Role): ToolReading;
 }

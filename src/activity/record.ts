@@ -1,3 +1,4 @@
+import type { Outcome } from '../config/outcome.js';
 import type { Fingerprint } from './fingerprint.js';
 
 /** One action that a span requests or carries out. */
@@ -38,6 +39,15 @@ export interface SpanRecord {
   agent?: string | undefined;
   conversation?: string | undefined;
   actions: Action[];
+  /** Another name that labels may use for its run, and the outcome of the run if the span states one. */
+  alias?: string | undefined;
+  outcome?: Outcome | undefined;
+  /** A span that usually lies within another for the same call: an MCP client's, or a part that is never a step. */
+  layer?: 'mcp' | 'part' | undefined;
+  /** Another span stands for the same action. */
+  echo?: true | undefined;
+  /** The tool stopped to wait for approval. */
+  paused?: boolean | undefined;
   failed?: boolean | undefined;
   /** Only its content shows that it failed. */
   inferred?: boolean | undefined;
@@ -59,7 +69,9 @@ export interface SpanRecord {
   uncertainty?: number | undefined;
 }
 
-export const makesSteps = ({ kind }: SpanRecord): boolean => kind === 'model' || kind === 'tool';
+export const isCall = ({ kind }: SpanRecord): boolean => kind === 'model' || kind === 'tool';
+
+export const makesSteps = (record: SpanRecord): boolean => isCall(record) && !record.echo;
 
 export const hasContent = ({ actions, said }: SpanRecord): boolean => Boolean(said ?? actions[0]?.content);
 

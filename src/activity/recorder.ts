@@ -1,38 +1,65 @@
+import { outcomeOf } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import type { Span } from '../otlp/span.js';
+import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import { ActionReader } from './actions.js';
-import { DIALECTS } from './dialects/index.js';
+import { dialectsWith } from './dialects/index.js';
 import { bounded } from './fingerprint.js';
-import type { Reading } from './reading.js';
+import type { Dialect, Role } from './reading.js';
 import type { SpanRecord } from './record.js';
 import { nameOf } from './values.js';
 
-const CONVERSATION_KEYS = ['gen_ai.conversation.id', 'session.id'];
-const AGENT_KEYS = ['gen_ai.agent.name', 'agent.name'];
-
 const kept = (name: string | undefined): string | undefined => name && bounded(name);
 
-function kindOf(reading: Reading | undefined, span: Span): SpanRecord['kind'] {
-  if (!reading) return 'wrapper';
-  if (reading.kind === 'wrapper') return span.top ? 'agent' : 'wrapper';
-  return reading.kind === 'model' || reading.kind === 'agent' ? reading.kind : 'tool';
+function kindOf(role: Role, span: Span, known: boolean): SpanRecord['kind'] {
+  if (role === 'wrapper' || role === 'copy') return known && span.top ? 'agent' : 'wrapper';
+  return role === 'model' || role === 'agent' ? role : 'tool';
 }
 
 /** Turns spans into records. */
 export class Recorder {
   private readonly actions: ActionReader;
+  private readonly dialects: Dialect[];
+  private readonly conversationKeys: string[];
+  private readonly agentKeys: string[];
 
   constructor(private readonly config: Config) {
     this.actions = new ActionReader(config);
+    this.dialects = dialectsWith(config.dialects);
+    // The user's keys win over the standard ones, and those over a vendor's.
+    const own = config.dialects.length;
+    const byPriority = [...this.dialects.slice(0, own), ...this.dialects.slice(own).reverse()];
+    this.conversationKeys = byPriority.flatMap((dialect) => dialect.conversationKeys ?? []);
+    this.agentKeys = byPriority.flatMap((dialect) => dialect.agentKeys ?? []);
+  }
+
+  recognise(span: Span): { dialect: Dialect; role: Role } | undefined {
+    for (const dialect of this.dialects) {
+      const role = dialect.roleOf(span);
+      if (role) return { dialect, role };
+    }
+    return undefined;
+  }
+
+  agentOf({ attributes }: Span): string | undefined {
+    return nameOf(attributes, ...this.agentKeys);
+  }
+
+  conversationOf({ attributes, resource }: Span): string | undefined {
+    const { by, attribute } = this.config.runs;
+    if (by === 'trace') return undefined;
+    if (attribute) return nameOf(attributes, attribute) ?? nameOf(resource, attribute);
+    // MLflow encodes every value as JSON.
+    return nameOf(attributes, ...this.conversationKeys)?.replace(/^"(.+)"$/, '$1');
   }
 
   /** Nothing, for a span that can have no bearing on a run. */
   record(span: Span): SpanRecord | undefined {
-    const reading = this.read(span);
-    const kind = kindOf(reading, span);
-    const conversation = this.conversationOf(span, reading);
-    if (kind === 'wrapper' && !span.top && !conversation) return undefined;
-    const { traceId, spanId, resource } = span;
+    const { dialect, role = 'wrapper' } = this.recognise(span) ?? {};
+    const kind = kindOf(role, span, Boolean(dialect));
+    const conversation = this.conversationOf(span);
+    if (role === 'copy' || (kind === 'wrapper' && !span.top && !conversation)) return undefined;
+    const { traceId, spanId, resource, attributes } = span;
     if (!traceId || !spanId) return undefined;
     const record: SpanRecord = {
       trace: bounded(traceId),
@@ -44,27 +71,16 @@ export class Recorder {
       end: span.end,
       service: kept(nameOf(resource, 'service.name')) ?? 'unknown_service',
       environment: kept(nameOf(resource, 'deployment.environment.name', 'deployment.environment')),
-      agent: kept(reading?.agent ?? nameOf(span.attributes, ...AGENT_KEYS)),
+      agent: kept(this.agentOf(span)),
       conversation: kept(conversation),
       actions: [],
     };
-    if (reading?.kind === 'model') this.actions.readModel(record, reading, span);
-    else if (reading && 'name' in reading) this.actions.readTool(record, reading, span);
-    return record;
-  }
-
-  private read(span: Span): Reading | undefined {
-    for (const dialect of DIALECTS) {
-      const reading = dialect.read(span);
-      if (reading) return reading;
+    if (kind === 'model') this.actions.readModel(record, dialect!.model(span), span);
+    else if (kind === 'tool') this.actions.readTool(record, dialect!.tool(span, role), role, span);
+    else if (kind === 'agent') {
+      record.alias = kept(nameOf(attributes, TRANSCRIPT.id));
+      record.outcome = outcomeOf(attributes.get(TRANSCRIPT.outcome));
     }
-    return undefined;
-  }
-
-  private conversationOf({ attributes, resource }: Span, reading: Reading | undefined): string | undefined {
-    const { by, attribute } = this.config.runs;
-    if (by === 'trace') return undefined;
-    if (attribute) return nameOf(attributes, attribute) ?? nameOf(resource, attribute);
-    return reading?.conversation ?? nameOf(attributes, ...CONVERSATION_KEYS);
+    return record;
   }
 }

@@ -1,4 +1,5 @@
-import type { Config, SymbolRule } from '../config/schema.js';
+import type { SymbolRule } from '../config/mapping.js';
+import type { Config } from '../config/schema.js';
 import type { Span } from '../otlp/span.js';
 import { bounded } from './fingerprint.js';
 import { categoryOf } from './shell.js';
@@ -52,6 +53,8 @@ function builtIn({ kind, tool, text, command }: Subject, coarse: boolean): Namin
   const plain = (symbol: string): Naming => ({ symbol, rank: RANK.plain });
   if (kind === 'error') return plain('assistant:error');
   if (kind === 'retrieval') return plain('retrieval');
+  // smolagents replies through a tool.
+  if (tool === 'final_answer') return plain(REPLY);
   if (coarse) return plain(kind === 'tool' || command ? 'tool:call' : REPLY);
   const tag = kind === 'reply' ? ACTION_TAG.exec(text)?.[1] : undefined;
   if (tag) return plain(`action:${tag.replace(/[.-]+$/, '')}`);

@@ -108,6 +108,11 @@ export class Timeline {
       this.stable = this.steps.length;
       step = this.open(record, action);
     }
+    // A paused call is still open: the span that resumes it is the same step.
+    if (record.paused) {
+      this.requests.push(step);
+      return step;
+    }
     step.executed = true;
     this.settle(step, record.result, record.failed);
     return this.message(record, TOOL_RESULT) ?? step;
@@ -124,6 +129,9 @@ export class Timeline {
     const latest = (request: Step): boolean => request.index >= this.stable;
     let index = action.callId ? firstOfLatest((request) => request.action.callId === action.callId) : -1;
     if (index < 0) index = firstOfLatest((request) => request.action.tool === action.tool && open(request));
+    // Frameworks put the server's name before that of an MCP tool.
+    if (index < 0 && record.layer === 'mcp')
+      index = firstOfLatest((request) => latest(request) && Boolean(request.action.tool?.endsWith(action.tool!)));
     if (index < 0 && (action.kind === 'handoff' || action.rank === RANK.command)) {
       const kind = action.kind === 'handoff' ? 'tool' : 'command';
       index = requests.findLastIndex((request) => request.action.kind === kind && latest(request));

@@ -8,10 +8,11 @@ export const fields = (value: Value | undefined): Fields => (isFields(value) ? v
 export const list = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);
 
 /** What instrumentation writes in place of a value that it hides or lacks. */
-const PLACEHOLDER = /^(?:__REDACTED__|\[REDACTED\]|<redacted>|<not specified>|<not serializable>)$/i;
+const PLACEHOLDER =
+  /^(?:[_[<*]+(?:redacted|masked|hidden|filtered|scrubbed|not specified|not serializable)[^\]>]*[_\]>*]+|redacted|\*{3,})$/i;
 
 export const unlessHidden = (value: Value | undefined): Value | undefined =>
-  value === null || (typeof value === 'string' && value.length < 20 && PLACEHOLDER.test(value)) ? undefined : value;
+  value === null || (typeof value === 'string' && value.length < 60 && PLACEHOLDER.test(value)) ? undefined : value;
 
 /** The value of the first of these keys that is set. */
 export function first(attributes: Attributes, ...keys: string[]): Value | undefined {
@@ -41,9 +42,9 @@ export function asCount(value: Value | undefined): number | undefined {
   return count >= 0 && count < 1e12 ? count : undefined;
 }
 
-/** Text that holds a JSON object or array becomes that; anything else stays as it is. */
+/** Text that holds a JSON object, array or string becomes that; anything else stays as it is. */
 export function parsed(value: Value | undefined): Value | undefined {
-  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
+  if (typeof value !== 'string' || !/^\s*[[{"]/.test(value)) return value;
   try {
     return JSON.parse(value) as Value;
   } catch {

@@ -2,17 +2,27 @@ import { InputError } from '../config/input-error.js';
 import { readBatches } from '../files/read.js';
 import { listSources } from '../files/sources.js';
 import type { Batch } from '../otlp/span.js';
+import { Census } from './census.js';
 import { counted, status, warn } from './terminal.js';
 
 /** The spans of the files on the command line, with progress on a terminal. */
 export class Input implements AsyncIterable<Batch> {
   spans = 0;
+  readonly census = new Census();
   private readonly sources: ReturnType<typeof listSources>;
 
   constructor(paths: string[]) {
     if (paths.length === 0 && process.stdin.isTTY)
       throw new InputError('name a file or folder of spans, or pipe them in');
     this.sources = listSources(paths.length ? paths : ['-']);
+  }
+
+  /** What to tell a user whose spans gave no step. */
+  get noSteps(): string {
+    const advice = '"agent-fsm inspect" shows how each span was read, and the "dialects" setting can map your own';
+    return this.spans === 0
+      ? 'the input holds no spans'
+      : `no agent steps in ${counted(this.spans, 'span')}. It saw:\n${this.census}\n${advice}`;
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Batch> {
@@ -28,6 +38,7 @@ export class Input implements AsyncIterable<Batch> {
     };
     for await (const batch of readBatches(this.sources, { progress, warn })) {
       this.spans += batch.spans.length;
+      this.census.add(batch.spans);
       yield batch;
     }
     status('');

@@ -35,6 +35,11 @@ trainingCommand('evaluate', 'cross-validate a model on past spans, beside simple
   .option('--json', 'write the figures as JSON')
   .action(async (paths, options) => (await import('./evaluate.js')).evaluate(paths, options));
 
+fileCommand('inspect', 'show which spans became which steps, and why the others did not')
+  .option('--trace <id>', 'only this trace; the start of its id is enough')
+  .option('--limit <count>', 'the most traces to show', Number, 50)
+  .action(async (paths, options) => (await import('./inspect.js')).inspect(paths, options));
+
 command('serve', 'score live OTLP traffic and send it on')
   .option('--listen <host:port>', 'where to listen (default: 127.0.0.1:4318)')
   .option('--export <url>', 'the OTLP/HTTP base URL to send spans to (default: standard output)')

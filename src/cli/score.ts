@@ -31,6 +31,7 @@ export async function score(paths: string[], options: Options & { output: string
   await writeWhole(options.output, lines());
 
   warnings.forEach(warn);
+  if (totals.scored === 0) warn(input.noSteps);
   tell(
     `scored ${totals.scored.toLocaleString('en')} of ${counted(input.spans, 'span')}; ${counted(totals.alarms, 'alarm')} raised`,
   );

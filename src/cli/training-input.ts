@@ -9,7 +9,7 @@ import { Sample } from '../learn/sample.js';
 import { Input } from './input.js';
 import { counted, tell, warn } from './terminal.js';
 
-function reportLabels(labels: Labels, { matched, runs }: Sample, path: string): void {
+function reportLabels({ matched, runs }: Sample, labels: Labels, path: string | undefined): void {
   const unmatched = [...labels.keys()].filter((id) => !matched.has(id));
   const example = `such as "${unmatched[0]}"; an id is a trace id or a conversation id`;
   if (labels.size > 0 && matched.size === 0)
@@ -27,11 +27,11 @@ export async function readGroups(paths: string[], labelsPath: string | undefined
   for await (const run of collectRuns(input, config)) sample.offer(run);
   const { runs, offered } = sample;
   const groups = groupEpisodes(episodesOf(runs, config));
-  if (groups.length === 0) throw new InputError(`no agent steps in ${counted(input.spans, 'span')}`);
+  if (groups.length === 0) throw new InputError(input.noSteps);
 
   const sampled = runs.length < offered ? `; using a sample of ${runs.length} (learn.max_spans)` : '';
   tell(`read ${counted(offered, 'run')} in ${counted(input.spans, 'span')}${sampled}`);
-  if (labels) reportLabels(labels, sample, labelsPath!);
+  if (labels || runs.some(({ outcome }) => outcome)) reportLabels(sample, labels ?? new Map(), labelsPath);
   const { group_by: groupBy, max_agents: maxAgents } = config.learn;
   const ungrouped = groupBy ? runs.filter(({ group }) => !group).length : 0;
   if (ungrouped === runs.length) throw new InputError(`no run has the attribute "${groupBy}" to group by`);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { mappingSchema, ruleSchema } from './mapping.js';
 
 const MIB = 1024 * 1024;
 
@@ -6,26 +7,6 @@ const count = (fallback: number, about: string) => z.int().positive().default(fa
 const seconds = (fallback: number, about: string) => z.number().positive().max(2e6).default(fallback).describe(about);
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess((value) => value ?? {}, z.strictObject(shape));
-
-function compiles(source: string): boolean {
-  try {
-    return Boolean(new RegExp(source));
-  } catch {
-    return false;
-  }
-}
-
-const pattern = z.string().refine(compiles, 'not a valid regular expression');
-
-const rule = z
-  .strictObject({
-    symbol: z.string().min(1),
-    tool: pattern.optional(),
-    span: pattern.optional(),
-    text: pattern.optional(),
-    attributes: z.record(z.string(), pattern).optional(),
-  })
-  .refine((given) => Object.keys(given).length > 1, 'a rule needs one of tool, span, text or attributes');
 
 const isAddress = (value: string): boolean => Number(/^(?:\[.+\]|[^:\s/]*):(\d+)$/.exec(value)?.[1]) < 65536;
 
@@ -68,12 +49,13 @@ export const configSchema = section({
     settle_seconds: seconds(30, 'A one-trace run closes this long after its top span.'),
     keep_seconds: seconds(600, 'A closed run is remembered this long, for retries and late spans.'),
   }),
+  dialects: z.array(mappingSchema).default([]).describe('Your own span dialects, tried before the built-in ones.'),
   symbols: section({
     granularity: z
       .enum(['action', 'type', 'message'])
       .default('action')
       .describe('`action`: a symbol for each tool. `type`: one for all tools. `message`: a step for every message.'),
-    rules: z.array(rule).default([]).describe('Your own symbols; the first rule that matches wins.'),
+    rules: z.array(ruleSchema).default([]).describe('Your own symbols; the first rule that matches wins.'),
     shell_tools: z.array(z.string()).default([]).describe('More tools whose argument is a shell command.'),
   }),
   loops: section({
@@ -141,4 +123,3 @@ export const configSchema = section({
 });
 
 export type Config = z.output<typeof configSchema>;
-export type SymbolRule = z.output<typeof rule>;

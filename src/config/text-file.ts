@@ -4,9 +4,9 @@ import { causeOf, InputError } from './input-error.js';
 
 /** Recognises UTF-16 by its byte order mark, or by the zero bytes beside ASCII characters. */
 export function utf16Order(head: Buffer): 'utf-16le' | 'utf-16be' | undefined {
-  const [a, b, c, d] = head;
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return 'utf-16le';
-  return (a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d) ? 'utf-16be' : undefined;
+  const [a, b, c, d, e, f] = head;
+  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0 && f === 0)) return 'utf-16le';
+  return (a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d && e === 0) ? 'utf-16be' : undefined;
 }
 
 /** Reads a small text file, however an editor or a spreadsheet saved it. */

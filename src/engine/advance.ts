@@ -15,6 +15,8 @@ export class Runs {
   /** The models that new runs begin with. */
   models: Models | undefined;
   readonly all = new Map<string, Run>();
+  /** By trace or conversation id, which several services can share. */
+  readonly byId = new Map<string, Set<Run>>();
   spans = 0;
   // Each run is in one of these queues, with the time at which it leaves. Insertion order is time order.
   private readonly active = new Map<Run, number>();
@@ -60,7 +62,7 @@ export class Runs {
     if (!source) return;
     const remove = records.map(recordId);
     const released = source.release(remove);
-    if (source.entries.size === 0) this.forget(source);
+    if (source.entries.size === 0 && from !== to) this.forget(source);
     else this.observer.changed?.({ run: from, at: source.lastSeen, remove });
     const target = this.obtain(to);
     const add = released.filter(({ record }, index) => this.hasRoom(target, index, record));
@@ -129,6 +131,7 @@ export class Runs {
     const { by, idle_seconds, settle_seconds } = this.config.runs;
     this.dequeue(run);
     run.lastSeen = now;
+    this.byId.set(run.name.id, (this.byId.get(run.name.id) ?? new Set()).add(run));
     if (run.ended && run.name.unit === 'trace' && by !== 'conversation')
       this.settling.set(run, now + 1000 * settle_seconds);
     else this.active.set(run, now + 1000 * idle_seconds);
@@ -144,6 +147,8 @@ export class Runs {
   private forget(run: Run): void {
     this.dequeue(run);
     this.all.delete(run.key);
+    const namesakes = this.byId.get(run.name.id);
+    if (namesakes?.delete(run) && namesakes.size === 0) this.byId.delete(run.name.id);
     this.spans -= run.entries.size;
     for (const { record } of run.entries.values()) this.observer.forgot?.(record);
     this.observer.changed?.({ run: run.key, at: run.lastSeen, reset: true });

@@ -7,11 +7,12 @@ import { Runs } from './advance.js';
 import { toAdditions } from './attributes.js';
 import type { Change, Observer } from './observer.js';
 import { Resolver } from './resolve.js';
+import type { Run } from './run.js';
 
 /** Spans in, attributes out. It does no I/O and keeps no timer: every host passes the time in, in milliseconds. */
 export class Engine {
   readonly runs: Runs;
-  private readonly recorder: Recorder;
+  readonly recorder: Recorder;
   private readonly resolver = new Resolver();
 
   constructor(
@@ -45,6 +46,13 @@ export class Engine {
     }
     this.guarded(() => this.runs.trim());
     return additions;
+  }
+
+  /** The run with this conversation or trace id. Of several, the last to see a span. */
+  find(id: string): Run | undefined {
+    const named =
+      this.runs.byId.get(id) ?? this.resolver.runsOf(id.toLowerCase()).flatMap((key) => this.runs.all.get(key) ?? []);
+    return [...named].filter((run) => run.cursors.size > 0).sort((a, b) => b.lastSeen - a.lastSeen)[0];
   }
 
   /** Rebuilds both stages from stored changes, before the first request. */

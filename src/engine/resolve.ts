@@ -27,8 +27,9 @@ export class Resolver {
     for (const [id, group] of groups) {
       if (!this.traces.has(id) && group.every(({ kind }) => kind === 'wrapper')) continue;
       const trace = this.open(id);
-      for (const record of hiddenRequests(group)) silent.add(record);
       moves.set(id, trace.add(group));
+      const known = new Set(group.flatMap(({ span }) => trace.spans.get(span)?.record ?? []));
+      for (const record of hiddenRequests([...known])) silent.add(record);
     }
     return scoringOrder(records).flatMap((index) => {
       const { trace, span } = records[index]!;
@@ -37,6 +38,11 @@ export class Resolver {
       const { run, record } = entry;
       return [{ index, run, record, silent: silent.has(record), moves: moves.get(trace)!.splice(0) }];
     });
+  }
+
+  /** The runs that a trace's spans are in, that of the latest span first. */
+  runsOf(trace: string): string[] {
+    return [...new Set([...(this.traces.get(trace)?.spans.values() ?? [])].reverse().map(({ run }) => run))];
   }
 
   restore(record: SpanRecord, run: string): void {

@@ -43,6 +43,7 @@ export class Run {
     if (!this.cache) {
       this.cache = new Map();
       const records = [...this.entries.values()].map(({ record }) => record).filter(makesSteps);
+      this.named = records.every(({ agent }) => agent);
       for (const record of records.sort((a, b) => a.start - b.start)) this.cursorOf(record).insert(record);
     }
     return this.cache;
@@ -61,7 +62,7 @@ export class Run {
     const reported = this.reported;
     const entry: Entry = { record, verdict: {} };
     this.restore(entry);
-    if (silent) return entry;
+    if (silent || record.echo) return entry;
     if (makesSteps(record)) entry.verdict = this.scoreStep(record);
     else if (record.kind === 'agent' || !reported || this.pending) entry.verdict = this.report(record);
     return entry;
@@ -80,7 +81,7 @@ export class Run {
     const { record, verdict } = entry;
     this.entries.set(recordId(record), entry);
     this.ended ||= record.top;
-    this.reported = !makesSteps(record);
+    if (!record.echo) this.reported = !makesSteps(record);
     if (verdict.alarm) this.alarm ??= verdict.reason;
     if (!makesSteps(record)) return;
     if (this.named && !record.agent) {
@@ -109,11 +110,13 @@ export class Run {
   }
 
   private cursorOf(record: SpanRecord): Cursor<AgentModel> {
+    // Rebuilding the cursors settles whether agents are named, so it comes first.
+    const { cursors } = this;
     const agent = this.named ? record.agent : undefined;
-    let cursor = this.cursors.get(agent);
+    let cursor = cursors.get(agent);
     if (!cursor) {
       cursor = new Cursor(this.models?.find({ ...this.name, agent }), this.config);
-      this.cursors.set(agent, cursor);
+      cursors.set(agent, cursor);
     }
     return cursor;
   }

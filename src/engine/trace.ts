@@ -1,7 +1,8 @@
-import { makesSteps, type SpanRecord } from '../activity/record.js';
+import { isCall, type SpanRecord } from '../activity/record.js';
+import { Nesting } from './nesting.js';
 import { runKey } from './run-key.js';
 
-/** Records that a late conversation id takes from one run to another. */
+/** Records that a late conversation id takes from one run to another, or that a run must take in anew. */
 export interface Move {
   from: string;
   to: string;
@@ -22,6 +23,7 @@ export class Trace {
   private readonly wrappers: SpanRecord[] = [];
   /** The step spans at which the named conversation changes. */
   private readonly turns: SpanRecord[] = [];
+  private readonly nesting = new Nesting();
   private firstStep: SpanRecord | undefined;
   private ended = false;
 
@@ -37,18 +39,22 @@ export class Trace {
       fresh.push(record);
     }
     for (const record of fresh) this.spans.get(record.span)!.run = this.runOf(record);
-    if (turns.length > known.turns || (this.ended && !ended)) return this.reassign(() => true);
+    const revised = this.nesting.settle(fresh.filter(isCall));
+    for (const record of fresh) revised.delete(record);
     const added = wrappers.slice(known.wrappers);
-    return added.length ? this.reassign((record) => added.some((wrapper) => covers(wrapper, record))) : [];
+    const everywhere = turns.length > known.turns || (this.ended && !ended);
+    if (!everywhere && added.length + revised.size === 0) return [];
+    return this.reassign((record) => everywhere || added.some((wrapper) => covers(wrapper, record)), revised);
   }
 
   remember(record: SpanRecord, run: string): void {
     this.spans.set(record.span, { record, run });
     this.ended ||= record.top;
-    if (!makesSteps(record)) {
+    if (!isCall(record)) {
       if (record.conversation) this.wrappers.push(record);
       return;
     }
+    this.nesting.add(record);
     if (!this.firstStep || record.start < this.firstStep.start) this.firstStep = record;
     if (record.conversation && record.conversation !== this.turns.at(-1)?.conversation) this.turns.push(record);
   }
@@ -60,7 +66,7 @@ export class Trace {
     if (wrapper.top && wrapper.service === step.service) return true;
     const named = ({ conversation }: SpanRecord): boolean => conversation === wrapper.conversation;
     if (!wrapper.conversation || this.turns.length > 0 || this.wrappers.some(named)) return false;
-    const covered = [...this.spans.values()].find(({ record }) => makesSteps(record) && covers(wrapper, record));
+    const covered = [...this.spans.values()].find(({ record }) => isCall(record) && covers(wrapper, record));
     // A gateway's span can bring the id, and must then carry the verdict of the agent's run.
     if (covered) Object.assign(wrapper, { service: covered.record.service, environment: covered.record.environment });
     return Boolean(covered);
@@ -81,12 +87,12 @@ export class Trace {
     return nearest ?? (this.ended ? this.wrappers.at(-1) : undefined);
   }
 
-  private reassign(affected: (record: SpanRecord) => boolean): Move[] {
+  private reassign(affected: (record: SpanRecord) => boolean, revised: Set<SpanRecord>): Move[] {
     const moves = new Map<string, Move>();
     for (const entry of this.spans.values()) {
-      if (entry.record.conversation || !affected(entry.record)) continue;
-      const [from, to] = [entry.run, this.runOf(entry.record)];
-      if (from === to) continue;
+      const from = entry.run;
+      const to = entry.record.conversation || !affected(entry.record) ? from : this.runOf(entry.record);
+      if (from === to && !revised.has(entry.record)) continue;
       const move = moves.get(from + to) ?? { from, to, records: [] };
       moves.set(from + to, move);
       move.records.push(entry.record);

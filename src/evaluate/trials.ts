@@ -1,8 +1,8 @@
 import { Automaton } from '../automaton/automaton.js';
 import { Walk, walkThrough } from '../automaton/walk.js';
+import type { Outcome } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import { judgeStep, LARGEST_SET, summarise } from '../engine/verdicts.js';
-import type { Outcome } from '../files/labels.js';
 import { fitPaper } from '../learn/classifiers.js';
 import { cursorOver, type Episode } from '../learn/episodes.js';
 import { countEpisodes } from '../learn/machine.js';

@@ -12,6 +12,11 @@ export const tooLarge = (): DecodeError =>
 /** White space, a byte order mark, the end-of-file mark of DOS, and the punctuation of a list of documents. */
 const BETWEEN = new Set([0x20, 0x09, 0x0d, 0x0a, 0xef, 0xbb, 0xbf, 0x1a, 0x1e, 0x5b, 0x2c, 0x5d]);
 
+export const END_OF_LIST = Symbol('end of list');
+
+/** The file holds something other than spans. */
+export class NotSpans extends DecodeError {}
+
 function countLines(bytes: Buffer): number {
   let lines = 0;
   for (let at = bytes.indexOf(0x0a); at >= 0; at = bytes.indexOf(0x0a, at + 1)) lines++;
@@ -27,7 +32,8 @@ export async function* jsonDocuments(chunks: Chunks, position: { line: number })
   for await (const chunk of chunks) {
     for (let at = 0; at < chunk.length; ) {
       if (size === 0 && chunk[at] !== 0x7b) {
-        if (!BETWEEN.has(chunk[at]!)) throw new DecodeError('not valid JSON: expected an object');
+        if (!BETWEEN.has(chunk[at]!)) throw new NotSpans('expected a JSON object here, or a file of OTLP protobuf');
+        if (chunk[at] === 0x5d) yield END_OF_LIST;
         if (chunk[at++] === 0x0a) position.line++;
         continue;
       }

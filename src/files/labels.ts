@@ -1,23 +1,14 @@
 import { parse } from 'csv-parse/sync';
 import { InputError } from '../config/input-error.js';
-
-export type Outcome = 'success' | 'failure';
+import { type Outcome, outcomeOf } from '../config/outcome.js';
 
 /** By id, as `labelId` gives it. */
 export type Labels = Map<string, Outcome>;
 
-const SUCCESS =
-  /^(?:success(?:ful)?|succeeded|pass(?:ed)?|true|yes|y|ok|good|resolved|correct|1(?:[.,]0*)?|wahr|vrai|verdadero)$/i;
-const FAILURE = /^(?:fail(?:ure|ed)?|false|no|n|error|bad|unresolved|incorrect|0(?:[.,]0*)?|falsch|faux|falso)$/i;
 const UNLABELLED = /^(?:|-|n\/?a|#n\/a|null|none|nan|unknown)$/i;
 const ID_HEADERS = [/^id$/, /^(?:run|trace|conversation|session)id$/];
 const OUTCOME_HEADERS = [/^outcome$/, /^(?:label|result|success|passed|resolved)$/, /^status$/];
 const SEPARATORS = [',', ';', '\t', '|', ' '];
-
-export function outcomeOf(value: unknown): Outcome | undefined {
-  const word = String(value).trim();
-  return SUCCESS.test(word) ? 'success' : FAILURE.test(word) ? 'failure' : undefined;
-}
 
 /** Ids match whatever their case, and however a spreadsheet was made to keep them as text. */
 export const labelId = (id: string): string =>

@@ -1,10 +1,8 @@
 import { causeOf, InputError } from '../config/input-error.js';
-import { JsonBatch } from '../otlp/json-batch.js';
-import { object } from '../otlp/json-document.js';
-import { DecodeError } from '../otlp/limits.js';
 import type { Batch } from '../otlp/span.js';
-import { type Chunks, plainBytes } from './chunks.js';
-import { jsonDocuments } from './documents.js';
+import type { Chunks } from './chunks.js';
+import { NotSpans } from './documents.js';
+import { batchesIn, type Position } from './formats.js';
 import type { Source } from './sources.js';
 
 export interface ReadHooks {
@@ -13,17 +11,7 @@ export interface ReadHooks {
   warn?(message: string): void;
 }
 
-class NotSpans extends DecodeError {}
-
-function toBatch(document: unknown): Batch {
-  const keys = Object.keys(object(document));
-  if (keys.length === 0 || keys.some((key) => /^(?:resourceSpans|resource_spans|batches)$/.test(key))) {
-    return new JsonBatch(document);
-  }
-  throw new NotSpans('not OTLP spans: expected an object with "resourceSpans"');
-}
-
-async function* counted(chunks: Chunks, hooks: ReadHooks): Chunks {
+async function* counted(chunks: Chunks, hooks: ReadHooks): AsyncGenerator<Buffer> {
   for await (const chunk of chunks) {
     hooks.progress?.(chunk.length);
     yield chunk;
@@ -32,18 +20,18 @@ async function* counted(chunks: Chunks, hooks: ReadHooks): Chunks {
 
 /** The export requests in files, one at a time, so that memory does not grow with the input. */
 export async function* readBatches(sources: readonly Source[], hooks: ReadHooks = {}): AsyncGenerator<Batch> {
+  const position: Position = { line: 0, transcripts: 0 };
   for (const source of sources) {
-    const position = { line: 0 };
     let batches = 0;
+    position.line = 0;
     try {
-      for await (const document of jsonDocuments(await plainBytes(counted(source.open(), hooks)), position)) {
-        yield toBatch(document);
+      for await (const batch of batchesIn(counted(source.open(), hooks), position)) {
+        yield batch;
         batches++;
       }
     } catch (error) {
       const message = `${source.name}${position.line ? `:${position.line}` : ''}: ${causeOf(error)}`;
-      const foreign = error instanceof NotSpans || /expected an object$/.test(message);
-      if (!(source.found && batches === 0 && foreign)) throw new InputError(message);
+      if (!(source.found && batches === 0 && error instanceof NotSpans)) throw new InputError(message);
       hooks.warn?.(`skipped ${message}`);
     }
   }

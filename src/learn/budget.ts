@@ -1,4 +1,4 @@
-import type { Outcome } from '../files/labels.js';
+import type { Outcome } from '../config/outcome.js';
 import { allowedAbove, conformalThreshold } from '../learners/statistics.js';
 import type { AlarmData } from '../risk/predictor.js';
 

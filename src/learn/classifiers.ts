@@ -1,4 +1,4 @@
-import { type Examples, priorLogit, rounded } from '../learners/data.js';
+import { type Examples, mean, priorLogit, rounded } from '../learners/data.js';
 import { fitLasso, fitRidge, type Linear } from '../learners/logistic.js';
 import { type BoostOptions, type Forest, fitForest } from '../learners/trees.js';
 import type { Classifier } from '../risk/classifier.js';
@@ -18,9 +18,11 @@ const compact = (linear: Linear, forest: Forest): Uncalibrated => ({
 });
 
 /** Ridge regression and slow, subsampled trees. Each wins on some agents, and their sum is the steadiest. */
-export function fitExtended(data: Examples): Uncalibrated {
+export function fitExtended(data: Examples, trees = SLOW_TREES.trees): Uncalibrated {
   const { bias, weights } = fitRidge(data, RIDGE);
-  const forest = fitForest(data, { ...SLOW_TREES, rows: Math.min(SLOW_TREES.rows, ROWS_A_TREE / data.labels.length) });
+  const rate = (SLOW_TREES.rate * SLOW_TREES.trees) / trees;
+  const rows = Math.min(SLOW_TREES.rows, ROWS_A_TREE / data.labels.length);
+  const forest = fitForest(data, { ...SLOW_TREES, trees, rate, rows });
   // The base rate is left to calibration. A fold with many failures leaves few in the others, so across folds a score
   // that held it would seem to point the wrong way.
   const linear = {
@@ -39,6 +41,21 @@ export function fitPaper(data: Examples): Uncalibrated {
   );
   const forest = fitForest({ ...data, weights, columns: selected.map((j) => data.columns[j]!) }, PAPER_TREES);
   return compact({ bias: 0, weights: [] }, { ...forest, features: forest.features.map((j) => selected[j]!) });
+}
+
+/** One classifier that gives the mean score of several. */
+export function average(members: readonly Uncalibrated[]): Uncalibrated {
+  const forests = members.map(({ forest }) => forest);
+  const linear = {
+    bias: mean(members.map(({ linear }) => linear.bias)),
+    weights: members[0]!.linear.weights.map((_, j) => mean(members.map(({ linear }) => linear.weights[j]!))),
+  };
+  return compact(linear, {
+    bias: mean(forests.map(({ bias }) => bias)),
+    features: forests.flatMap(({ features }) => features),
+    thresholds: forests.flatMap(({ thresholds }) => thresholds),
+    leaves: forests.flatMap(({ leaves }) => leaves.map((leaf) => leaf / members.length)),
+  });
 }
 
 /** Platt scaling of held-out scores. A score that points the wrong way is given no say. */

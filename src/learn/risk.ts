@@ -5,7 +5,7 @@ import { type Classifier, calibrated, rawScore } from '../risk/classifier.js';
 import { featureReader, featureTable } from '../risk/features.js';
 import type { PredictorData } from '../risk/predictor.js';
 import type { Yardstick } from '../risk/profile.js';
-import { calibrate, fitExtended, fitPaper, type Uncalibrated } from './classifiers.js';
+import { average, calibrate, fitExtended, fitPaper, type Uncalibrated } from './classifiers.js';
 import type { Episode } from './episodes.js';
 import { FOLDS } from './folds.js';
 import { replay } from './replay.js';
@@ -13,6 +13,9 @@ import { Rows } from './rows.js';
 
 /** Beyond this many prefixes, each run gives an even sample of its own. */
 const MAX_PREFIXES = 16_000;
+
+/** The folds' forests are served together, so each has fewer trees. */
+const TREES_A_FOLD = 80;
 
 /** An episode, its fold, and a yardstick made without that fold. */
 export interface HeldOut {
@@ -62,12 +65,13 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
   const used = [...names.keys()].filter((j) => rows.prefix.varies(j) || rows.final.varies(j));
   const features = used.map((j) => names[j]!);
   const failed = labelled.map(({ episode }) => episode.run.outcome === 'failure');
-  const fit = (stage: Rows, without: number): Uncalibrated =>
+  const fit = (stage: Rows, without: number, trees?: number): Uncalibrated =>
     (config.learn.classifier === 'paper' ? fitPaper : fitExtended)(
       stage.examples(used, failed, (i) => labelled[i]!.fold !== without),
+      trees,
     );
   const byFold = Array.from({ length: FOLDS }, (_, fold) => ({
-    prefix: fit(rows.prefix, fold),
+    prefix: fit(rows.prefix, fold, TREES_A_FOLD),
     final: fit(rows.final, fold),
   }));
 
@@ -82,7 +86,7 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
     const total = cursor.total();
     return { prefix, final: { scores: [rawScore(byFold[fold]!.final, read(total))], steps: [total.steps] } };
   });
-  const finish = (stage: 'prefix' | 'final'): Classifier => {
+  const finish = (stage: 'prefix' | 'final', fitted: Uncalibrated): Classifier => {
     const all = heldOut.map((each) => each[stage]);
     const outcomes = all.flatMap(({ scores }, i) => scores.map(() => failed[i]!));
     const calibration = calibrate(
@@ -91,9 +95,11 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
       outcomes,
       all.length,
     );
-    return { ...fit(rows[stage], -1), calibration };
+    return { ...fitted, calibration };
   };
-  const risk = { features, prefix: finish('prefix'), final: finish('final') };
+  // The alarm's threshold comes from the folds' classifiers, and one fitted afresh to all runs would overshoot it.
+  const prefix = finish('prefix', average(byFold.map((each) => each.prefix)));
+  const risk = { features, prefix, final: finish('final', fit(rows.final, -1)) };
   const peaks = heldOut.map(({ prefix: { scores, steps } }) =>
     scores.reduce((peak, score, i) => Math.max(peak, sigmoid(calibrated(risk.prefix, score, steps[i]!))), 0),
   );

@@ -1,7 +1,8 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { SpanRecord } from '../activity/record.js';
+import type { Outcome } from '../config/outcome.js';
 import { parseRunKey } from '../engine/run-key.js';
-import { type Labels, labelId, type Outcome } from '../files/labels.js';
+import { type Labels, labelId } from '../files/labels.js';
 import type { RecordedRun } from './collect.js';
 
 /** A run kept for training. Packed, its records take a tenth of the memory. */
@@ -73,14 +74,15 @@ export class Sample {
     this.account(share, run.records.length);
   }
 
-  /** The run's own label, else that of its traces: a conversation fails if any of its turns does. */
+  /** The run's own label, else that of its traces: a conversation fails if any of its turns does. Else what its spans say. */
   private outcomeOf(id: string, records: readonly SpanRecord[]): Outcome | undefined {
-    const ids = [...new Set([labelId(id), ...records.map(({ trace }) => trace)])].filter((each) =>
-      this.labels.has(each),
-    );
+    const ids = [
+      ...new Set([labelId(id), ...records.map(({ trace, alias }) => (alias ? labelId(alias) : trace))]),
+    ].filter((each) => this.labels.has(each));
     for (const each of ids) this.matched.add(each);
     const outcomes = ids.map((each) => this.labels.get(each));
-    return this.labels.get(labelId(id)) ?? (outcomes.includes('failure') ? 'failure' : outcomes[0]);
+    const carried = records.findLast(({ outcome }) => outcome)?.outcome;
+    return this.labels.get(labelId(id)) ?? (outcomes.includes('failure') ? 'failure' : outcomes[0]) ?? carried;
   }
 
   private account(share: Share, spans: number): void {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Automaton } from '../automaton/automaton.js';
 import type { Config } from '../config/schema.js';
+import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import { Predictor } from '../risk/predictor.js';
 import type { Yardstick } from '../risk/profile.js';
 import type { AgentModelData, ModelFile } from './format.js';
@@ -75,7 +76,9 @@ export class Models {
   }
 
   find(identity: Identity): AgentModel | undefined {
-    for (const candidate of fallbacks(identity)) {
+    // Transcripts belong to no service. Their model serves any, and they take the model with the most runs.
+    const stranger = identity.service === TRANSCRIPT.service ? this.file.models[0]! : { service: TRANSCRIPT.service };
+    for (const candidate of [...fallbacks(identity), stranger]) {
       const model = this.byIdentity.get(identityKey(candidate));
       if (model) return model;
     }

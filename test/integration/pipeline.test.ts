@@ -6,7 +6,7 @@ import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trac
 import { expect, test } from 'vitest';
 import { healthyCalls, runAgent, stuckCalls } from '../../examples/demo/agent.mjs';
 import { collector } from '../support/collector.js';
-import { freePort, scratch, serve, until } from '../support/processes.js';
+import { cli, freePort, scratch, serve, until } from '../support/processes.js';
 import { verdictsIn } from '../support/spans.js';
 
 const SPANS = 6 + 20;
@@ -51,6 +51,24 @@ test('SDK → Collector → agent-fsm → Collector loses nothing while the dest
   await until(async () => (await service.metric('export_failures_total{retryable="true"}')) > 0);
   await collector({ file: { path } }, port);
   await expectBothRuns(path);
+});
+
+test("every format of the Collector's file exporter is read", async () => {
+  const { file } = scratch();
+  const formats = {
+    plain: {},
+    proto: { format: 'proto' },
+    zstd: { compression: 'zstd' },
+    both: { format: 'proto', compression: 'zstd' },
+  };
+  const backend = await collector(
+    Object.fromEntries(Object.entries(formats).map(([name, rest]) => [`file/${name}`, { path: file(name), ...rest }])),
+  );
+  for (const Exporter of [JsonExporter, ProtobufExporter]) await sendRuns(Exporter, backend.url);
+  await backend.stop();
+  const [expected, ...others] = Object.keys(formats).map((name) => verdictsIn(cli(['score', file(name)]).stdout));
+  expect(expected).toHaveLength(2 * SPANS);
+  expect(others).toEqual([expected, expected, expected]);
 });
 
 test('the demo shows the machine, and flags the stuck run alone', () => {

@@ -1,0 +1,41 @@
+import { inputMessages, outputMessages } from '../messages.js';
+import type { Dialect } from '../reading.js';
+import { first } from '../values.js';
+import { genai } from './genai.js';
+
+const KEY = 'gcp.vertex.agent.';
+
+/** Google's Agent Development Kit: the GenAI conventions, and its older keys, which hold `{}` when content is off. */
+export const adk: Dialect = {
+  name: 'Google ADK',
+  conversationKeys: [`${KEY}session_id`],
+
+  roleOf(span) {
+    const { attributes, scope } = span;
+    const tool = attributes.get('gen_ai.tool.name');
+    // After parallel calls it adds a span that stands for all of them.
+    if (tool === '(merged tools)' || (tool && span.name === 'execute_tool (merged)')) return 'copy';
+    const ours =
+      scope === 'gcp.vertex.agent' ||
+      [`${KEY}llm_request`, `${KEY}event_id`].some((key) => attributes.keys.includes(key));
+    if (!ours) return undefined;
+    const { name } = span;
+    if (name === 'call_llm') return 'model';
+    if (name === 'invocation' || name.startsWith('agent_run ')) return 'agent';
+    return genai.roleOf(span) ?? (name.startsWith('execute_tool ') ? 'tool' : 'wrapper');
+  },
+
+  model(span) {
+    const standard = genai.model(span);
+    if (standard.output) return standard;
+    const input = inputMessages(span.attributes.get(`${KEY}llm_request`));
+    return { ...standard, input, output: outputMessages(span.attributes.get(`${KEY}llm_response`)) };
+  },
+
+  tool(span, role) {
+    const standard = genai.tool(span, role);
+    const [args, result] = ['tool_call_args', 'tool_response'].map((key) => first(span.attributes, KEY + key));
+    const off = args === '{}' && (result ?? '{}') === '{}';
+    return off ? standard : { ...standard, args: standard.args ?? args, result: standard.result ?? result };
+  },
+};

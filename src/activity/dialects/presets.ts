@@ -1,0 +1,45 @@
+import type { Mapping } from '../../config/mapping.js';
+
+/** Dialects that the config's mapping is enough for. */
+export const PRESETS: Mapping[] = [
+  {
+    name: 'LangSmith',
+    kind: 'langsmith.span.kind',
+    model: 'llm',
+    tool: 'tool',
+    retrieval: 'retriever',
+    input: 'gen_ai.prompt',
+    output: 'gen_ai.completion',
+    conversation: 'langsmith.metadata.thread_id',
+    failed_when: {},
+  },
+  {
+    name: 'Langfuse',
+    kind: 'langfuse.observation.type',
+    model: 'generation',
+    tool: 'tool',
+    retrieval: 'retriever',
+    agent: 'agent',
+    call_id: 'langfuse.observation.metadata.tool_call_id',
+    input: 'langfuse.observation.input',
+    output: 'langfuse.observation.output',
+    input_tokens: 'langfuse.observation.usage_details#input',
+    output_tokens: 'langfuse.observation.usage_details#output',
+    conversation: 'langfuse.session.id',
+    failed_when: { 'langfuse.observation.level': 'ERROR' },
+  },
+  {
+    name: 'MLflow',
+    kind: 'mlflow.spanType',
+    model: 'LLM|CHAT_MODEL',
+    tool: 'TOOL',
+    retrieval: 'RETRIEVER',
+    agent: 'AGENT',
+    call_id: 'tool_call_id',
+    input: 'mlflow.spanInputs',
+    output: 'mlflow.spanOutputs',
+    input_tokens: 'mlflow.chat.tokenUsage#input_tokens',
+    output_tokens: 'mlflow.chat.tokenUsage#output_tokens',
+    failed_when: {},
+  },
+];

@@ -1,0 +1,47 @@
+import { makesSteps } from '../activity/record.js';
+import type { Run } from './run.js';
+
+/** A run as it stands, for an agent or a person who wants to act on it. */
+export interface RunStatus {
+  /** The conversation id, or else the trace id. */
+  id: string;
+  service: string;
+  agent: string | undefined;
+  /** The trace of its latest step. */
+  traceId: string;
+  steps: number;
+  /** The symbol of its latest step, which is its state in the machine. */
+  state: string | undefined;
+  loop: boolean;
+  risk: number | undefined;
+  riskLevel: string | undefined;
+  alarm: boolean;
+  reason: string | undefined;
+  nextActivity: string | undefined;
+  model: string | undefined;
+}
+
+/** Nothing before the run's first step. */
+export function statusOf(run: Run): RunStatus | undefined {
+  const entries = [...run.entries.values()];
+  const latest = entries.findLast(({ record, verdict }) => makesSteps(record) && verdict.step);
+  if (!latest) return undefined;
+  const { record, verdict } = latest;
+  // An agent's span may have had the last word on the risk.
+  const risky = entries.findLast(({ verdict }) => (verdict.risk ?? verdict['run.risk']) !== undefined)?.verdict;
+  return {
+    id: run.name.id,
+    service: record.service,
+    agent: record.agent,
+    traceId: record.trace,
+    steps: [...run.cursors.values()].reduce((steps, cursor) => steps + cursor.seekEnd().length, 0),
+    state: verdict.activity,
+    loop: Boolean(verdict.loop),
+    risk: risky?.risk ?? risky?.['run.risk'],
+    riskLevel: run.alarm ? 'high' : verdict.risk_level,
+    alarm: Boolean(run.alarm),
+    reason: verdict.reason ?? run.alarm,
+    nextActivity: verdict.next_activity,
+    model: verdict.model,
+  };
+}

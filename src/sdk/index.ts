@@ -1,0 +1,2 @@
+export type { RunStatus } from '../engine/status.js';
+export { type AgentFsmOptions, AgentFsmSpanProcessor } from './processor.js';
