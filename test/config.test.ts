@@ -44,6 +44,10 @@ test('the variables that Kubernetes sets for a service called agent-fsm are not 
   expect(load('', { AGENT_FSM_PORT: 'tcp://127.0.0.1:4318', AGENT_FSM_SERVICE_HOST: 'x' })).toEqual(load(''));
 });
 
+test('tabs, no-break spaces, quoted numbers and empty values are taken as meant', () => {
+  expect(load('loops:\n\trepeats:\u00a0"4"\n\texempt:\n').loops).toEqual({ repeats: 4, exempt: [] });
+});
+
 test('a file saved on Windows is read', () => {
   expect(load(Buffer.from('\ufeffloops:\r\n  exempt: [café]\r\n', 'utf16le')).loops.exempt).toEqual(['café']);
 });

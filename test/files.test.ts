@@ -67,6 +67,8 @@ test.each(
     'a BOM and CRLF': `\ufeff${text.replaceAll('\n', '\r\n\r\n')}`,
     'UTF-16': Buffer.from(`\ufeff${text}`, 'utf16le'),
     'UTF-16, big-endian': Buffer.from(text, 'utf16le').swap16(),
+    'a comment and a fence': `# from {today}\n\`\`\`json\n${text}\`\`\`\n`,
+    'NaN and a trailing comma': text.replaceAll(']}\n', '],"cost":NaN,}\n'),
     'logs between spans': `{"resourceLogs":[]}\n${text}`,
     gzip: gzipSync(text),
     zstd: Buffer.concat(requests.map((each) => zstd(Buffer.from(lines([each]))))),
@@ -141,6 +143,7 @@ test.each([
   '\ufeffsep=;\nReview, March\n\nnote;Trace ID;result\nx;a;pass\n"y; z";b;fail\nw;c;',
   'outcome\tid\n1\t"a"\n0\t="b"',
   'a,1.0\rb,0.0',
+  'id,outcome\na,Passed.\nb,ｆａｉｌ',
 ])('the labels %j are read', (csv) => {
   expect([...parseLabels(csv, 'l.csv')]).toEqual([
     ['a', 'success'],

@@ -32,7 +32,14 @@ function fromEnvironment(env: NodeJS.ProcessEnv): Override[] {
 }
 
 function readYaml(file: string, lineCounter: LineCounter): { document: Document; settings: unknown } {
-  const document = parseDocument(readText(file, 'config file').replace(/\r\n?/g, '\n'), { lineCounter, merge: true });
+  const document = parseDocument(
+    readText(file, 'config file')
+      .normalize()
+      .replace(/\r\n?/g, '\n')
+      .replaceAll('\u00a0', ' ')
+      .replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length)),
+    { lineCounter, merge: true },
+  );
   try {
     if (document.errors[0]) throw document.errors[0];
     return { document, settings: document.toJS() ?? {} };
@@ -50,11 +57,23 @@ function apply(settings: unknown, [key, ...rest]: string[], value: unknown): voi
   apply(section[key], rest, value);
 }
 
+/** An empty value stands for the default, and a number may be in quotes. */
+function loosen(settings: unknown): void {
+  for (const { path, schema } of listSettings()) {
+    const keys = path.split('.');
+    const value = keys.reduce((section, key) => (section as Record<string, unknown> | undefined)?.[key], settings);
+    const numeric =
+      (schema.type === 'number' || schema.type === 'integer') && typeof value === 'string' && /^[\d.]+$/.test(value);
+    if (value === null || numeric) apply(settings, keys, numeric ? Number(value) : undefined);
+  }
+}
+
 /** Reads the settings. Flags win over the environment, which wins over the file. */
 export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv, flags: Override[] = []): Config {
   const lines = new LineCounter();
   const { document, settings } = file ? readYaml(file, lines) : { document: new Document(), settings: {} };
   const overrides = [...fromEnvironment(env), ...flags];
+  loosen(settings);
   for (const { path, value } of overrides) apply(settings, path.split('.'), value);
   return parseConfig(settings, (path) => {
     const override = overrides.findLast((given) => `${path.join('.')}.`.startsWith(`${given.path}.`));

@@ -1,3 +1,5 @@
+import { plainWord } from './word.js';
+
 export type Outcome = 'success' | 'failure';
 
 // Spreadsheets write booleans in the user's language.
@@ -8,6 +10,6 @@ const FAILURE = /^(?:fail(?:ure|ed)?|false|no|n|error|bad|unresolved|incorrect|0
 /** Reads an outcome as people write it. */
 export function outcomeOf(value: unknown): Outcome | undefined {
   if (typeof value === 'object' || value === undefined) return undefined;
-  const word = String(value).trim();
+  const word = plainWord(String(value));
   return SUCCESS.test(word) ? 'success' : FAILURE.test(word) ? 'failure' : undefined;
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { outcomeOf } from '../config/outcome.js';
+import { plainWord } from '../config/word.js';
 import { isObject, type JsonObject, objects, text } from '../otlp/json-document.js';
 import { DecodeError } from '../otlp/limits.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
@@ -7,6 +8,7 @@ import { nanoseconds, toAttributes } from './otlp-json.js';
 
 /** A transcript has no times, so each gets a minute of its own from this date on, and each message a millisecond. */
 const EPOCH = Date.UTC(2020, 0, 1) * 1000;
+const ROLES = ['system', 'developer', 'user', 'assistant', 'tool', 'function'];
 const MAX_PADDING = 1_000_000;
 
 /** A message's text. Where it was cut and states its `length`, spaces make up the size. */
@@ -39,7 +41,9 @@ function draftSpans(messages: JsonObject[], model: string): Draft[] {
   let characters = 0;
   // In some benchmarks the simulated user calls tools too. Those calls are not the agent's.
   for (const message of messages.filter(({ user_tool_calls, requestor }) => !user_tool_calls && requestor !== 'user')) {
-    const [role, content] = [text(message.role).toLowerCase(), contentOf(message)];
+    const [role, content] = [plainWord(text(message.role)), contentOf(message)];
+    if (!ROLES.includes(role))
+      throw new DecodeError(`a message of this transcript has a role other than ${ROLES.join(', ')}`);
     const parts = content ? [{ type: 'text', content }] : [];
     if (role === 'assistant') {
       waiting = callsOf(message);

@@ -1,6 +1,7 @@
 import { Automaton } from '../automaton/automaton.js';
 import { commonest } from '../automaton/counts.js';
 import type { Config } from '../config/schema.js';
+import { sum } from '../learners/data.js';
 import { scoresNeeded } from '../learners/statistics.js';
 import { type AlarmData, type PredictorData, placesOf } from '../risk/predictor.js';
 import { peaksOf, Rarity, type RarityTables, symptomsOf } from '../risk/symptoms.js';
@@ -72,11 +73,11 @@ export function learnPredictor(episodes: readonly Episode[], budget: number, con
     symptoms.map(([name]) => name),
     runs.filter((run) => run.reference).map(({ peaks }) => peaks),
   );
-  const alarmBy = (by: AlarmData['by'], scores: number[]): AlarmData | undefined =>
+  const alarmBy = (by: AlarmData['by'], scores: number[], share = budget): AlarmData | undefined =>
     setAlarm(
       by,
       runs.map((run, i): Peak => ({ ...run, score: scores[i]! })),
-      budget,
+      share,
       config.loops.repeats,
     );
   const base = {
@@ -96,12 +97,9 @@ export function learnPredictor(episodes: readonly Episode[], budget: number, con
     };
   }
   const { risk, peaks } = learnRisk(heldOut, states, config);
-  const [learned, cap] = [
-    alarmBy('risk', peaks),
-    alarmBy(
-      'steps',
-      runs.map(({ steps }) => steps),
-    ),
-  ];
-  return { ...base, risk, alarm: learned && cap && learned.caught! > cap.caught! ? learned : cap };
+  const lengths = runs.map(({ steps }) => steps);
+  // One threshold rests on a handful of good runs, so the two are compared at several.
+  const merit = (scores: number[]): number =>
+    sum([0.5, 1, 1.5, 2].map((times) => alarmBy('risk', scores, Math.min(1, times * budget))?.caught ?? 0));
+  return { ...base, risk, alarm: merit(peaks) > merit(lengths) ? alarmBy('risk', peaks) : alarmBy('steps', lengths) };
 }

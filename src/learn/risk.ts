@@ -3,7 +3,7 @@ import { sigmoid, sum } from '../learners/data.js';
 import { seeded } from '../learners/random.js';
 import { type Classifier, calibrated, rawScore } from '../risk/classifier.js';
 import { featureReader, featureTable } from '../risk/features.js';
-import type { PredictorData } from '../risk/predictor.js';
+import { type PredictorData, urgency } from '../risk/predictor.js';
 import type { Yardstick } from '../risk/profile.js';
 import { average, calibrate, fitExtended, fitPaper, type Uncalibrated } from './classifiers.js';
 import type { Episode } from './episodes.js';
@@ -54,7 +54,7 @@ function gatherRows(
 
 export interface LearnedRisk {
   risk: NonNullable<PredictorData['risk']>;
-  /** The highest risk that each run reached under a classifier that had not seen it. */
+  /** The highest urgency that each run reached under a classifier that had not seen it. */
   peaks: number[];
 }
 
@@ -101,7 +101,10 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
   const prefix = finish('prefix', average(byFold.map((each) => each.prefix)));
   const risk = { features, prefix, final: finish('final', fit(rows.final, -1)) };
   const peaks = heldOut.map(({ prefix: { scores, steps } }) =>
-    scores.reduce((peak, score, i) => Math.max(peak, sigmoid(calibrated(risk.prefix, score, steps[i]!))), 0),
+    scores.reduce(
+      (peak, score, i) => Math.max(peak, urgency(sigmoid(calibrated(risk.prefix, score, steps[i]!)), steps[i]!)),
+      -Number.MAX_VALUE,
+    ),
   );
   return { risk, peaks };
 }

@@ -63,6 +63,12 @@ export interface Assessment {
   high: boolean;
 }
 
+/**
+ * What the alarm watches: the odds of failure times the steps taken, as a logarithm. Risk alone spends the budget on
+ * noise in the first steps, when a run has cost little and may yet recover.
+ */
+export const urgency = (risk: number, steps: number): number => Math.log((steps * (risk + 1e-12)) / (1 - risk + 1e-12));
+
 export const placesOf = (states: readonly string[]): Map<string, number> =>
   new Map(states.map((symbol, i) => [symbol, i]));
 
@@ -92,7 +98,8 @@ export class Predictor {
     const { alarm } = this.data;
     const risk = this.risk(tally, 'prefix');
     if (!alarm) return { risk, elevated: false, high: false };
-    const score = alarm.by === 'risk' ? risk! : alarm.by === 'steps' ? tally.steps : this.rarity.score(tally);
+    const score =
+      alarm.by === 'risk' ? urgency(risk!, tally.steps) : alarm.by === 'steps' ? tally.steps : this.rarity.score(tally);
     return { risk, elevated: score > alarm.elevated, high: score > alarm.high };
   }
 

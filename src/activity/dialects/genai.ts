@@ -1,3 +1,4 @@
+import { plainWord } from '../../config/word.js';
 import type { Attributes, Span, Value } from '../../otlp/span.js';
 import { inputMessages, outputMessages } from '../messages.js';
 import type { Dialect, Role } from '../reading.js';
@@ -56,7 +57,7 @@ export const genai: Dialect = {
     if (method) return 'wrapper';
     const operation = nameOf(attributes, 'gen_ai.operation.name');
 
-    return operation ? (ROLES.get(operation) ?? 'wrapper') : undefined;
+    return operation ? (ROLES.get(operation) ?? ROLES.get(plainWord(operation)) ?? 'wrapper') : undefined;
   },
 
   model(span) {
