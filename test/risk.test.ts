@@ -3,7 +3,7 @@ import { mean } from '../src/learners/data.js';
 import { auroc } from '../src/learners/statistics.js';
 import { parseModels } from '../src/model/file.js';
 import { corpus } from './support/corpus.js';
-import { learnFrom, scoreEach, startEngine } from './support/engine.js';
+import { learnFrom, scoreEach, scoreTogether, startEngine } from './support/engine.js';
 import { agent, chat, hex, request, stuckRun, tool, toolRun } from './support/spans.js';
 
 const learn = (runs, settings, labelled = runs) =>
@@ -109,11 +109,15 @@ test('where length tells as much as anything, the alarm is a cap on steps', asyn
 
 test('a turn whose conversation is not known yet has no risk; the span that names it has the verdict', async () => {
   const conversations = await learn(corpus(200, { turns: true }));
-  const { all, caught } = follow(corpus(100, { seed: 2, turns: true }), conversations);
+  const runs = corpus(100, { seed: 2, turns: true });
+  const { all } = follow(runs, conversations);
   const verdicts = all.flatMap((run) => run.verdicts);
   expect(verdicts.filter(({ step, risk, alarm }) => step && (risk !== undefined || alarm))).toEqual([]);
   expect(verdicts.filter(({ step }) => !step).every((verdict) => verdict['run.risk'] > 0)).toBe(true);
-  expect(caught).toBeGreaterThan(0.6);
+  // In one request the id is known from the first step, and the same runs alarm.
+  const alarms = runs.map(({ spans }) => scoreTogether(spans, { models: conversations }).at(-1)['run.alarm']);
+  expect(alarms).toContain(true);
+  expect(all.map((run) => run.verdicts.at(-1)['run.alarm'])).toEqual(alarms);
 });
 
 test("the paper's monitor fires above its cycle rate, or on five steps in one state", () => {
