@@ -9,8 +9,12 @@ const LAYERS = [
   ['risk'],
   ['model'],
   ['engine'],
-  ['learn', 'store'],
-  ['service', 'evaluate', 'sdk'],
+  ['store'],
+  ['archive'],
+  ['learn'],
+  ['evaluate'],
+  ['rebuild'],
+  ['service', 'sdk'],
   ['cli'],
 ];
 

@@ -1,4 +1,3 @@
-import type { Outcome } from '../config/outcome.js';
 import type { Fingerprint } from './fingerprint.js';
 
 /** One action that a span requests or carries out. */
@@ -22,8 +21,8 @@ export interface Answer extends Fingerprint {
 }
 
 /**
- * All that is remembered of a span. It holds no prompt, argument or result, and is plain JSON: the journal stores it
- * as it is, so a change here needs a new format version there.
+ * All that is remembered of a span. It holds no prompt, argument or result, and is plain JSON: the journal and the
+ * archive store it as it is, so a change here needs a new version of both formats.
  */
 export interface SpanRecord {
   trace: string;
@@ -39,9 +38,10 @@ export interface SpanRecord {
   agent?: string | undefined;
   conversation?: string | undefined;
   actions: Action[];
-  /** Another name that labels may use for its run, and the outcome of the run if the span states one. */
+  /** Another name that labels may use for its run. */
   alias?: string | undefined;
-  outcome?: Outcome | undefined;
+  /** The scores of the evaluations on it. */
+  scores?: [name: string, score: number][] | undefined;
   /** A span that usually lies within another for the same call: an MCP client's, or a part that is never a step. */
   layer?: 'mcp' | 'part' | undefined;
   /** Another span stands for the same action. */

@@ -1,9 +1,9 @@
-import { outcomeOf } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import type { Span } from '../otlp/span.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import { ActionReader } from './actions.js';
 import { dialectsWith } from './dialects/index.js';
+import { scoresOf } from './evaluations.js';
 import { bounded } from './fingerprint.js';
 import type { Dialect, Role } from './reading.js';
 import type { SpanRecord } from './record.js';
@@ -53,12 +53,18 @@ export class Recorder {
     return nameOf(attributes, ...this.conversationKeys)?.replace(/^"(.+)"$/, '$1');
   }
 
+  /** The id under which an outcome that this span states is a label. */
+  subjectOf(span: Span): string {
+    return bounded(this.conversationOf(span) ?? span.traceId);
+  }
+
   /** Nothing, for a span that can have no bearing on a run. */
   record(span: Span): SpanRecord | undefined {
     const { dialect, role = 'wrapper' } = this.recognise(span) ?? {};
     const kind = kindOf(role, span, Boolean(dialect));
     const conversation = this.conversationOf(span);
-    if (role === 'copy' || (kind === 'wrapper' && !span.top && !conversation)) return undefined;
+    const scores = scoresOf(span);
+    if (role === 'copy' || (kind === 'wrapper' && !span.top && !conversation && !scores)) return undefined;
     const { traceId, spanId, resource, attributes } = span;
     if (!traceId || !spanId) return undefined;
     const record: SpanRecord = {
@@ -77,10 +83,8 @@ export class Recorder {
     };
     if (kind === 'model') this.actions.readModel(record, dialect!.model(span), span);
     else if (kind === 'tool') this.actions.readTool(record, dialect!.tool(span, role), role, span);
-    else if (kind === 'agent') {
-      record.alias = kept(nameOf(attributes, TRANSCRIPT.id));
-      record.outcome = outcomeOf(attributes.get(TRANSCRIPT.outcome));
-    }
+    else if (kind === 'agent') record.alias = kept(nameOf(attributes, TRANSCRIPT.id));
+    if (scores) record.scores = scores;
     return record;
   }
 }

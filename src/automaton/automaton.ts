@@ -44,6 +44,10 @@ export class Automaton {
     return this.indexes.get(symbol) ?? this.symbols.length;
   }
 
+  knows(symbol: string): boolean {
+    return this.indexes.has(symbol);
+  }
+
   allows(state: number, symbol: number): boolean {
     return this.allowed.get(state)?.has(symbol) ?? false;
   }

@@ -1,3 +1,4 @@
+import { configFor } from '../config/agents.js';
 import { InputError } from '../config/input-error.js';
 import { crossValidate, type Split } from '../evaluate/cross-validate.js';
 import { figuresOf } from '../evaluate/figures.js';
@@ -16,7 +17,6 @@ export async function evaluate(
 ): Promise<void> {
   const config = configOf(options);
   const { group_by: groupBy } = config.learn;
-  const budget = config.alarm.false_alarms;
   const split: Split = options.byTime ? 'time' : groupBy ? 'group' : 'run';
   const large = ({ identity, episodes }: Group): boolean => {
     const units = new Set(episodes.map(({ run }) => (split === 'group' && run.group) || run.key)).size;
@@ -29,12 +29,15 @@ export async function evaluate(
 
   const agents = groups.map((group) => {
     const name = identityName(group.identity);
-    const validation = crossValidate(group, split, config, (fold) => status(`${name}: fold ${fold + 1} of ${FOLDS}`));
+    const own = configFor(config, group.identity);
+    const budget = own.alarm.false_alarms;
+    const validation = crossValidate(group, split, own, (fold) => status(`${name}: fold ${fold + 1} of ${FOLDS}`));
     const figures = figuresOf(validation, budget);
     return {
       name,
       ...group.identity,
       runs: group.episodes.length,
+      false_alarms: budget,
       conclusion: conclusion(figures, budget),
       ...figures,
     };
@@ -47,7 +50,6 @@ export async function evaluate(
     split,
     group_by: groupBy,
     folds: FOLDS,
-    false_alarms: budget,
   };
   const notes = [
     `${FOLDS} folds by ${split === 'group' ? groupBy : split}; 95% intervals in brackets. Savings are shares of the failed runs' steps and tokens.`,
@@ -57,7 +59,8 @@ export async function evaluate(
       : []),
   ];
   const sections = agents.map(
-    (agent) => `${agent.name}, ${counted(agent.runs, 'run')}\n${agent.conclusion}\n\n${renderFigures(agent, budget)}`,
+    (agent) =>
+      `${agent.name}, ${counted(agent.runs, 'run')}\n${agent.conclusion}\n\n${renderFigures(agent, agent.false_alarms)}`,
   );
   const text = options.json
     ? JSON.stringify({ ...header, agents }, null, 2)

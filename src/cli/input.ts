@@ -9,12 +9,10 @@ import { counted, status, warn } from './terminal.js';
 export class Input implements AsyncIterable<Batch> {
   spans = 0;
   readonly census = new Census();
-  private readonly sources: ReturnType<typeof listSources>;
 
-  constructor(paths: string[]) {
+  constructor(private readonly paths: string[]) {
     if (paths.length === 0 && process.stdin.isTTY)
       throw new InputError('name a file or folder of spans, or pipe them in');
-    this.sources = listSources(paths.length ? paths : ['-']);
   }
 
   /** What to tell a user whose spans gave no step. */
@@ -26,7 +24,8 @@ export class Input implements AsyncIterable<Batch> {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Batch> {
-    const total = this.sources.reduce((sum, { size }) => sum + size, 0);
+    const sources = await listSources(this.paths.length ? this.paths : ['-']);
+    const total = sources.reduce((sum, { size }) => sum + size, 0);
     let read = 0;
     let shown = 0;
     const progress = (bytes: number): void => {
@@ -36,7 +35,7 @@ export class Input implements AsyncIterable<Batch> {
       const share = read <= total ? ` (${Math.floor((100 * read) / total)}%)` : '';
       status(`reading: ${Math.round(read / 1e6)} MB${share}, ${counted(this.spans, 'span')}`);
     };
-    for await (const batch of readBatches(this.sources, { progress, warn })) {
+    for await (const batch of readBatches(sources, { progress, warn })) {
       this.spans += batch.spans.length;
       this.census.add(batch.spans);
       yield batch;

@@ -1,3 +1,4 @@
+import { configFor } from '../config/agents.js';
 import { writeWhole } from '../files/write.js';
 import { readiness } from '../learn/readiness.js';
 import { train } from '../learn/train.js';
@@ -33,7 +34,11 @@ export async function learn(paths: string[], options: Options & { output: string
   await writeWhole(options.output, [`${JSON.stringify(models.file)}\n`]);
 
   for (const model of models.all)
-    tell([describe(model), '', ...readiness(model.data, config).map((line) => `  ${line}`), ''].join('\n'));
+    tell(
+      [describe(model), '', ...readiness(model, configFor(config, model.data)).map((line) => `  ${line}`), ''].join(
+        '\n',
+      ),
+    );
   if (models.all.some(({ automaton }) => automaton.symbols.length === config.learn.max_symbols)) {
     warn('the rarest symbols were left out (learn.max_symbols); symbols.rules can merge tools whose names hold ids');
   }

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command } from 'commander';
+import { Argument, Command } from 'commander';
 import { InputError } from '../config/input-error.js';
 import { tell } from './terminal.js';
 
@@ -19,6 +19,12 @@ const trainingCommand = (name: string, about: string): Command =>
     .option('--labels <csv>', 'outcomes, as rows of id,outcome')
     .option('--false-alarms <share>', 'the share of good runs that may alarm (default: 0.05)', Number)
     .option('--group-by <attribute>', "an attribute that names a run's task; runs of one task are held out together");
+
+const serviceCommand = (name: string, about: string): Command =>
+  command(name, about)
+    .option('--url <url>', 'the running service (default: from "listen")')
+    .option('--data-dir <dir>', "the service's data directory, in place of its URL")
+    .option('--json', 'write the answer as JSON');
 
 // Each command loads its own code, so that none pays for the others at start-up.
 trainingCommand('learn', 'learn a model from past spans')
@@ -46,6 +52,23 @@ command('serve', 'score live OTLP traffic and send it on')
   .option('--data-dir <dir>', 'where to keep state across restarts')
   .option('--model <model>', 'a model file from learn')
   .action(async (options) => (await import('./serve.js')).serve(options));
+
+serviceCommand('models', "list, pin, roll back or compare the service's model versions")
+  .addArgument(new Argument('[action]').choices(['list', 'pin', 'unpin', 'rollback', 'diff']).default('list'))
+  .argument('[version...]', 'for pin: one (default: the current); for diff: from and to (default: the last change)')
+  .action(async (action, versions, options) => (await import('./operate.js')).models(action, versions, options));
+
+serviceCommand('labels', "give the service runs' outcomes")
+  .argument('<csv>', 'rows of id,outcome')
+  .action(async (path, options) => (await import('./operate.js')).labels(path, options));
+
+serviceCommand('rebuild', 'have the service rebuild its model now')
+  .option('--force', 'promote the candidate even if the gate refuses it')
+  .action(async (options) => (await import('./operate.js')).rebuild(options));
+
+serviceCommand('run', "show a run's state, risk, reason and workflow memory")
+  .argument('<id>', 'a trace or conversation id')
+  .action(async (id, options) => (await import('./operate.js')).run(id, options));
 
 try {
   await program.parseAsync();

@@ -21,10 +21,11 @@ export async function score(paths: string[], options: Options & { output: string
     failed: (error) => warnings.size < 20 && warnings.add(`a span was left unscored: ${error}`),
   });
 
+  const now = Date.now();
   async function* lines(): AsyncGenerator<Buffer | string> {
     for await (const batch of input) {
       // The clock stands still: in a file, runs close only at its end or at a cap.
-      yield batch.encode(engine.process(batch.spans, 0));
+      yield batch.encode(engine.process(batch.spans, now));
       yield '\n';
     }
   }

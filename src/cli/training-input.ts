@@ -1,3 +1,4 @@
+import { outcomeFor, type PackedRun } from '../archive/packed-run.js';
 import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
 import { readText } from '../config/text-file.js';
@@ -9,7 +10,7 @@ import { Sample } from '../learn/sample.js';
 import { Input } from './input.js';
 import { counted, tell, warn } from './terminal.js';
 
-function reportLabels({ matched, runs }: Sample, labels: Labels, path: string | undefined): void {
+function reportLabels(runs: PackedRun[], labels: Labels, matched: Set<string>, path: string | undefined): void {
   const unmatched = [...labels.keys()].filter((id) => !matched.has(id));
   const example = `such as "${unmatched[0]}"; an id is a trace id or a conversation id`;
   if (labels.size > 0 && matched.size === 0)
@@ -23,15 +24,19 @@ function reportLabels({ matched, runs }: Sample, labels: Labels, path: string | 
 export async function readGroups(paths: string[], labelsPath: string | undefined, config: Config): Promise<Group[]> {
   const labels = labelsPath === undefined ? undefined : parseLabels(readText(labelsPath, 'label file'), labelsPath);
   const input = new Input(paths);
-  const sample = new Sample(config.learn.max_spans, labels);
-  for await (const run of collectRuns(input, config)) sample.offer(run);
+  const sample = new Sample(config.learn.max_spans);
+  const matched = new Set<string>();
+  for await (const run of collectRuns(input, config)) {
+    for (const id of run.ids) if (labels?.has(id)) matched.add(id);
+    sample.offer({ ...run, outcome: (labels && outcomeFor(run, labels)) ?? run.outcome });
+  }
   const { runs, offered } = sample;
   const groups = groupEpisodes(episodesOf(runs, config));
   if (groups.length === 0) throw new InputError(input.noSteps);
 
   const sampled = runs.length < offered ? `; using a sample of ${runs.length} (learn.max_spans)` : '';
   tell(`read ${counted(offered, 'run')} in ${counted(input.spans, 'span')}${sampled}`);
-  if (labels || runs.some(({ outcome }) => outcome)) reportLabels(sample, labels ?? new Map(), labelsPath);
+  if (labels || runs.some(({ outcome }) => outcome)) reportLabels(runs, labels ?? new Map(), matched, labelsPath);
   const { group_by: groupBy, max_agents: maxAgents } = config.learn;
   const ungrouped = groupBy ? runs.filter(({ group }) => !group).length : 0;
   if (ungrouped === runs.length) throw new InputError(`no run has the attribute "${groupBy}" to group by`);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { agentSettingsSchema, shareSchema, timeSchema } from './agents.js';
 import { mappingSchema, ruleSchema } from './mapping.js';
 
 const MIB = 1024 * 1024;
@@ -7,6 +8,13 @@ const count = (fallback: number, about: string) => z.int().positive().default(fa
 const seconds = (fallback: number, about: string) => z.number().positive().max(2e6).default(fallback).describe(about);
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess((value) => value ?? {}, z.strictObject(shape));
+
+const httpUrl = z
+  .url({ protocol: /^https?$/, error: 'expected an http or https URL, such as http://127.0.0.1:4318' })
+  .optional();
+const windowSchema = z
+  .strictObject({ from: timeSchema, to: timeSchema })
+  .refine(({ from, to }) => !(Date.parse(from) > Date.parse(to)), '"from" is after "to"');
 
 const isAddress = (value: string): boolean => Number(/^(?:\[.+\]|[^:\s/]*):(\d+)$/.exec(value)?.[1]) < 65536;
 
@@ -17,18 +25,27 @@ export const configSchema = section({
     .refine(isAddress, 'expected HOST:PORT, such as 127.0.0.1:4318')
     .default('127.0.0.1:4318')
     .describe('Where `serve` listens. `0.0.0.0:4318` takes traffic from other machines.'),
-  data_dir: z.string().optional().describe('Where `serve` keeps its state. Without it, a restart forgets every run.'),
+  data_dir: z
+    .string()
+    .optional()
+    .describe('Where `serve` keeps its state. Without it, a restart forgets every run and all that was learned.'),
   model: z.string().optional().describe('A model file from `learn`.'),
+  api_token: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      'The bearer token for routes that read runs or change models. Beyond loopback they are closed without one.',
+    ),
   log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info').describe('The least level logged.'),
   hash_key: z
     .string()
     .default('agent-fsm')
     .describe('The key for hashes and sketches of content. Set a secret one, so that guesses cannot be tested.'),
   export: section({
-    url: z
-      .url({ protocol: /^https?$/, error: 'expected an http or https URL, such as http://127.0.0.1:4318' })
-      .optional()
-      .describe('The OTLP/HTTP base URL that spans go on to. Without it they go to standard output, as JSON lines.'),
+    url: httpUrl.describe(
+      'The OTLP/HTTP base URL that spans go on to. Without it they go to standard output, as JSON lines.',
+    ),
     encoding: z
       .enum(['same', 'protobuf', 'json'])
       .default('same')
@@ -63,10 +80,7 @@ export const configSchema = section({
     exempt: z.array(z.string()).default([]).describe('Tools or symbols that may repeat freely, such as a poll.'),
   }),
   alarm: section({
-    false_alarms: z
-      .number()
-      .gt(0)
-      .lt(1)
+    false_alarms: shareSchema
       .default(0.05)
       .describe(
         'The share of good runs that may alarm; without labels, of all runs. It is fixed in a model when that is learned.',
@@ -83,6 +97,41 @@ export const configSchema = section({
       .describe("The monitor's threshold; the paper gives 0.957 for few false alarms."),
     min_states: count(2, 'The distinct states that a run needs before the monitor looks at its cycle rate.'),
     same_state: count(5, 'The steps in a row in one state at which the monitor also fires.'),
+    trace_url: z
+      .string()
+      .includes('{trace_id}')
+      .optional()
+      .describe('A link to a trace in your UI, with `{trace_id}` for its id. Alarms carry it.'),
+    webhook_url: httpUrl.describe('Where to post each alarm, as JSON.'),
+  }),
+  agents: z.array(agentSettingsSchema).default([]).describe('A budget, exempt tools or a mute for single agents.'),
+  outcomes: section({
+    attribute: z.string().optional().describe("A span attribute that states its run's outcome."),
+    evaluation: z
+      .string()
+      .optional()
+      .describe('The only `gen_ai.evaluation.name` that states an outcome. Without it, any pass or fail label does.'),
+    pass_score: z
+      .number()
+      .default(0.5)
+      .describe('The least score of that evaluation that is a success, where it has no label.'),
+  }),
+  archive: section({
+    max_days: z.number().positive().default(30).describe('How long runs and labels are kept.'),
+    max_bytes: count(1024 * MIB, 'The room that they may take. The oldest go first.'),
+  }),
+  rebuild: section({
+    enabled: z.boolean().default(true).describe('Whether `serve` rebuilds by itself. It always does on request.'),
+    every_seconds: seconds(3600, 'The time between regular rebuilds.'),
+    check_seconds: seconds(60, 'How often to look whether a rebuild is due.'),
+    min_runs: z.int().min(20).default(100).describe('The runs that an agent needs for its first model.'),
+    max_spans: count(150_000, 'Spans to train on: the newest runs, with labelled ones preferred.'),
+    exclude: z.array(windowSchema).default([]).describe('Times to leave out, such as an outage, each as `{from, to}`.'),
+    sources: z
+      .array(z.string())
+      .default([])
+      .describe('Raw span archives to learn from too: folders, or `s3://bucket/prefix`.'),
+    source_bytes: count(1024 * MIB, 'How much of their newest files each rebuild reads.'),
   }),
   learn: section({
     group_by: z
@@ -99,12 +148,7 @@ export const configSchema = section({
       .default('extended')
       .describe('The features and classifier behind `risk`.'),
     max_context: z.int().min(1).max(4).default(4).describe('The most steps that next-step prediction may look back.'),
-    set_coverage: z
-      .number()
-      .gt(0)
-      .lt(1)
-      .default(0.9)
-      .describe('How often the prediction set should hold the next step.'),
+    set_coverage: shareSchema.default(0.9).describe('How often the prediction set should hold the next step.'),
     smoothing: z.number().positive().default(0.1).describe('The α added to every transition count.'),
     max_spans: count(
       250_000,

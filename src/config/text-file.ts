@@ -9,11 +9,13 @@ export function utf16Order(head: Buffer): 'utf-16le' | 'utf-16be' | undefined {
   return (a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d && e === 0) ? 'utf-16be' : undefined;
 }
 
-/** Reads a small text file, however an editor or a spreadsheet saved it. */
+/** Text, however an editor or a spreadsheet saved it. */
+export const decodeText = (bytes: Buffer): string =>
+  new TextDecoder(utf16Order(bytes) ?? (isUtf8(bytes) ? 'utf-8' : 'windows-1252')).decode(bytes);
+
 export function readText(path: string, what: string): string {
   try {
-    const bytes = readFileSync(path);
-    return new TextDecoder(utf16Order(bytes) ?? (isUtf8(bytes) ? 'utf-8' : 'windows-1252')).decode(bytes);
+    return decodeText(readFileSync(path));
   } catch (error) {
     throw new InputError(`cannot read the ${what} ${path}: ${causeOf(error)}`);
   }

@@ -2,7 +2,7 @@ import { recordId, type SpanRecord } from '../activity/record.js';
 import type { Config } from '../config/schema.js';
 import type { Models } from '../model/models.js';
 import type { Verdict } from './attributes.js';
-import type { Change, Observer } from './observer.js';
+import { type Change, changeOf, type Observer } from './observer.js';
 import type { Routed } from './resolve.js';
 import { Run } from './run.js';
 import type { Move } from './trace.js';
@@ -40,11 +40,12 @@ export class Runs {
       this.observer.duplicate?.();
       return seen.verdict;
     }
+    this.touch(run, now);
     try {
       if (!this.hasRoom(run, 0, record)) return run.overflow(record);
       const entry = run.add(record, silent);
       this.spans++;
-      this.observer.changed?.({ run: key, at: now, add: [entry] });
+      this.observer.changed?.({ ...changeOf(run), add: [entry] });
       this.observer.scored?.(entry, run);
       return entry.verdict;
     } catch (error) {
@@ -53,7 +54,8 @@ export class Runs {
       this.observer.forgot?.(record);
       throw error;
     } finally {
-      this.touch(run, now);
+      // A top span shortens the time that the run has left.
+      if (record.top) this.touch(run, now);
     }
   }
 
@@ -63,12 +65,12 @@ export class Runs {
     const remove = records.map(recordId);
     const released = source.release(remove);
     if (source.entries.size === 0 && from !== to) this.forget(source);
-    else this.observer.changed?.({ run: from, at: source.lastSeen, remove });
+    else this.observer.changed?.({ ...changeOf(source), remove });
     const target = this.obtain(to);
     const add = released.filter(({ record }, index) => this.hasRoom(target, index, record));
     this.spans -= released.length - add.length;
     this.touch(target, now);
-    this.observer.changed?.({ run: to, at: now, add });
+    this.observer.changed?.({ ...changeOf(target), add });
     target.adopt(add);
   }
 
@@ -98,24 +100,29 @@ export class Runs {
     }
   }
 
-  /** Rebuilds the state from stored changes. */
-  restore(changes: Iterable<Change>): void {
-    for (const { run: key, at, reset, remove, add = [] } of changes) {
+  /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
+  restore(changes: Iterable<Change>, versionOf: (version: string) => Models | undefined): void {
+    for (const { run: key, at, model, closed, reset, remove, add = [] } of changes) {
       if (reset) this.all.delete(key);
-      const run = this.obtain(key);
+      const run = this.obtain(key, () => (model === undefined ? undefined : versionOf(model)));
       if (remove) run.release(remove);
       for (const entry of add) run.restore(entry);
       run.lastSeen = at;
+      run.closed = Boolean(closed);
       if (run.entries.size === 0) this.all.delete(key);
     }
+    const alreadyClosed: [Run, number][] = [];
     for (const run of [...this.all.values()].sort((a, b) => a.lastSeen - b.lastSeen)) {
       this.spans += run.entries.size;
+      const { closed } = run;
       this.touch(run, run.lastSeen);
+      if (closed) alreadyClosed.push([run, this.settling.get(run) ?? this.active.get(run)!]);
     }
+    for (const [run, at] of alreadyClosed.sort((a, b) => a[1] - b[1])) this.shelve(run, at);
   }
 
-  private obtain(key: string): Run {
-    const run = this.all.get(key) ?? new Run(key, this.models, this.config);
+  private obtain(key: string, models = (): Models | undefined => this.models): Run {
+    const run = this.all.get(key) ?? new Run(key, models(), this.config, this.observer.drifting);
     this.all.set(key, run);
     return run;
   }
@@ -131,6 +138,7 @@ export class Runs {
     const { by, idle_seconds, settle_seconds } = this.config.runs;
     this.dequeue(run);
     run.lastSeen = now;
+    run.closed = false;
     this.byId.set(run.name.id, (this.byId.get(run.name.id) ?? new Set()).add(run));
     if (run.ended && run.name.unit === 'trace' && by !== 'conversation')
       this.settling.set(run, now + 1000 * settle_seconds);
@@ -138,10 +146,16 @@ export class Runs {
   }
 
   private close(run: Run, at: number): void {
-    this.dequeue(run);
-    this.closed.set(run, at + 1000 * this.config.runs.keep_seconds);
+    this.shelve(run, at);
     this.observer.closed?.(run);
+    this.observer.changed?.(changeOf(run));
     run.dropCursors();
+  }
+
+  private shelve(run: Run, at: number): void {
+    this.dequeue(run);
+    run.closed = true;
+    this.closed.set(run, at + 1000 * this.config.runs.keep_seconds);
   }
 
   private forget(run: Run): void {

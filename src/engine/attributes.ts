@@ -29,10 +29,21 @@ export const ATTRIBUTES = {
   },
   'tracer.trajectory_risk': { type: 'double', when: 'with content', about: "TRACER's risk of the steps so far." },
   risk: { type: 'double', when: 'the model had labels', about: 'The chance that this run fails, from 0 to 1.' },
+  stall: {
+    type: 'bool',
+    when: 'the run has evaluation scores',
+    about: 'Ten scores in a row gained under 0.02, with the peak under 0.5.',
+  },
+  regression: {
+    type: 'bool',
+    when: 'the run has evaluation scores',
+    about: 'The latest score is more than 0.15 under the peak.',
+  },
   risk_level: {
     type: 'string',
     when: 'with a model, a loop or an alarm',
-    about: '`high` with an alarm, `elevated` on a loop or above the threshold for four times the budget, else `low`.',
+    about:
+      '`high` with an alarm, `elevated` on a loop, a stall or a regression, or above the threshold for four times the budget, else `low`.',
   },
   alarm: { type: 'bool', when: 'always', about: 'The run needs attention. It stays true once raised.' },
   reason: { type: 'string', when: 'with an alarm or a loop', about: 'Why, in a sentence.' },

@@ -36,7 +36,7 @@ export class Cursor<Model extends Guide = Guide> {
 
   constructor(
     readonly model: Model | undefined,
-    private readonly config: Config,
+    readonly config: Config,
   ) {
     this.rewind();
   }

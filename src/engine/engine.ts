@@ -56,8 +56,8 @@ export class Engine {
   }
 
   /** Rebuilds both stages from stored changes, before the first request. */
-  restore(changes: Iterable<Change>): void {
-    this.runs.restore(changes);
+  restore(changes: Iterable<Change>, versionOf: (version: string) => Models | undefined): void {
+    this.runs.restore(changes, versionOf);
     for (const run of this.runs.all.values()) {
       for (const { record } of run.entries.values()) this.resolver.restore(record, run.key);
     }

@@ -1,10 +1,12 @@
 import { makesSteps, recordId, type SpanRecord } from '../activity/record.js';
+import { configFor, isMuted } from '../config/agents.js';
 import type { Config } from '../config/schema.js';
 import type { AgentModel, Models } from '../model/models.js';
+import { Progress } from '../risk/progress.js';
 import type { Verdict } from './attributes.js';
 import { Cursor } from './cursor.js';
 import { parseRunKey, type RunName } from './run-key.js';
-import { type Judgement, judgeStep, summarise } from './verdicts.js';
+import { addProgress, type Judgement, judgeStep, summarise } from './verdicts.js';
 
 /** A record with the attributes that its span was given, which a duplicate gets again. */
 export interface Entry {
@@ -20,12 +22,14 @@ export class Run {
   lastSeen = 0;
   /** Its top span has arrived. */
   ended = false;
+  closed = false;
+  /** A span above its steps has ended since the last of them. */
+  reported = false;
   /** Why the alarm was raised. */
   alarm: string | undefined;
   /** An alarm that merged steps called for. The next span raises it. */
   private pending: string | undefined;
-  /** An agent's span has reported on every step so far. */
-  private reported = false;
+  private progress: Progress | undefined;
   /** Every step span so far names its agent. */
   private named = true;
   private cache: Map<string | undefined, Cursor<AgentModel>> | undefined;
@@ -34,6 +38,7 @@ export class Run {
     readonly key: string,
     readonly models: Models | undefined,
     private readonly config: Config,
+    private readonly drifting?: (model: AgentModel) => boolean,
   ) {
     this.name = parseRunKey(key);
   }
@@ -64,7 +69,10 @@ export class Run {
     this.restore(entry);
     if (silent || record.echo) return entry;
     if (makesSteps(record)) entry.verdict = this.scoreStep(record);
-    else if (record.kind === 'agent' || !reported || this.pending) entry.verdict = this.report(record);
+    else if (record.kind === 'agent' || (!reported && this.reported) || this.pending)
+      entry.verdict = this.report(record);
+    if (this.progress && (record.scores || Object.keys(entry.verdict).length > 0))
+      addProgress(entry.verdict, this.progress);
     return entry;
   }
 
@@ -81,7 +89,10 @@ export class Run {
     const { record, verdict } = entry;
     this.entries.set(recordId(record), entry);
     this.ended ||= record.top;
-    if (!record.echo) this.reported = !makesSteps(record);
+    // A plain span that is only there for its scores says nothing of whether the agent is done.
+    if (!record.echo && !(record.scores && record.kind === 'wrapper' && !record.top))
+      this.reported = !makesSteps(record);
+    this.follow(record);
     if (verdict.alarm) this.alarm ??= verdict.reason;
     if (!makesSteps(record)) return;
     if (this.named && !record.agent) {
@@ -95,6 +106,8 @@ export class Run {
     const released = ids.flatMap((id) => this.entries.get(id) ?? []);
     for (const id of ids) this.entries.delete(id);
     this.dropCursors();
+    this.progress = undefined;
+    for (const { record } of this.entries.values()) this.follow(record);
     return released;
   }
 
@@ -109,13 +122,21 @@ export class Run {
     return this.name.unit === 'trace' && !this.ended && this.config.runs.by !== 'trace';
   }
 
+  private follow({ scores = [] }: SpanRecord): void {
+    for (const [name, score] of scores) {
+      this.progress ??= new Progress();
+      this.progress.add(name, score);
+    }
+  }
+
   private cursorOf(record: SpanRecord): Cursor<AgentModel> {
     // Rebuilding the cursors settles whether agents are named, so it comes first.
     const { cursors } = this;
     const agent = this.named ? record.agent : undefined;
     let cursor = cursors.get(agent);
     if (!cursor) {
-      cursor = new Cursor(this.models?.find({ ...this.name, agent }), this.config);
+      const identity = { ...this.name, agent };
+      cursor = new Cursor(this.models?.find(identity), configFor(this.config, identity));
       cursors.set(agent, cursor);
     }
     return cursor;
@@ -124,7 +145,14 @@ export class Run {
   private judge(record: SpanRecord): Judgement | undefined {
     const cursor = this.cursorOf(record);
     const moment = cursor.read(record);
-    return moment && judgeStep(cursor, moment, this.fragment, this.config);
+    if (!moment) return undefined;
+    const judgement = judgeStep(cursor, moment, {
+      fragment: this.fragment,
+      drifting: cursor.model && this.drifting?.(cursor.model),
+    });
+    return judgement.trigger && isMuted(this.config, record, this.lastSeen)
+      ? { ...judgement, trigger: undefined }
+      : judgement;
   }
 
   private scoreStep(record: SpanRecord): Verdict {

@@ -1,4 +1,5 @@
 import { makesSteps } from '../activity/record.js';
+import { workflowMemory } from '../automaton/memory.js';
 import type { Run } from './run.js';
 
 /** A run as it stands, for an agent or a person who wants to act on it. */
@@ -19,6 +20,8 @@ export interface RunStatus {
   reason: string | undefined;
   nextActivity: string | undefined;
   model: string | undefined;
+  /** What usually follows this state, as text for a prompt. */
+  memory: string | undefined;
 }
 
 /** Nothing before the run's first step. */
@@ -29,13 +32,14 @@ export function statusOf(run: Run): RunStatus | undefined {
   const { record, verdict } = latest;
   // An agent's span may have had the last word on the risk.
   const risky = entries.findLast(({ verdict }) => (verdict.risk ?? verdict['run.risk']) !== undefined)?.verdict;
+  const tally = (run.cursors.get(record.agent) ?? run.cursors.get(undefined))?.total();
   return {
     id: run.name.id,
     service: record.service,
     agent: record.agent,
     traceId: record.trace,
     steps: [...run.cursors.values()].reduce((steps, cursor) => steps + cursor.seekEnd().length, 0),
-    state: verdict.activity,
+    state: tally?.symbol,
     loop: Boolean(verdict.loop),
     risk: risky?.risk ?? risky?.['run.risk'],
     riskLevel: run.alarm ? 'high' : verdict.risk_level,
@@ -43,5 +47,6 @@ export function statusOf(run: Run): RunStatus | undefined {
     reason: verdict.reason ?? run.alarm,
     nextActivity: verdict.next_activity,
     model: verdict.model,
+    memory: tally?.walk && workflowMemory(tally.walk, tally.symbol),
   };
 }

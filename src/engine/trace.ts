@@ -59,11 +59,11 @@ export class Trace {
     if (record.conversation && record.conversation !== this.turns.at(-1)?.conversation) this.turns.push(record);
   }
 
-  /** A span that is not the agent's matters only as the top span above its steps, or by naming their conversation. */
+  /** A span that is not the agent's matters only as the top span above its steps, or by naming or scoring their run. */
   private admits(wrapper: SpanRecord): boolean {
     const step = this.firstStep;
     if (!step || (wrapper.top && wrapper.start > step.start)) return false;
-    if (wrapper.top && wrapper.service === step.service) return true;
+    if (wrapper.service === step.service && (wrapper.top || wrapper.scores)) return true;
     const named = ({ conversation }: SpanRecord): boolean => conversation === wrapper.conversation;
     if (!wrapper.conversation || this.turns.length > 0 || this.wrappers.some(named)) return false;
     const covered = [...this.spans.values()].find(({ record }) => isCall(record) && covers(wrapper, record));

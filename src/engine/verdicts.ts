@@ -1,8 +1,8 @@
 import type { Walk } from '../automaton/walk.js';
-import type { Config } from '../config/schema.js';
 import type { AgentModel } from '../model/models.js';
 import { describeLoop } from '../risk/loop.js';
 import { paperMonitor } from '../risk/monitor.js';
+import type { Progress } from '../risk/progress.js';
 import type { Tally } from '../risk/tally.js';
 import type { Verdict } from './attributes.js';
 import type { Cursor, Moment } from './cursor.js';
@@ -29,23 +29,26 @@ function machineAttributes(walk: Walk, model: AgentModel): Verdict {
   };
 }
 
-/**
- * The attributes of a step, as of its place in the run. The alarm is the run's to add. A `fragment` is one turn of a
- * conversation that is not known yet, which a model of whole conversations cannot judge.
- */
+export interface Circumstances {
+  /** The run may be one turn of a conversation that is not known yet, which a model of whole ones cannot judge. */
+  fragment?: boolean | undefined;
+  /** The agent has changed, so surprise is no cause for alarm. */
+  drifting?: boolean | undefined;
+}
+
+/** The attributes of a step, as of its place in the run. The alarm is the run's to add. */
 export function judgeStep(
   cursor: Cursor<AgentModel>,
   { tally, loop }: Moment,
-  fragment: boolean,
-  config: Config,
+  { fragment, drifting }: Circumstances,
 ): Judgement {
-  const { model } = cursor;
+  const { model, config } = cursor;
   const predictor = model?.predictorFor(cursor.hasContent);
-  const assessment = fragment && model?.data.conversations ? undefined : predictor?.assess(tally);
+  const assessment = fragment && model?.data.conversations ? undefined : predictor?.assess(tally, Boolean(drifting));
   const reason = loop && describeLoop(loop);
   let trigger: string | undefined;
   if (config.alarm.rule === 'cycle_rate') trigger = paperMonitor(tally, model?.data.meanSteps ?? 0, config.alarm);
-  else if (assessment?.high) trigger = reason ?? predictor!.explain(tally, assessment.risk);
+  else if (assessment?.high) trigger = reason ?? predictor!.explain(tally, assessment.risk, Boolean(drifting));
   else if (loop && (predictor?.alarmsOn(loop) ?? true)) trigger = reason;
   const verdict: Verdict = {
     activity: tally.symbol,
@@ -96,4 +99,10 @@ export function summarise(cursors: readonly Cursor<AgentModel>[], extent: Extent
     'run.risk': highest(parts.map(({ cursor, tally }) => riskOf(cursor, tally, extent))),
     'run.tracer_risk': highest(parts.map(({ tally }) => tally.trajectoryRisk)),
   };
+}
+
+/** Adds what a run's evaluation scores show. Neither sign keeps to a budget, so neither raises the alarm. */
+export function addProgress(verdict: Verdict, { stall, regression }: Progress): void {
+  Object.assign(verdict, { stall, regression });
+  if ((stall || regression) && verdict.risk_level !== 'high') verdict.risk_level = 'elevated';
 }

@@ -45,8 +45,8 @@ function paperClassifier(
   training: readonly Episode[],
   config: Config,
 ): (tally: Tally) => number | undefined {
-  const { withContent, withoutContent } = model.data;
-  const predictor = withContent ?? withoutContent;
+  const { withContent } = model.data;
+  const predictor = model.main;
   if (!predictor?.risk) return () => undefined;
   const labelled = training.filter(({ run, content }) => run.outcome && (content || !withContent));
   const names = [...featureTable(predictor.states, 'paper').keys()];
@@ -120,7 +120,7 @@ export function examiner(
     const fired: Trial['fired'] = {};
     const cursor = replay(episode, model, config, (moment, cursor) => {
       const { tally } = moment;
-      const { verdict, trigger } = judgeStep(cursor, moment, false, config);
+      const { verdict, trigger } = judgeStep(cursor, moment, {});
       if (trigger) fired.model ??= moments.length;
       if (paperMonitor(tally, model.data.meanSteps, config.alarm)) fired.paper_rule ??= moments.length;
       const tokens = tally.habits.inputTokens + tally.habits.messageSize / 4;

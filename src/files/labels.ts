@@ -8,6 +8,7 @@ export type Labels = Map<string, Outcome>;
 const UNLABELLED = /^(?:|-|n\/?a|#n\/a|null|none|nan|unknown)$/i;
 const ID_HEADERS = [/^id$/, /^(?:run|trace|conversation|session)id$/];
 const OUTCOME_HEADERS = [/^outcome$/, /^(?:label|result|success|passed|resolved)$/, /^status$/];
+const MAX_ID = 200;
 const SEPARATORS = [',', ';', '\t', '|', ' '];
 
 /** Ids match whatever their case, and however a spreadsheet was made to keep them as text. */
@@ -75,23 +76,32 @@ function findLayout(text: string, source: string): Layout {
   throw new InputError(`${source}: found no labels${fault}; expected CSV with the columns id and outcome`);
 }
 
-/** Reads `id,outcome` rows, as people and spreadsheets write them. A row without an outcome labels nothing. */
-export function parseLabels(text: string, source: string): Labels {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: DOS ends a file with this character.
-  const layout = findLayout(text.replace(/\r+\n?/g, '\n').replace(/\ufeff|\u001a/g, ''), source);
+/** Checks labels. `place` says where each stands, for errors. One without an outcome labels nothing. */
+export function toLabels(rows: readonly { place: string; id: string; word: string }[]): Labels {
   const labels: Labels = new Map();
-  for (const { line, cells } of layout.rows) {
-    const [given = '', word = ''] = [cells[layout.id], cells[layout.outcome]];
-    if (given === layout.header || UNLABELLED.test(word)) continue;
+  for (const { place, id: given, word } of rows) {
+    if (UNLABELLED.test(word)) continue;
     const [id, outcome] = [labelId(given), outcomeOf(word)];
-    const fault = (message: string): InputError => new InputError(`${source}:${line}: ${message}`);
+    const fault = (message: string): InputError => new InputError(`${place}: ${message}`);
     if (!outcome)
       throw fault(`the outcome "${word.slice(0, 40)}" is neither success nor failure (or true/false, pass/fail, 1/0)`);
-    if (!id) throw fault('the id is empty');
+    if (!id || id.length > MAX_ID) throw fault(id ? `the id is longer than ${MAX_ID} characters` : 'the id is empty');
     if (/^\d[.,]\d+e\+\d+$/.test(id))
       throw fault(`a spreadsheet has turned an id into ${given}; format the column as text`);
     if ((labels.get(id) ?? outcome) !== outcome) throw fault(`${given} is labelled both success and failure`);
     labels.set(id, outcome);
   }
   return labels;
+}
+
+/** Reads `id,outcome` rows, as people and spreadsheets write them. */
+export function parseLabels(text: string, source: string): Labels {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: DOS ends a file with this character.
+  const { rows, id, outcome, header } = findLayout(text.replace(/\r+\n?/g, '\n').replace(/\ufeff|\u001a/g, ''), source);
+  const labelled = rows.map(({ line, cells }) => ({
+    place: `${source}:${line}`,
+    id: cells[id] ?? '',
+    word: cells[outcome] ?? '',
+  }));
+  return toLabels(labelled.filter((row) => row.id !== header));
 }

@@ -9,6 +9,8 @@ export interface ReadHooks {
   /** More bytes of a source were read. */
   progress?(bytes: number): void;
   warn?(message: string): void;
+  /** A damaged file gives what it can, with a warning. */
+  tolerant?: boolean;
 }
 
 async function* counted(chunks: Chunks, hooks: ReadHooks): AsyncGenerator<Buffer> {
@@ -31,7 +33,8 @@ export async function* readBatches(sources: readonly Source[], hooks: ReadHooks 
       }
     } catch (error) {
       const message = `${source.name}${position.line ? `:${position.line}` : ''}: ${causeOf(error)}`;
-      if (!(source.found && batches === 0 && error instanceof NotSpans)) throw new InputError(message);
+      if (!hooks.tolerant && !(source.found && batches === 0 && error instanceof NotSpans))
+        throw new InputError(message);
       hooks.warn?.(`skipped ${message}`);
     }
   }

@@ -1,44 +1,46 @@
-import { createReadStream, readdirSync, statSync } from 'node:fs';
+import { createReadStream, readdirSync, type Stats, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { causeOf, InputError } from '../config/input-error.js';
 
 /** Somewhere to read spans from. */
 export interface Source {
   name: string;
-  /** In bytes, or 0 where unknown. */
+  /** In bytes and milliseconds, or 0 where unknown. */
   size: number;
+  modified: number;
   /** It was found in a folder rather than named, so it may well be something else. */
   found: boolean;
   open(): AsyncIterable<Buffer>;
 }
 
-const fileSource = (name: string, size: number, found: boolean): Source => ({
+const fileSource = (name: string, { size, mtimeMs }: Stats, found: boolean): Source => ({
   name,
   size,
+  modified: mtimeMs,
   found,
   open: () => createReadStream(name, { highWaterMark: 256 * 1024 }),
 });
 
-function expand(path: string): Source[] {
-  if (path === '-') return [{ name: 'standard input', size: 0, found: false, open: () => process.stdin }];
+async function expand(path: string): Promise<Source[]> {
+  if (path === '-') return [{ name: 'standard input', size: 0, modified: 0, found: false, open: () => process.stdin }];
+  if (path.startsWith('s3://')) return (await import('./s3.js')).listBucket(path, process.env);
   const stats = statSync(path);
-  if (!stats.isDirectory()) return [fileSource(path, stats.size, false)];
+  if (!stats.isDirectory()) return [fileSource(path, stats, false)];
   return readdirSync(path, { recursive: true, encoding: 'utf8' })
     .filter((name) => !name.split(sep).some((part) => part.startsWith('.')))
     .sort(new Intl.Collator('en', { numeric: true }).compare)
     .flatMap((name) => {
       const inner = statSync(join(path, name), { throwIfNoEntry: false });
-      return inner?.isFile() ? [fileSource(join(path, name), inner.size, true)] : [];
+      return inner?.isFile() ? [fileSource(join(path, name), inner, true)] : [];
     });
 }
 
-/** The files that paths name: a folder stands for everything in it that is not hidden, and `-` for standard input. */
-export function listSources(paths: readonly string[]): Source[] {
-  return paths.flatMap((path) => {
-    try {
-      return expand(path);
-    } catch (error) {
+/** The files that paths name. A folder or bucket stands for everything in it, and `-` for standard input. */
+export async function listSources(paths: readonly string[]): Promise<Source[]> {
+  const lists = paths.map((path) =>
+    expand(path).catch((error: unknown) => {
       throw new InputError(`cannot read ${path}: ${causeOf(error)}`);
-    }
-  });
+    }),
+  );
+  return (await Promise.all(lists)).flat();
 }

@@ -1,11 +1,12 @@
 import { makesSteps, type SpanRecord } from '../activity/record.js';
+import { type PackedRun, unpackRun } from '../archive/packed-run.js';
+import type { Identity } from '../config/agents.js';
 import type { Config } from '../config/schema.js';
 import { Cursor, type Guide } from '../engine/cursor.js';
 import { Run } from '../engine/run.js';
 import { hashText } from '../learners/random.js';
-import type { Identity } from '../model/models.js';
+import { findLoop } from '../risk/loop.js';
 import { withoutContent } from './mask.js';
-import type { PackedRun } from './sample.js';
 
 /** One agent's part in one run: what a model is trained on. */
 export interface Episode {
@@ -19,6 +20,10 @@ export interface Episode {
   masked: boolean;
   /** A hash of its first call that worked, and the result. Runs that share one are probably the same task. */
   opening: number | undefined;
+  llms: string[];
+  /** The share of its steps that failed, and 1 if it looped. */
+  errorRate: number;
+  loopRate: number;
 }
 
 const names = new Map<string, string>();
@@ -31,7 +36,7 @@ function shared(name: string): string {
 
 /** The step records of an episode, in the order that an SDK would send them. */
 export function recordsOf({ run, identity: { agent }, masked }: Episode): SpanRecord[] {
-  const records = run.records.filter((record) => makesSteps(record) && (!agent || record.agent === agent));
+  const records = unpackRun(run).filter((record) => makesSteps(record) && (!agent || record.agent === agent));
   return masked ? withoutContent(records) : records;
 }
 
@@ -47,12 +52,13 @@ const symbolsOf = (cursor: Cursor): string[] => cursor.seekEnd().map(({ action }
 export function episodesOf(runs: readonly PackedRun[], config: Config): Episode[] {
   return runs.flatMap((packed) => {
     const run = new Run(packed.key, undefined, config);
-    for (const record of packed.records) run.restore({ record, verdict: {} });
+    for (const record of unpackRun(packed)) run.restore({ record, verdict: {} });
     const { service, environment, unit } = run.name;
     return [...run.cursors]
       .map(([agent, cursor]): Episode => {
         const symbols = symbolsOf(cursor);
-        const first = cursor.steps.find(({ result, failed }) => result && !failed);
+        const { steps, records } = cursor;
+        const first = steps.find(({ result, failed }) => result && !failed);
         return {
           run: packed,
           identity: { service, environment, agent },
@@ -60,6 +66,9 @@ export function episodesOf(runs: readonly PackedRun[], config: Config): Episode[
           symbols,
           content: cursor.hasContent,
           masked: false,
+          llms: [...new Set(records.flatMap(({ llm }) => (llm ? [shared(llm)] : [])))],
+          errorRate: steps.filter(({ failed }) => failed).length / steps.length,
+          loopRate: Number(steps.some((_, i) => findLoop(steps, i + 1, cursor.config.loops))),
           opening: first && hashText(String(first.result!.hash)),
         };
       })

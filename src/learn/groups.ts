@@ -1,4 +1,5 @@
-import { fallbacks, type Identity, identityKey } from '../model/models.js';
+import type { Identity } from '../config/agents.js';
+import { fallbacks, identityKey } from '../model/models.js';
 import type { Episode } from './episodes.js';
 
 /** With fewer runs than this, an agent or environment is better served by its service's model. */

@@ -2,7 +2,7 @@ import { Automaton } from '../automaton/automaton.js';
 import { commonest } from '../automaton/counts.js';
 import type { Config } from '../config/schema.js';
 import { sum } from '../learners/data.js';
-import { scoresNeeded } from '../learners/statistics.js';
+import { conformalThreshold, scoresNeeded } from '../learners/statistics.js';
 import { type AlarmData, type PredictorData, placesOf } from '../risk/predictor.js';
 import { peaksOf, Rarity, type RarityTables, symptomsOf } from '../risk/symptoms.js';
 import { PUBLISHED_WEIGHTS } from '../risk/tracer.js';
@@ -80,19 +80,24 @@ export function learnPredictor(episodes: readonly Episode[], budget: number, con
       share,
       config.loops.repeats,
     );
+  const rarity = new Rarity(tables, reference.length, states);
+  const unsurprised = conformalThreshold(
+    runs.filter((run) => run.reference).map(({ peaks }) => rarity.scorePeaks(peaks, true, false)),
+    budget,
+  );
   const base = {
+    driftThreshold: Number.isFinite(unsurprised) ? unsurprised : undefined,
     states,
     tracer,
     reference: { of, runs: reference.length, automaton: countEpisodes(reference, 1, config), rarity: tables },
   } as const;
 
   if (!hasRisk) {
-    const rarity = new Rarity(tables, reference.length, states);
     return {
       ...base,
       alarm: alarmBy(
         'rarity',
-        runs.map((run) => rarity.scorePeaks(run.peaks, run.reference)),
+        runs.map((run) => rarity.scorePeaks(run.peaks, run.reference, true)),
       ),
     };
   }

@@ -1,13 +1,12 @@
 import type { Config } from '../config/schema.js';
 import { scoresNeeded } from '../learners/statistics.js';
-import type { AgentModelData } from '../model/format.js';
+import type { AgentModel } from '../model/models.js';
 
 const percent = (share: number): string => `${Number((100 * share).toPrecision(2))}%`;
 
 /** What a model can do, and what more it needs for the rest: a line for each signal. */
-export function readiness(data: AgentModelData, config: Config): string[] {
-  const predictor = data.withContent ?? data.withoutContent;
-  const { risk, alarm, reference } = predictor ?? {};
+export function readiness({ data, main }: AgentModel, config: Config): string[] {
+  const { risk, alarm, reference } = main ?? {};
   const lines = ['loops and surprise: ready'];
 
   const least = config.learn.min_labels;

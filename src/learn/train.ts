@@ -1,3 +1,5 @@
+import { commonest } from '../automaton/counts.js';
+import { configFor } from '../config/agents.js';
 import type { Config } from '../config/schema.js';
 import { mean } from '../learners/data.js';
 import { type AgentModelData, MODEL_FORMAT, MODEL_VERSION, modelFileSchema } from '../model/format.js';
@@ -6,6 +8,8 @@ import { maskEpisodes } from './episodes.js';
 import type { Group } from './groups.js';
 import { learnMachine } from './machine.js';
 import { learnPredictor } from './predictor.js';
+
+const MAX_LLMS = 100;
 
 /** With `forMasked` off, it saves the time of preparing for content capture being turned off later. */
 export function trainAgent({ identity, episodes }: Group, config: Config, forMasked = true): AgentModelData {
@@ -21,16 +25,28 @@ export function trainAgent({ identity, episodes }: Group, config: Config, forMas
     failures: count('failure'),
     meanSteps: mean(episodes.map(({ symbols }) => symbols.length)),
     conversations: episodes.filter(({ conversation }) => conversation).length > episodes.length / 2,
+    llms: commonest(
+      episodes.map(({ llms }) => llms),
+      MAX_LLMS,
+    ),
+    errorRate: mean(episodes.map(({ errorRate }) => errorRate)),
+    loopRate: mean(episodes.map(({ loopRate }) => loopRate)),
     ...learnMachine(episodes, config),
     withContent: mostly ? learnPredictor(withContent, budget, config) : undefined,
     withoutContent: masked.length ? learnPredictor(masked, budget, config) : undefined,
   };
 }
 
-export function train(groups: readonly Group[], config: Config): Models {
-  const models = groups.slice(0, config.learn.max_agents).map((group) => trainAgent(group, config));
+export function bundle(agents: readonly AgentModelData[], config: Config): Models {
+  const models = agents.toSorted((a, b) => b.runs - a.runs);
   // Parsing fixes the order of keys, so the version is the one that the file will have when read back.
   return new Models(
     modelFileSchema.parse({ format: MODEL_FORMAT, version: MODEL_VERSION, symbols: symbolsDigest(config), models }),
   );
 }
+
+export const train = (groups: readonly Group[], config: Config): Models =>
+  bundle(
+    groups.map((group) => trainAgent(group, configFor(config, group.identity))),
+    config,
+  );

@@ -15,6 +15,10 @@ const agentSchema = z.object({
   successes: z.int().nonnegative(),
   failures: z.int().nonnegative(),
   meanSteps: z.number().positive(),
+  /** What drift and outages are told by: the LLMs seen, the mean share of steps that failed, the share of runs that looped. */
+  llms: z.array(z.string()),
+  errorRate: z.number(),
+  loopRate: z.number(),
   automaton: countsSchema,
   /** The conformal threshold of its prediction sets, as a surprise. */
   setBits: z.number().optional(),

@@ -1,17 +1,11 @@
 import { createHash } from 'node:crypto';
 import { Automaton } from '../automaton/automaton.js';
+import type { Identity } from '../config/agents.js';
 import type { Config } from '../config/schema.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
-import { Predictor } from '../risk/predictor.js';
+import { Predictor, type PredictorData } from '../risk/predictor.js';
 import type { Yardstick } from '../risk/profile.js';
 import type { AgentModelData, ModelFile } from './format.js';
-
-/** Whose steps these are. */
-export interface Identity {
-  service: string;
-  environment?: string | undefined;
-  agent?: string | undefined;
-}
 
 export const identityKey = ({ service, environment, agent }: Identity): string =>
   JSON.stringify([service, environment, agent]);
@@ -38,6 +32,7 @@ export class AgentModel {
   readonly automaton: Automaton;
   /** What spans are stamped with. */
   readonly label: string;
+  readonly key: string;
   private readonly withContent: Predictor | undefined;
   private readonly withoutContent: Predictor | undefined;
 
@@ -47,8 +42,14 @@ export class AgentModel {
   ) {
     this.automaton = new Automaton(data.automaton);
     this.label = `${identityName(data)}@${version}`;
+    this.key = identityKey(data);
     this.withContent = data.withContent && new Predictor(data.withContent);
     this.withoutContent = data.withoutContent && new Predictor(data.withoutContent);
+  }
+
+  /** The predictor for runs like those that it was trained on. */
+  get main(): PredictorData | undefined {
+    return this.data.withContent ?? this.data.withoutContent;
   }
 
   /** A predictor trained without content ignores it, so it can serve either kind of run. */

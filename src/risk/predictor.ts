@@ -38,6 +38,8 @@ export const predictorSchema = z
       rarity: raritySchema,
     }),
     tracer: tracerSchema,
+    /** During drift an alarm also needs the run's symptoms, surprise aside, to score above this. */
+    driftThreshold: z.number().optional(),
     /** One classifier for runs in progress, and one for finished runs. */
     risk: z.object({ features: z.array(z.string()), prefix: classifierSchema, final: classifierSchema }).optional(),
     alarm: alarmSchema.optional(),
@@ -94,13 +96,19 @@ export class Predictor {
     return classifier && sigmoid(calibrated(classifier, rawScore(classifier, this.features(tally)), tally.steps));
   }
 
-  assess(tally: Tally): Assessment {
+  assess(tally: Tally, drifting: boolean): Assessment {
     const { alarm } = this.data;
     const risk = this.risk(tally, 'prefix');
     if (!alarm) return { risk, elevated: false, high: false };
     const score =
-      alarm.by === 'risk' ? urgency(risk!, tally.steps) : alarm.by === 'steps' ? tally.steps : this.rarity.score(tally);
-    return { risk, elevated: score > alarm.elevated, high: score > alarm.high };
+      alarm.by === 'risk'
+        ? urgency(risk!, tally.steps)
+        : alarm.by === 'steps'
+          ? tally.steps
+          : this.rarity.score(tally, true);
+    const muted =
+      drifting && alarm.by !== 'steps' && !(this.rarity.score(tally, false) > (this.data.driftThreshold ?? 0));
+    return { risk, elevated: !muted && score > alarm.elevated, high: !muted && score > alarm.high };
   }
 
   /** Until there is a learned alarm any loop raises it; after that, only one that the budget can afford. */
@@ -109,8 +117,8 @@ export class Predictor {
   }
 
   /** Why the run stands out, in a sentence. */
-  explain(tally: Tally, risk: number | undefined): string {
-    const { fact, share: common } = this.rarity.rarest(tally);
+  explain(tally: Tally, risk: number | undefined, drifting: boolean): string {
+    const { fact, share: common } = this.rarity.rarest(tally, !drifting);
     const runs = this.data.reference.of === 'good' ? 'good runs' : 'runs';
     const sentence = `${fact}; ${common === 0 ? `none of ${this.data.reference.runs} past ${runs} did` : `${percent(common)} of ${runs} do`} that`;
     return risk !== undefined && common > 0.1 ? `${percent(risk)} of runs like this fail: ${sentence}` : sentence;

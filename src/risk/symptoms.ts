@@ -40,6 +40,7 @@ const SYMPTOMS: Record<string, Symptom> = {
   steps: { now: ({ steps }) => steps, say: (count) => `the run has reached step ${count}` },
 };
 
+const SURPRISE = 'odd_transitions';
 const SCORED = Object.keys(SYMPTOMS);
 
 export function symptomsOf(states: readonly string[]): [string, Symptom][] {
@@ -77,16 +78,16 @@ export class Rarity {
   }
 
   /** Fisher's sum of −log(share of runs that go as far). It never falls during a run. */
-  score(tally: Tally): number {
-    return this.scorePeaks(peaksOf(this.scored, tally), false);
+  score(tally: Tally, withSurprise: boolean): number {
+    return this.scorePeaks(peaksOf(this.scored, tally), false, withSurprise);
   }
 
   /** The rarest thing that the run is doing, and the share of reference runs that do it. */
-  rarest(tally: Tally): { fact: string; share: number } {
+  rarest(tally: Tally, withSurprise: boolean): { fact: string; share: number } {
     let best = { fact: '', share: 1, rank: Number.POSITIVE_INFINITY };
     for (const [name, symptom] of this.symptoms) {
       const extent = symptom.now(tally);
-      if (extent === 0) continue;
+      if (extent === 0 || (name === SURPRISE && !withSurprise)) continue;
       const share = this.reaching(name, extent) / this.runs;
       // Length and plain counts say the least about what to fix, so they have to be clearly rarer to win.
       const rank = (share + 0.01) * (name === 'steps' ? 4 : SCORED.includes(name) ? 1 : 2);
@@ -96,10 +97,11 @@ export class Rarity {
   }
 
   /** A run that is itself among the reference runs is scored as if it were not. */
-  scorePeaks(peaks: readonly number[], included: boolean): number {
+  scorePeaks(peaks: readonly number[], included: boolean, withSurprise: boolean): number {
     const own = Number(included);
     let score = 0;
     SCORED.forEach((name, i) => {
+      if (name === SURPRISE && !withSurprise) return;
       const others = this.reaching(name, peaks[i]!) - own;
       // Beyond every other run the share cannot fall, so the score goes on with the distance.
       const furthest = others > 0 ? peaks[i]! : (this.tables[name]?.[own]?.[0] ?? 0);

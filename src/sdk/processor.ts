@@ -7,7 +7,9 @@ import { Engine } from '../engine/engine.js';
 import type { Run } from '../engine/run.js';
 import { type RunStatus, statusOf } from '../engine/status.js';
 import { loadModels, parseModels } from '../model/file.js';
+import type { Models } from '../model/models.js';
 import { PREFIX } from '../otlp/span.js';
+import { type FollowOptions, follow } from './follow.js';
 import { Lineage } from './lineage.js';
 import { type SdkSpan, viewOf, write } from './sdk-span.js';
 
@@ -16,6 +18,8 @@ export interface AgentFsmOptions {
   model?: string | object;
   /** Settings: the path of a YAML file, or the same as an object. */
   config?: string | object;
+  /** Takes the current model of a running service, and each later one. `model` serves until the first has come. */
+  follow?: FollowOptions;
   /** Called once for a run, as the span that raises its alarm ends. */
   onAlarm?(run: RunStatus): unknown;
   /** Told of each distinct problem once. The default is a process warning. */
@@ -41,6 +45,7 @@ export class AgentFsmSpanProcessor {
   private readonly lineage: Lineage;
   private readonly problems = new Set<string>();
   private readonly alarmed: Run[] = [];
+  private readonly stopFollowing: (() => void) | undefined;
   private sawEnding = false;
 
   constructor(private readonly options: AgentFsmOptions = {}) {
@@ -59,6 +64,10 @@ export class AgentFsmSpanProcessor {
       failed: (error) => this.report(error),
     });
     this.lineage = new Lineage(this.engine.recorder);
+    const use = (latest: Models): void => {
+      this.engine.runs.models = latest;
+    };
+    this.stopFollowing = options.follow && follow(options.follow, use, (error) => this.report(error));
   }
 
   /** The run that the active span, or the given one, belongs to. Nothing before its first step has ended. */
@@ -101,6 +110,7 @@ export class AgentFsmSpanProcessor {
   async forceFlush(): Promise<void> {}
 
   async shutdown(): Promise<void> {
+    this.stopFollowing?.();
     this.engine.runs.expire(Number.POSITIVE_INFINITY);
   }
 

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type OutgoingHttpHeaders, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { unescape as decodePath } from 'node:querystring';
 import { causeOf, InputError } from '../config/input-error.js';
 import type { Log } from './log.js';
 
@@ -11,7 +12,8 @@ export interface Reply {
   headers?: OutgoingHttpHeaders;
 }
 
-export type Route = (request: IncomingMessage) => Reply | Promise<Reply>;
+/** `name` is the rest of the path, for a route that ends in `/*`. */
+export type Route = (request: IncomingMessage, name: string) => Reply | Promise<Reply>;
 
 /** By path, then by method. */
 export type Routes = Record<string, Record<string, Route>>;
@@ -22,17 +24,21 @@ export const plain = (status: number, body: string): Reply => ({
   body: `${body}\n`,
 });
 
+export const isLoopback = (address: string): boolean => /^(?:(?:::ffff:)?127\.|::1$)/.test(address);
+
 function dispatch(routes: Routes, request: IncomingMessage): Reply | Promise<Reply> {
   const path = request.url!.split('?', 1)[0]!;
-  const methods = Object.hasOwn(routes, path) ? routes[path] : undefined;
+  const [, folder, name = ''] = /^(\/[^/]*\/[^/]*\/)(.+)$/.exec(path) ?? [];
+  const methods = Object.hasOwn(routes, path) ? routes[path] : routes[`${folder}*`];
   if (!methods) return plain(404, `not found; this service answers ${Object.keys(routes).join(', ')}`);
   const route = methods[request.method === 'HEAD' ? 'GET' : request.method!];
   const allow = Object.keys(methods).join(', ');
-  return route ? route(request) : { ...plain(405, `use ${allow}`), headers: { allow } };
+  return route ? route(request, decodePath(name)) : { ...plain(405, `use ${allow}`), headers: { allow } };
 }
 
 export class HttpServer {
   stopping = false;
+  loopback = false;
   private readonly server: Server;
 
   constructor(routes: Routes, log: Log) {
@@ -65,6 +71,7 @@ export class HttpServer {
       throw new InputError(`cannot listen on ${address}: ${causeOf(error)}; choose another address with --listen`);
     }
     const bound = this.server.address() as AddressInfo;
+    this.loopback = isLoopback(bound.address);
     return `http://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`;
   }
 

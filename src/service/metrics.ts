@@ -41,7 +41,40 @@ export const METRICS = {
     help: 'Step spans whose symbol the model does not have.',
   },
   store_errors_total: { type: 'counter', help: 'Failed writes to the data directory, and damaged lines found in it.' },
-  model_info: { type: 'gauge', labels: ['version'], help: '1 for the model version that new runs use.' },
+  runs_abandoned_total: {
+    type: 'counter',
+    labels: ['service'],
+    help: 'Runs that went idle without a top span after their last step.',
+  },
+  setbacks_total: {
+    type: 'counter',
+    labels: ['service', 'kind'],
+    help: 'Evaluated spans that showed a `stall` or a `regression`.',
+  },
+  model_created_seconds: {
+    type: 'gauge',
+    labels: ['version'],
+    help: 'When the version that new runs use was made, in Unix time.',
+  },
+  model_pinned: { type: 'gauge', help: '1 while a version is pinned.' },
+  rebuilds_total: {
+    type: 'counter',
+    labels: ['result'],
+    help: 'Rebuilds: `promoted`, `refused`, `waiting` for runs, held back by a `pinned` version, or `failed`.',
+  },
+  drift: { type: 'gauge', labels: ['service'], help: 'Agents that have drifted from their model.' },
+  drift_notices_total: { type: 'counter', labels: ['service'], help: 'Notices of drift.' },
+  outage: { type: 'gauge', help: 'Agents whose raised error or loop rate blocked the last rebuild.' },
+  archive_bytes: { type: 'gauge', help: 'The size of the archive.' },
+  archived_runs: { type: 'gauge', labels: ['service'], help: 'Runs that the last rebuild could choose from.' },
+  labels_total: { type: 'counter', labels: ['source'], help: 'Outcomes stored, from a `span` or the `api`.' },
+  label_coverage: { type: 'gauge', labels: ['service'], help: 'The share of those runs that had an outcome.' },
+  labels_biased: {
+    type: 'gauge',
+    labels: ['service'],
+    help: '1 if nearly all labelled runs were alarmed ones, so that the labels were not used.',
+  },
+  webhooks_total: { type: 'counter', labels: ['result'], help: 'Alarms `delivered` to the webhook, or `lost`.' },
 } as const satisfies Record<string, Declaration>;
 
 type Instruments = { counter: Counter; gauge: Gauge; histogram: Histogram };

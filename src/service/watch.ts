@@ -1,30 +1,69 @@
 import { makesSteps } from '../activity/record.js';
 import type { Observer } from '../engine/observer.js';
-import type { Log } from './log.js';
-import type { Metrics } from './metrics.js';
+import type { Entry, Run } from '../engine/run.js';
+import { identityName } from '../model/models.js';
+import type { Context } from './context.js';
+
+/** An alarm as it is logged and posted. */
+export interface Alarm {
+  /** The same for every attempt to deliver it. */
+  key: string;
+  agent: string;
+  service: string;
+  run: string;
+  traceId: string;
+  link: string | undefined;
+  reason: string | undefined;
+  risk: number | undefined;
+  model: string | undefined;
+}
+
+function alarmOf({ record, verdict }: Entry, run: Run, template: string | undefined): Alarm {
+  const traceId = encodeURIComponent(record.trace);
+  return {
+    key: `${traceId}-${encodeURIComponent(record.span)}`,
+    agent: identityName(record),
+    service: record.service,
+    run: run.name.id,
+    traceId,
+    link: template?.replaceAll('{trace_id}', traceId),
+    reason: verdict.reason,
+    risk: verdict.risk ?? verdict['run.risk'],
+    model: verdict.model,
+  };
+}
 
 /** Turns what the engine does into metrics and log lines. */
-export function watchEngine(metrics: Metrics, log: Log): Observer {
+export function watchEngine(
+  { config, metrics, log }: Context,
+  onAlarm: (alarm: Alarm) => void,
+): Observer & Required<Pick<Observer, 'scored' | 'closed'>> {
   return {
-    scored({ record, verdict }, run) {
+    scored(entry, run) {
+      const { record, verdict } = entry;
       const label = metrics.serviceLabel(record.service);
       metrics.alarms_total.inc(label, Number(verdict.alarm_raised ?? false));
       if (verdict.alarm_raised) {
-        const { service, agent, trace } = record;
-        log.warn({ service, agent, run: run.name.id, trace, reason: verdict.reason }, 'alarm raised');
+        const alarm = alarmOf(entry, run, config.alarm.trace_url);
+        log.warn(alarm, 'alarm raised');
+        onAlarm(alarm);
       }
+      for (const kind of ['stall', 'regression'] as const)
+        if (record.scores && verdict[kind]) metrics.setbacks_total.inc({ ...label, kind });
       if (!makesSteps(record) || !verdict.activity) return;
       metrics.spans_scored_total.inc(label);
       metrics.loops_total.inc(label, Number(verdict.loop ?? false));
-      if (verdict.unseen_transition && !run.modelOf(record)?.automaton.symbols.includes(verdict.activity)) {
+      if (verdict.unseen_transition && !run.modelOf(record)?.automaton.knows(verdict.activity))
         metrics.unknown_symbols_total.inc(label);
-      }
-      if (run.models && !verdict.model && verdict.step) {
-        log.recurring({ service: record.service }, 'the model file has no model for this service');
-      }
+      if (run.models && !verdict.model && verdict.step)
+        log.recurring({ service: record.service }, 'there is no model for this service yet');
     },
     duplicate: () => metrics.spans_duplicate_total.inc(),
-    closed: (run) => metrics.runs_closed_total.inc(metrics.serviceLabel(run.name.service)),
+    closed(run) {
+      const label = metrics.serviceLabel(run.name.service);
+      metrics.runs_closed_total.inc(label);
+      metrics.runs_abandoned_total.inc(label, Number(!run.reported));
+    },
     limited(limit) {
       metrics.limit_hits_total.inc({ limit });
       log.recurring({}, `limits.${limit} was reached`);

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Change } from '../engine/observer.js';
+import { type Change, changeOf } from '../engine/observer.js';
 import type { Run } from '../engine/run.js';
 import { SegmentLog } from './segments.js';
 
@@ -59,7 +59,9 @@ export class Journal {
     this.flush();
     const rewrite = (key: string): void => {
       const run = runs.get(key);
-      this.write([{ run: key, at: run?.lastSeen ?? 0, reset: true, add: [...(run?.entries.values() ?? [])] }]);
+      this.write([
+        run ? { ...changeOf(run), reset: true, add: [...run.entries.values()] } : { run: key, at: 0, reset: true },
+      ]);
       this.behind.delete(key);
     };
     // While more than half of the log is dead, the runs that need its oldest segment move to its end.

@@ -4,6 +4,8 @@ import { statSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { InputError } from '../config/input-error.js';
 
+export class FolderInUse extends InputError {}
+
 const NAMESPACES: Partial<Record<NodeJS.Platform, string>> = { linux: '\0', win32: '\\\\?\\pipe\\' };
 
 /**
@@ -20,7 +22,7 @@ export async function lockFolder(folder: string): Promise<() => void> {
     await once(server.listen(`${namespace}agent-fsm-${name}`), 'listening');
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
-    throw new InputError(`the data directory ${folder} is in use by another agent-fsm; give each its own`);
+    throw new FolderInUse(`the data directory ${folder} is in use by another agent-fsm; give each its own`);
   }
   return () => void server.close();
 }

@@ -1,5 +1,6 @@
 import {
   closeSync,
+  existsSync,
   fdatasync,
   fdatasyncSync,
   mkdirSync,
@@ -22,6 +23,8 @@ export interface Format {
 export interface Segment {
   id: number;
   bytes: number;
+  /** When it was last written to, in milliseconds. */
+  modified: number;
 }
 
 function parseLine(line: string): unknown {
@@ -41,6 +44,7 @@ export class SegmentLog {
   readonly segments: Segment[];
   private file: number | undefined;
   private unsynced = false;
+  private opened = 0;
 
   constructor(
     private readonly folder: string,
@@ -51,7 +55,10 @@ export class SegmentLog {
     this.segments = readdirSync(folder)
       .filter((name) => /^\d{10}\.jsonl$/.test(name))
       .sort()
-      .map((name) => ({ id: Number.parseInt(name, 10), bytes: statSync(join(folder, name)).size }));
+      .flatMap((name) => {
+        const stats = statSync(join(folder, name), { throwIfNoEntry: false });
+        return stats ? [{ id: Number.parseInt(name, 10), bytes: stats.size, modified: stats.mtimeMs }] : [];
+      });
   }
 
   get bytes(): number {
@@ -60,6 +67,8 @@ export class SegmentLog {
 
   /** The lines of a segment; a damaged one comes as undefined. */
   *read({ id }: Segment): Generator<unknown> {
+    // Retention may remove a segment while a rebuild is reading the others.
+    if (!existsSync(this.path(id))) return;
     const [header = '', ...lines] = readFileSync(this.path(id), 'utf8').split('\n');
     const { format, version } = object(parseLine(header));
     if (format && (format !== this.format.format || version !== this.format.version)) {
@@ -75,6 +84,7 @@ export class SegmentLog {
     const line = Buffer.from(`\n${JSON.stringify(value)}`);
     writeFileSync(this.file!, line);
     segment.bytes += line.length;
+    segment.modified = Date.now();
     this.unsynced = true;
     return segment;
   }
@@ -84,6 +94,13 @@ export class SegmentLog {
     // The file may have been closed meanwhile, which syncs it.
     if (this.file !== undefined && this.unsynced) fdatasync(this.file, () => {});
     this.unsynced = false;
+  }
+
+  /** Drops the oldest segments while they are too old, or the log too large. */
+  retain(now: number, maxAge: number, maxBytes: number): void {
+    // A segment goes only whole, so one that fills slowly is ended by age.
+    if (now - this.opened > maxAge / 16) this.close();
+    while (this.segments[0] && (now - this.segments[0].modified > maxAge || this.bytes > maxBytes)) this.removeOldest();
   }
 
   removeOldest(): void {
@@ -109,8 +126,9 @@ export class SegmentLog {
     const id = (this.segments.at(-1)?.id ?? 0) + 1;
     const header = JSON.stringify(this.format);
     writeFileSync(this.path(id), header, { mode: 0o600 });
+    this.opened = Date.now();
     this.file = openSync(this.path(id), 'a');
-    this.segments.push({ id, bytes: header.length });
+    this.segments.push({ id, bytes: header.length, modified: Date.now() });
   }
 
   private path(id: number): string {

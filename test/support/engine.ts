@@ -1,3 +1,4 @@
+import { outcomeFor } from '../../src/archive/packed-run.js';
 import { parseConfig } from '../../src/config/parse.js';
 import { Engine } from '../../src/engine/engine.js';
 import { collectRuns } from '../../src/learn/collect.js';
@@ -33,11 +34,12 @@ export function symbolsOf(verdicts) {
 
 export async function learnFrom(requests, settings = {}, labelled = []) {
   const config = parseConfig(settings);
-  const sample = new Sample(config.learn.max_spans, new Map(labelled.map(({ id, outcome }) => [id, outcome])));
+  const labels = new Map(labelled.map(({ id, outcome }) => [id, outcome]));
+  const sample = new Sample(config.learn.max_spans);
   for await (const run of collectRuns(
     requests.map((each) => new JsonBatch(each)),
     config,
   ))
-    sample.offer(run);
+    sample.offer({ ...run, outcome: outcomeFor(run, labels) });
   return train(groupEpisodes(episodesOf(sample.runs, config)), config);
 }

@@ -1,0 +1,124 @@
+import { type AgentMemory, emptyMemory } from '../archive/registry-state.js';
+import { walkThrough } from '../automaton/walk.js';
+import type { Config } from '../config/schema.js';
+import type { Episode } from '../learn/episodes.js';
+import type { Group } from '../learn/groups.js';
+import { trainAgent } from '../learn/train.js';
+import { mean } from '../learners/data.js';
+import type { AgentModelData } from '../model/format.js';
+import { AgentModel, identityName } from '../model/models.js';
+import { gate } from './gate.js';
+import type { AgentDecision, Check } from './job.js';
+import { checkRates, latestRuns, withoutOutages } from './outage.js';
+import { protect, protectedOf, recentOf, withOutcome } from './split.js';
+
+export interface AgentRebuild {
+  decision: AgentDecision;
+  promoted?: { data: AgentModelData; memory: AgentMemory };
+  /** The further runs at which another rebuild is worth it. */
+  wanted: number;
+}
+
+/** After drift, a rebuild waits for this share of `rebuild.min_runs`. */
+const DRIFT_SHARE = 0.6;
+/** Below this fitness the agent has changed wholesale, and its earlier runs are of no use. */
+const WHOLESALE = 0.7;
+/** A model of fewer runs than this still gains much from more. */
+const YOUNG = 2000;
+
+/** Which runs to learn from after drift: the new ones, and too few old ones to drown them out. */
+function afterDrift(episodes: Episode[], changed: Episode[], incumbent: AgentModel): Episode[] {
+  if (mean(changed.map(({ symbols }) => walkThrough(incumbent.automaton, symbols).fitness)) < WHOLESALE) return changed;
+  return episodes.filter(({ run }, i) => run.outcome || i >= episodes.length - 5 * changed.length);
+}
+
+/** Trains one agent's candidate and puts it to the gate. `rivals` are its current model, then older ones. */
+export function rebuildAgent(
+  group: Group,
+  rivals: AgentModel[],
+  remembered: AgentMemory,
+  force: boolean,
+  config: Config,
+): AgentRebuild {
+  const { identity } = group;
+  const [incumbent] = rivals;
+  const drift = incumbent && remembered.drift;
+  const archived = group.episodes.filter(({ run }) => run.at >= remembered.since).sort((a, b) => a.run.at - b.run.at);
+  const runs = { archived: archived.length, training: 0, recent: 0, protected: 0, outage: 0 };
+  const decide = (
+    result: AgentDecision['result'],
+    reason: string,
+    checks: Check[] = [],
+    outage = false,
+  ): AgentDecision => ({
+    agent: identityName(identity),
+    result,
+    reason,
+    runs,
+    outage,
+    checks,
+  });
+
+  const rates = incumbent && archived.length ? checkRates(latestRuns(archived), incumbent.data) : [];
+  const raised = rates.find(({ passed }) => !passed);
+  if (raised && !force) {
+    return {
+      decision: decide('refused', `this looks like an outage: ${raised.detail}`, rates, true),
+      wanted: Math.max(config.rebuild.min_runs, archived.length / 2),
+    };
+  }
+  const healthy = incumbent && !force ? withoutOutages(archived, incumbent.data) : archived;
+  runs.outage = archived.length - healthy.length;
+
+  const current = drift ? healthy.filter(({ run }) => run.at >= drift.since) : healthy;
+  const needed = Math.ceil(config.rebuild.min_runs * (drift || remembered.since ? DRIFT_SHARE : 1));
+  if (current.length < needed) {
+    return {
+      decision: decide(
+        'waiting',
+        `it has ${current.length} of the ${needed} runs needed${drift ? ' since the drift' : ''}`,
+      ),
+      wanted: needed - current.length,
+    };
+  }
+
+  // With normal rates, drift is the agent's new self, and the runs that showed its old one protect nothing.
+  const memory = drift || force ? { ...emptyMemory(), since: remembered.since } : remembered;
+  const usable = drift ? afterDrift(healthy, current, incumbent) : healthy;
+  const trial = {
+    recent: recentOf(current),
+    protected: protectedOf(archived, memory),
+    rivals,
+    drifting: Boolean(drift),
+  };
+  const heldOut = new Set([...trial.recent, ...trial.protected].map(({ run }) => run.key));
+  const training = usable.filter(({ run }) => !heldOut.has(run.key));
+  Object.assign(runs, { training: training.length, recent: trial.recent.length, protected: trial.protected.length });
+  const wanted = current.length < YOUNG || drift ? Math.ceil(current.length / 2) : Number.POSITIVE_INFINITY;
+  if (training.length === 0) return { decision: decide('waiting', 'all of its runs are held out'), wanted };
+
+  const attempt = (episodes: Episode[]): { data: AgentModelData; checks: Check[]; failed: Check[] } => {
+    const data = trainAgent({ identity, episodes }, config);
+    const checks = [...rates, ...gate(new AgentModel(data, 'candidate'), trial, config)];
+    return { data, checks, failed: checks.filter(({ passed }) => !passed) };
+  };
+  let best = attempt(training);
+  // Labels that teach nothing yet should not hold back a better machine.
+  if (best.failed.some(({ name }) => name === 'signal') && (drift || !incumbent?.main?.risk)) {
+    const plain = attempt(training.map((episode) => withOutcome(episode, undefined)));
+    if (plain.failed.length === 0) best = plain;
+  }
+  const { data, checks, failed } = best;
+  if (failed.length > 0 && !force)
+    return {
+      decision: decide('refused', failed.map(({ name, detail }) => `${name}: ${detail}`).join('; '), checks),
+      wanted,
+    };
+
+  const reason = force
+    ? 'forced'
+    : (checks.find(({ name }) => name === 'improvement')?.detail ?? 'it is the first model');
+  const since = drift && usable === current ? drift.since : memory.since;
+  const next = { protected: protect(current, trial.recent, memory), lineage: memory.lineage, since };
+  return { decision: decide('promoted', reason, checks), promoted: { data, memory: next }, wanted };
+}

@@ -1,0 +1,95 @@
+import { Archive } from '../archive/archive.js';
+import { outcomeFor, type PackedRun } from '../archive/packed-run.js';
+import { causeOf } from '../config/input-error.js';
+import type { Config } from '../config/schema.js';
+import { parseRunKey } from '../engine/run-key.js';
+import type { Labels } from '../files/labels.js';
+import { readBatches } from '../files/read.js';
+import { listSources, type Source } from '../files/sources.js';
+import { collectRuns } from '../learn/collect.js';
+import { Sample } from '../learn/sample.js';
+import type { Coverage, RebuildJob } from './job.js';
+
+export interface History {
+  runs: PackedRun[];
+  coverage: Coverage[];
+}
+
+async function newestSources(
+  { sources, source_bytes }: Config['rebuild'],
+  warn: (message: string) => void,
+): Promise<Source[]> {
+  const all: Source[] = [];
+  for (const path of sources) {
+    try {
+      for (const source of await listSources([path])) all.push(source);
+    } catch (error) {
+      warn(causeOf(error));
+    }
+  }
+  let bytes = 0;
+  return all
+    .sort((a, b) => b.modified - a.modified)
+    .filter(({ size }) => {
+      bytes += size;
+      return bytes - size < source_bytes;
+    });
+}
+
+interface Count {
+  runs: number;
+  labelled: number;
+  alarmed: number;
+  both: number;
+}
+
+/** Labels on alarmed runs alone would teach the model that every other run is like them. */
+const isBiased = ({ runs, labelled, alarmed, both }: Count): boolean =>
+  labelled >= 5 && both >= 0.8 * labelled && alarmed < 0.5 * runs;
+
+/** The newest runs of the archive and of raw span archives, with their outcomes. Protected runs are always there. */
+export async function loadHistory(
+  { config, dataDir }: RebuildJob,
+  isProtected: (key: string) => boolean,
+  warn: (message: string) => void,
+): Promise<History> {
+  const archive = new Archive(dataDir, config.archive);
+  const labels: Labels = archive.readLabels();
+  const windows = config.rebuild.exclude.map(({ from, to }) => [Date.parse(from), Date.parse(to)] as const);
+  const sample = new Sample(config.rebuild.max_spans);
+  const kept: PackedRun[] = [];
+  const counts = new Map<string, Count>();
+  const seen = new Set<string>();
+
+  function take(run: PackedRun): void {
+    if (seen.has(run.key)) return;
+    seen.add(run.key);
+    if (windows.some(([from, to]) => [run.start, run.at].some((time) => time >= from && time <= to))) return;
+    run.outcome = outcomeFor(run, labels) ?? run.outcome;
+    const { service } = parseRunKey(run.key);
+    const count = counts.get(service) ?? { runs: 0, labelled: 0, alarmed: 0, both: 0 };
+    counts.set(service, count);
+    count.runs++;
+    if (run.outcome) count.labelled++;
+    if (run.alarmed) count.alarmed++;
+    if (run.outcome && run.alarmed) count.both++;
+    if (isProtected(run.key)) kept.push(run);
+    else sample.offer(run);
+  }
+
+  for (const run of archive.readRuns()) take(run);
+  // The Collector may be in the middle of writing a file, so a damaged one gives what it can.
+  const raw = readBatches(await newestSources(config.rebuild, warn), { warn, tolerant: true });
+  for await (const run of collectRuns(raw, config)) take(run);
+
+  const coverage = [...counts].map(([service, count]) => ({
+    service,
+    runs: count.runs,
+    labelled: count.labelled,
+    biased: isBiased(count),
+  }));
+  const runs = [...kept, ...sample.runs];
+  const biased = new Set(coverage.filter((each) => each.biased).map(({ service }) => service));
+  for (const run of runs) if (biased.has(parseRunKey(run.key).service)) run.outcome = undefined;
+  return { runs, coverage };
+}

@@ -1,0 +1,62 @@
+import type { AgentMemory } from '../archive/registry-state.js';
+import type { Config } from '../config/schema.js';
+import type { Estimate } from '../learners/statistics.js';
+import type { ModelFile } from '../model/format.js';
+
+export interface RebuildJob {
+  config: Config;
+  dataDir: string;
+  /** Promote whatever the gate says: for an agent that has truly changed in a way that looks like an outage. */
+  force: boolean;
+}
+
+/** One test of a candidate. */
+export interface Check {
+  name: string;
+  passed: boolean;
+  /** What was measured, in words and as a figure. */
+  detail: string;
+  figure?: Estimate | undefined;
+}
+
+export interface AgentDecision {
+  agent: string;
+  result: 'promoted' | 'refused' | 'waiting';
+  reason: string;
+  runs: { archived: number; training: number; recent: number; protected: number; outage: number };
+  outage: boolean;
+  checks: Check[];
+}
+
+/** What the archive holds of one service. */
+export interface Coverage {
+  service: string;
+  runs: number;
+  labelled: number;
+  /** Nearly all of its labels are on runs that alarmed, so they are not used. */
+  biased: boolean;
+}
+
+export interface RebuildResult {
+  /** The next version, if any agent's candidate passed, and what the gate is then to remember of those agents. */
+  file: ModelFile | undefined;
+  memories: Record<string, AgentMemory>;
+  decisions: AgentDecision[];
+  coverage: Coverage[];
+  /** For each service: the further runs at which another rebuild is worth it. */
+  wanted: Record<string, number>;
+  warnings: string[];
+}
+
+/** A rebuild as it is recorded. */
+export interface Decision {
+  at: string;
+  trigger: string;
+  result: 'promoted' | 'refused' | 'waiting' | 'pinned' | 'failed';
+  /** The version in use afterwards. */
+  version: string | undefined;
+  seconds: number;
+  error?: string;
+  agents: AgentDecision[];
+  coverage: Coverage[];
+}

@@ -1,0 +1,46 @@
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Archive } from '../archive/archive.js';
+import { Registry } from '../archive/registry.js';
+import { causeOf, InputError } from '../config/input-error.js';
+import type { Config } from '../config/schema.js';
+import { Journal } from '../store/journal.js';
+import { lockFolder } from '../store/lock.js';
+
+/** Everything that the service keeps on disk. */
+export interface DataDir {
+  path: string;
+  /** A temporary directory has none, since nothing would read it. */
+  journal: Journal | undefined;
+  archive: Archive;
+  registry: Registry;
+  close(): void;
+}
+
+/** Where a running service notes its URL, for commands that are given only its data directory. */
+export const addressFile = (dataDir: string): string => join(dataDir, 'address');
+
+/** Claims the data directory. Without one in the config, a temporary one lasts as long as the process. */
+export async function openDataDir(config: Config): Promise<DataDir> {
+  try {
+    const path = config.data_dir ?? mkdtempSync(join(tmpdir(), 'agent-fsm-'));
+    if (!config.data_dir) process.on('exit', () => rmSync(path, { recursive: true, force: true }));
+    mkdirSync(path, { recursive: true });
+    const unlock = await lockFolder(path);
+    const stores = {
+      journal: config.data_dir ? new Journal(path) : undefined,
+      archive: new Archive(path, config.archive),
+      registry: new Registry(path),
+    };
+    const close = (): void => {
+      for (const store of Object.values(stores)) store?.close();
+      unlock();
+    };
+    return { path, ...stores, close };
+  } catch (error) {
+    throw error instanceof InputError
+      ? error
+      : new InputError(`cannot use the data directory ${config.data_dir ?? tmpdir()}: ${causeOf(error)}`);
+  }
+}

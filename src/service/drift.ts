@@ -1,0 +1,108 @@
+import { makesSteps } from '../activity/record.js';
+import { type AgentMemory, emptyMemory } from '../archive/registry-state.js';
+import type { Entry, Run } from '../engine/run.js';
+import { type AgentModel, identityName } from '../model/models.js';
+import { spoken } from '../risk/loop.js';
+import { type Context, tryDisk } from './context.js';
+
+/** One novelty is drift when it shows in this many runs out of so many. In fewer, it is the runs that are odd. */
+const THRESHOLDS = [
+  { runs: 4, within: 10 },
+  { runs: 8, within: 100 },
+];
+/** Drift that no rebuild has absorbed ends after this many runs without a novelty. */
+const QUIET_RUNS = 200;
+/** A change often shows in stages, so an agent gets one notice an hour at most. */
+const NOTICE_MS = 3_600_000;
+const MAX_NOVELTIES = 200;
+
+interface Watch {
+  runs: number;
+  lastNovelty: number;
+  /** The latest runs in which each novelty showed. */
+  sightings: Map<string, { run: number; at: number }[]>;
+}
+
+/** Notices a new tool or a changed LLM. */
+export class DriftMonitor {
+  private readonly watches = new WeakMap<AgentModel, Watch>();
+  private readonly seen = new WeakMap<Run, Set<string>>();
+  private readonly noticed = new Map<string, number>();
+  /** Runs that began on such a model stay muted once a newer one has taken over. */
+  private readonly drifted = new WeakSet<AgentModel>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly onDrift: (service: string) => void,
+  ) {}
+
+  mutes(model: AgentModel): boolean {
+    return this.drifted.has(model) || this.isDrifting(model);
+  }
+
+  isDrifting(model: AgentModel): boolean {
+    return this.context.data.registry.state.agents[model.key]?.drift !== undefined;
+  }
+
+  observe({ record, verdict }: Entry, run: Run, current: boolean): void {
+    const model = current && makesSteps(record) ? run.modelOf(record) : undefined;
+    if (!model) return;
+    const watch = this.watches.get(model) ?? { runs: 0, lastNovelty: 0, sightings: new Map() };
+    const seen = this.seen.get(run) ?? new Set();
+    this.watches.set(model, watch);
+    this.seen.set(run, seen);
+    if (!seen.has(model.key)) watch.runs++;
+    seen.add(model.key);
+
+    const { activity } = verdict;
+    const { llms } = model.data;
+    const novelties = [
+      activity &&
+        !model.automaton.knows(activity) &&
+        `new ${activity.startsWith('tool:') ? 'tool' : 'step'} ${spoken(activity)}`,
+      record.llm && llms.length > 0 && !llms.includes(record.llm) && `new LLM ${record.llm}`,
+    ];
+    for (const novelty of novelties) {
+      if (!novelty || seen.has(novelty) || seen.size > MAX_NOVELTIES) continue;
+      seen.add(novelty);
+      this.sight(model, watch, novelty);
+    }
+    if (watch.runs - watch.lastNovelty > QUIET_RUNS && this.isDrifting(model)) {
+      this.drifted.delete(model);
+      this.remember(model, undefined);
+      this.context.log.info({ agent: identityName(model.data) }, 'traffic fits the model again');
+    }
+  }
+
+  private sight(model: AgentModel, watch: Watch, novelty: string): void {
+    watch.lastNovelty = watch.runs;
+    const sightings = [...(watch.sightings.get(novelty) ?? []).slice(-10), { run: watch.runs, at: Date.now() }];
+    watch.sightings.delete(novelty);
+    watch.sightings.set(novelty, sightings);
+    if (watch.sightings.size > MAX_NOVELTIES) watch.sightings.delete(watch.sightings.keys().next().value!);
+    const first = THRESHOLDS.map(({ runs, within }) =>
+      sightings.filter(({ run }) => watch.runs - run < within).at(-runs),
+    ).find(Boolean);
+    if (!first) return;
+    this.drifted.add(model);
+    if (this.isDrifting(model)) return;
+
+    const { metrics, log } = this.context;
+    this.remember(model, { since: first.at, cause: novelty });
+    this.onDrift(model.data.service);
+    if (Date.now() - (this.noticed.get(model.key) ?? 0) < NOTICE_MS) return;
+    this.noticed.set(model.key, Date.now());
+    metrics.drift_notices_total.inc(metrics.serviceLabel(model.data.service));
+    log.warn(
+      { agent: identityName(model.data), cause: novelty },
+      'drift: alarms that rest on surprise are muted until a rebuild',
+    );
+  }
+
+  private remember({ key }: AgentModel, drift: AgentMemory['drift']): void {
+    const { registry } = this.context.data;
+    // It holds in memory even if the disk fails.
+    registry.state.agents[key] = { ...(registry.state.agents[key] ?? emptyMemory()), drift };
+    tryDisk(this.context, () => registry.update({}));
+  }
+}
