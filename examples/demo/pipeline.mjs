@@ -11,7 +11,7 @@ import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trac
 
 export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-async function urlOf(service) {
+export async function urlOf(service) {
   for await (const line of createInterface(service.stderr)) {
     if (!line.startsWith('{')) console.error(line);
     else if (JSON.parse(line).msg === 'listening') return JSON.parse(line).url;

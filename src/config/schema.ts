@@ -29,7 +29,7 @@ export const configSchema = section({
     .string()
     .optional()
     .describe('Where `serve` keeps its state. Without it, a restart forgets every run and all that was learned.'),
-  model: z.string().optional().describe('A model file from `learn`.'),
+  model: z.string().optional().describe('A model file from `learn`. `serve` starts from it, and goes on learning.'),
   api_token: z
     .string()
     .min(1)

@@ -91,7 +91,7 @@ export class Run {
     this.ended ||= record.top;
     // A plain span that is only there for its scores says nothing of whether the agent is done.
     if (!record.echo && !(record.scores && record.kind === 'wrapper' && !record.top))
-      this.reported = !makesSteps(record);
+      this.reported = record.top || !makesSteps(record);
     this.follow(record);
     if (verdict.alarm) this.alarm ??= verdict.reason;
     if (!makesSteps(record)) return;

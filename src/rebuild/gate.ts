@@ -60,6 +60,12 @@ class Comparison {
     return [...this.episodes.keys()].filter((i) => this.episodes[i]!.run.outcome !== 'failure');
   }
 
+  /** The indexes of the runs that the candidate's budget is a share of. */
+  get budgeted(): number[] {
+    const all = this.candidate.main?.reference.of === 'all';
+    return [...this.episodes.keys()].filter((i) => all || this.episodes[i]!.run.outcome === 'success');
+  }
+
   /** The AUROC of the first marks, less that of the second if given. */
   separation(first: Mark[], second?: Mark[]): Estimate | null {
     const runs = this.episodes
@@ -79,10 +85,9 @@ class Comparison {
     });
   }
 
-  /** The candidate's alarms on the runs that its budget is a share of. */
   budget(name: string): Check[] {
     const { alarm, reference } = this.candidate.main ?? {};
-    const counted = this.marks.filter((_, i) => reference?.of === 'all' || this.episodes[i]!.run.outcome === 'success');
+    const counted = this.budgeted.map((i) => this.marks[i]!);
     if (!alarm || !reference || counted.length === 0) return [];
     const value = mean(counted.map((each) => each.alarm));
     // Both these runs and those that set the threshold are samples.
@@ -153,14 +158,20 @@ function improvement(recent: Comparison, incumbent: AgentModel | undefined, drif
 }
 
 function regressions(guarded: Comparison, older: AgentModel): Check[] {
-  const { marks, good, candidate } = guarded;
+  const { marks, good, budgeted, candidate } = guarded;
   const old = guarded.marksOf(older);
   const name = `protected runs, against ${older.label}`;
-  const rise = (key: 'bits' | 'alarm'): Estimate => meanEstimate(good.map((i) => marks[i]![key] - old[i]![key]));
+  const rise = (key: 'bits' | 'alarm', runs: number[]): Estimate =>
+    meanEstimate(runs.map((i) => marks[i]![key] - old[i]![key]));
   return [
-    ...check(name, 'more bits a step on good runs', rise('bits'), ({ low }) => low <= TOLERANCE.bits),
+    ...check(name, 'more bits a step on good runs', rise('bits', good), ({ low }) => low <= TOLERANCE.bits),
     // A model without a learned alarm spends none of its budget, so the candidate may add that much.
-    ...check(name, 'more alarms on good runs', rise('alarm'), ({ low }) => low <= (candidate.main?.alarm?.budget ?? 0)),
+    ...check(
+      name,
+      'more alarms on good runs',
+      rise('alarm', budgeted),
+      ({ low }) => low <= (candidate.main?.alarm?.budget ?? 0),
+    ),
     ...check(name, 'AUROC gained', guarded.separation(marks, old), ({ high }) => high >= -TOLERANCE.auroc),
   ];
 }

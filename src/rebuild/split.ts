@@ -21,11 +21,11 @@ export function recentOf(episodes: readonly Episode[]): Episode[] {
   });
 }
 
-/** The protected runs, with the outcomes that they had when chosen: labels that are corrupted later cannot touch them. */
+/** The protected runs, with any outcome that they had when chosen: labels that are corrupted later cannot touch them. */
 export function protectedOf(episodes: readonly Episode[], memory: AgentMemory): Episode[] {
   return episodes.flatMap((episode) => {
     const outcome = memory.protected[episode.run.key];
-    return outcome ? [withOutcome(episode, outcome === 'unknown' ? undefined : outcome)] : [];
+    return outcome ? [outcome === 'unknown' ? episode : withOutcome(episode, outcome)] : [];
   });
 }
 
