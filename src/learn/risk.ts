@@ -32,21 +32,14 @@ function gatherRows(
 ): { prefix: Rows; final: Rows } {
   const read = featureReader(names, states);
   const lengths = labelled.map(({ episode }) => episode.symbols.length);
-  // Each outcome gets half of the room, since it is the rarer one that the classifier knows too little of.
-  const [ofSuccess, ofFailure] = ['success', 'failure'].map((outcome) => {
-    const own = lengths.filter((_, i) => labelled[i]!.episode.run.outcome === outcome);
-    let most = 200;
-    while (most > 1 && sum(own.map((length) => Math.min(length, most))) > MAX_PREFIXES / 2) most--;
-    return most;
-  });
-  const quotas = labelled.map(({ episode }, i) =>
-    Math.min(lengths[i]!, episode.run.outcome === 'success' ? ofSuccess! : ofFailure!),
-  );
-  const rows = { prefix: new Rows(names.length, sum(quotas)), final: new Rows(names.length, labelled.length) };
+  const quotas = (most: number): number[] => lengths.map((length) => Math.min(length, most));
+  let most = 200;
+  while (most > 1 && sum(quotas(most)) > MAX_PREFIXES) most--;
+  const rows = { prefix: new Rows(names.length, sum(quotas(most))), final: new Rows(names.length, labelled.length) };
   const random = seeded(1);
   labelled.forEach(({ episode, yardstick }, index) => {
     const [length, offset] = [lengths[index]!, random()];
-    const count = quotas[index]!;
+    const count = Math.min(length, most);
     const wanted = new Set(Array.from({ length: count }, (_, i) => 1 + Math.floor(((i + offset) * length) / count)));
     // A step is read when it is requested and again when it is done. The later reading stands.
     const readings = new Map<number, Float32Array>();

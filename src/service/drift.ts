@@ -33,7 +33,7 @@ export class DriftMonitor {
 
   constructor(
     private readonly context: Context,
-    private readonly onDrift: (service: string) => void,
+    private readonly onDrift: () => void,
   ) {}
 
   mutes(model: AgentModel): boolean {
@@ -89,7 +89,7 @@ export class DriftMonitor {
 
     const { metrics, log } = this.context;
     this.remember(model, { since: first.at, cause: novelty });
-    this.onDrift(model.data.service);
+    this.onDrift();
     if (Date.now() - (this.noticed.get(model.key) ?? 0) < NOTICE_MS) return;
     this.noticed.set(model.key, Date.now());
     metrics.drift_notices_total.inc(metrics.serviceLabel(model.data.service));

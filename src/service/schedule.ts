@@ -11,7 +11,8 @@ export class Schedule {
   /** For each service: the runs still to come before a rebuild is worth it. */
   private wanted = new Map<string, number>();
   /** Since the last rebuild began. */
-  private fresh = new Map<string, number>();
+  private fresh = new Map<string, { runs: number; modelled: boolean }>();
+  private drifted = false;
   private labels = 0;
   private labelled = 0;
   private restUntil = 0;
@@ -28,8 +29,7 @@ export class Schedule {
 
   countRun(service: string, modelled: boolean): void {
     if (this.fresh.size >= MAX_SERVICES && !this.fresh.has(service)) return;
-    this.fresh.set(service, (this.fresh.get(service) ?? 0) + 1);
-    if (!modelled && !this.wanted.has(service)) this.wanted.set(service, this.settings.min_runs);
+    this.fresh.set(service, { runs: (this.fresh.get(service)?.runs ?? 0) + 1, modelled });
   }
 
   countLabels(count: number): void {
@@ -37,16 +37,19 @@ export class Schedule {
   }
 
   /** The rebuild itself will say how many more runs it needs. */
-  expectDrift(service: string): void {
-    this.wanted.set(service, 1);
+  expectDrift(): void {
+    this.drifted = true;
   }
 
   /** Why a rebuild is due now, if it is. */
   due(now: number): string | undefined {
     if (now < this.restUntil) return undefined;
     if (this.starting) return 'start';
-    if ([...this.fresh].some(([service, runs]) => runs >= (this.wanted.get(service) ?? Number.POSITIVE_INFINITY)))
-      return 'runs';
+    if (this.drifted) return 'drift';
+    for (const [service, { runs, modelled }] of this.fresh) {
+      if (runs >= (this.wanted.get(service) ?? (modelled ? Number.POSITIVE_INFINITY : this.settings.min_runs)))
+        return 'runs';
+    }
     if (this.labels >= Math.max(MIN_LABELS, this.labelled / 2)) return 'labels';
     const changed = this.fresh.size > 0 || this.labels > 0 || this.settings.sources.length > 0;
     return changed && now - this.last >= 1000 * this.settings.every_seconds ? 'interval' : undefined;
@@ -56,6 +59,7 @@ export class Schedule {
     this.fresh = new Map();
     this.labels = 0;
     this.starting = false;
+    this.drifted = false;
   }
 
   /** A rebuild that failed is tried again at the next check. */

@@ -29,7 +29,7 @@ export class Scorer {
     if (fresh) tryDisk(context, () => registry.promote(fresh, 'file', { imported: fresh.version, agents: {} }));
 
     this.webhook = new Webhook(context);
-    this.drift = new DriftMonitor(context, (service) => this.rebuilder.schedule.expectDrift(service));
+    this.drift = new DriftMonitor(context, () => this.rebuilder.schedule.expectDrift());
     this.engine = new Engine(config, fresh ?? registry.current, this.observer());
     this.archiver = new Archiver(context, this.engine, (count) => this.rebuilder.schedule.countLabels(count));
     this.rebuilder = new Rebuilder(context, this.engine.runs, this.archiver);
