@@ -73,6 +73,7 @@ test('the config can force traces, or name the attribute', () => {
 test('agents named on every step have their own cursors; a name on only some selects nothing', () => {
   const spans = (names) => names.map((name, at) => tool('a', { at, attributes: { 'gen_ai.agent.name': name } }));
   expect(steps(scoreEach([...spans(['x', 'y', 'x']), agent()]))).toEqual([1, 1, 2, 3]);
+  expect(steps(scoreEach(spans(Array.from({ length: 52 }, (_, i) => `id${i}`)))).slice(-3)).toEqual([1, 51, 52]);
   expect(steps(scoreEach(spans(['x', undefined, 'y', 'x'])))).toEqual([1, 2, 3, 4]);
 });
 

@@ -102,7 +102,9 @@ export const configSchema = section({
       .includes('{trace_id}')
       .optional()
       .describe('A link to a trace in your UI, with `{trace_id}` for its id. Alarms carry it.'),
-    webhook_url: httpUrl.describe('Where to post each alarm, as JSON.'),
+    webhook_url: httpUrl
+      .refine((url) => !/\/\/[^/]*@/.test(url ?? ''), 'a user name or password in the URL is not supported')
+      .describe('Where to post each alarm, as JSON.'),
   }),
   agents: z.array(agentSettingsSchema).default([]).describe('A budget, exempt tools or a mute for single agents.'),
   outcomes: section({

@@ -54,8 +54,11 @@ export class Runs {
       this.observer.forgot?.(record);
       throw error;
     } finally {
-      // A top span shortens the time that the run has left.
-      if (record.top) this.touch(run, now);
+      // A top span shortens the time that a one-trace run has left, and its cursors are seldom needed again.
+      if (record.top && run.name.unit === 'trace') {
+        this.touch(run, now);
+        run.dropCursors();
+      }
     }
   }
 

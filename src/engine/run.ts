@@ -14,6 +14,9 @@ export interface Entry {
   verdict: Verdict;
 }
 
+/** With more names than this, they are ids rather than agents, and the run has one cursor. */
+const MAX_AGENTS = 50;
+
 /** One conversation or trace of one service: its entries, and a cursor for each of its agents. */
 export class Run {
   readonly name: RunName;
@@ -48,7 +51,8 @@ export class Run {
     if (!this.cache) {
       this.cache = new Map();
       const records = [...this.entries.values()].map(({ record }) => record).filter(makesSteps);
-      this.named = records.every(({ agent }) => agent);
+      const agents = new Set(records.map(({ agent }) => agent));
+      this.named = !agents.has(undefined) && agents.size <= MAX_AGENTS;
       for (const record of records.sort((a, b) => a.start - b.start)) this.cursorOf(record).insert(record);
     }
     return this.cache;
@@ -95,10 +99,8 @@ export class Run {
     this.follow(record);
     if (verdict.alarm) this.alarm ??= verdict.reason;
     if (!makesSteps(record)) return;
-    if (this.named && !record.agent) {
-      this.named = false;
+    if (this.named && (!record.agent || (this.cache?.size === MAX_AGENTS && !this.cache.has(record.agent))))
       this.dropCursors();
-    }
     if (this.cache) this.cursorOf(record).insert(record);
   }
 

@@ -8,6 +8,7 @@ import { PUBLISHED_WEIGHTS, stepRisk, Trajectory, tracerSignals } from './tracer
 /** Running totals over the first steps of a run. Adding a step and copying take constant time in the run's length. */
 export class Tally {
   steps = 0;
+  distinct = 0;
   /** The last step's symbol and TRACER risk. */
   symbol = '';
   stepRisk: number | undefined;
@@ -15,7 +16,8 @@ export class Tally {
   profile: Profile | undefined;
   habits = new Habits();
   private trajectory = new Trajectory();
-  private visited = new Set<string>();
+  /** Where each symbol first came. Copies share it, so an entry counts only while the steps bear it out. */
+  private readonly firstSeen = new Map<string, number>();
 
   constructor(
     automaton: Automaton | undefined,
@@ -23,10 +25,6 @@ export class Tally {
   ) {
     this.walk = automaton && new Walk(automaton);
     this.profile = yardstick && new Profile(yardstick);
-  }
-
-  get distinct(): number {
-    return this.visited.size;
   }
 
   /** (t − distinct states visited) / t. */
@@ -43,8 +41,11 @@ export class Tally {
     const index = this.steps++;
     const step = steps[index]!;
     this.symbol = step.action.symbol;
-    // Copies share the set until one of them adds to it.
-    if (!this.visited.has(this.symbol)) this.visited = new Set(this.visited).add(this.symbol);
+    const first = this.firstSeen.get(this.symbol) ?? index;
+    if (first >= index || steps[first]!.action.symbol !== this.symbol) {
+      this.firstSeen.set(this.symbol, index);
+      this.distinct++;
+    }
     const signals = tracerSignals(steps, index);
     this.stepRisk = stepRisk(signals, this.yardstick?.tracer ?? PUBLISHED_WEIGHTS);
     this.trajectory.add(this.stepRisk);

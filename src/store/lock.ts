@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { InputError } from '../config/input-error.js';
 
@@ -15,8 +15,7 @@ const NAMESPACES: Partial<Record<NodeJS.Platform, string>> = { linux: '\0', win3
 export async function lockFolder(folder: string): Promise<() => void> {
   const namespace = NAMESPACES[process.platform];
   if (!namespace) return () => {};
-  const { dev, ino } = statSync(folder, { bigint: true });
-  const name = createHash('sha256').update(`${dev}:${ino}`).digest('hex');
+  const name = createHash('sha256').update(realpathSync(folder)).digest('hex');
   const server = createServer((socket) => socket.destroy()).unref();
   try {
     await once(server.listen(`${namespace}agent-fsm-${name}`), 'listening');
