@@ -47,6 +47,10 @@ test('symbols go by priority: rule, tool, tag, command, role', () => {
   expect(symbolOf(chat({ status: { code: 2 } }))).toBe('assistant:error');
 });
 
+test('a tag is cut at 64 characters', () => {
+  expect(symbolOf(chat({ text: `[ACTION] a${'.'.repeat(1e6)}b` }))).toBe('action:a');
+});
+
 test('a rule needs all of its conditions', () => {
   const symbols = { rules: [{ tool: 'sql', text: 'DELETE', attributes: { db: '^main$' }, symbol: 'destroy' }] };
   expect(symbolOf(tool('sql', { args: 'DELETE x', attributes: { db: 'main' } }), symbols)).toBe('destroy');

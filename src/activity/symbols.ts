@@ -26,7 +26,7 @@ export const USER_TURN = 'user:text';
 export const TOOL_RESULT = 'tool:result';
 export const REPLY = 'assistant:text';
 
-const ACTION_TAG = /\[ACTION\]:?[ \t]*([\p{L}\p{N}_][\p{L}\p{N}_.-]*)/u;
+const ACTION_TAG = /\[ACTION\]:?[ \t]*([\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63})/u;
 
 /** Users' patterns see only this much of a text, so that a careless one cannot stall on a huge span. */
 const RULE_TEXT_LIMIT = 8192;

@@ -40,6 +40,7 @@ export class Runs {
       this.observer.duplicate?.();
       return seen.verdict;
     }
+    const ending = record.top && !run.ended && run.name.unit === 'trace';
     this.touch(run, now);
     try {
       if (!this.hasRoom(run, 0, record)) return run.overflow(record);
@@ -55,7 +56,7 @@ export class Runs {
       throw error;
     } finally {
       // A top span shortens the time that a one-trace run has left, and its cursors are seldom needed again.
-      if (record.top && run.name.unit === 'trace') {
+      if (ending) {
         this.touch(run, now);
         run.dropCursors();
       }

@@ -58,9 +58,9 @@ export class Nesting {
     const changed = new Set<SpanRecord>();
     for (const outermost of new Set(records.map((record) => this.outermost(record)))) {
       const members = new Set<SpanRecord>();
-      const counted = this.choose(outermost, members, 0);
+      const counted = new Set(this.choose(outermost, members, 0));
       for (const member of members) {
-        const echo = !counted.includes(member) || member.layer === 'part' || undefined;
+        const echo = !counted.has(member) || member.layer === 'part' || undefined;
         // A framework often reports success where the call beneath it failed.
         const fails =
           !echo &&

@@ -42,9 +42,15 @@ export class Trace {
     const revised = this.nesting.settle(fresh.filter(isCall));
     for (const record of fresh) revised.delete(record);
     const added = wrappers.slice(known.wrappers);
-    const everywhere = turns.length > known.turns || (this.ended && !ended);
-    if (!everywhere && added.length + revised.size === 0) return [];
-    return this.reassign((record) => everywhere || added.some((wrapper) => covers(wrapper, record)), revised);
+    const everywhere = (known.turns === 0 && turns.length > 0) || (this.ended && !ended);
+    const since = everywhere
+      ? 0
+      : turns.slice(known.turns).reduce((first, { start }) => Math.min(first, start), Number.POSITIVE_INFINITY);
+    if (since === Number.POSITIVE_INFINITY && added.length + revised.size === 0) return [];
+    return this.reassign(
+      (record) => record.start >= since || added.some((wrapper) => covers(wrapper, record)),
+      revised,
+    );
   }
 
   remember(record: SpanRecord, run: string): void {

@@ -24,9 +24,9 @@ export function setAlarm(
   const reference = peaks.filter((peak) => peak.reference);
   const allowed = allowedAbove(reference.length, budget);
   if (allowed < 0) return undefined;
-  // Loops may spend half of the budget. Where good runs loop more than that, a loop has to last longer.
+  // Loops may spend a quarter of the budget. Where good runs loop more than that, a loop has to last longer.
   const longest = reference.map((peak) => peak.loopRepeats).sort((a, b) => b - a);
-  const loopRepeats = Math.max(minRepeats, longest[allowed >> 1]! + 1);
+  const loopRepeats = Math.max(minRepeats, longest[allowed >> 2]! + 1);
   const scoreOf = (peak: Peak): number => (peak.loopRepeats >= loopRepeats ? Number.POSITIVE_INFINITY : peak.score);
   const threshold = (alpha: number): number => conformalThreshold(reference.map(scoreOf), alpha);
   const high = threshold(budget);
