@@ -25,7 +25,7 @@ const RUNS = 100_000;
 const PAUSE_MS = 10;
 const dataDir = mkdtempSync(join(tmpdir(), 'agent-fsm-bench-'));
 process.on('exit', () => rmSync(dataDir, { recursive: true }));
-const traceId = (n) => n.toString(16).padStart(32, 'a');
+const traceId = (n) => (n + 1).toString(16).padStart(32, '0');
 
 async function fillArchive() {
   const config = parseConfig({});

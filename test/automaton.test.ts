@@ -58,7 +58,7 @@ test('the model is chosen by service, environment and agent, and falls back to t
 test('a busy service gives way in the sample, and a quiet one keeps all its runs', async () => {
   const runs = (service, count) =>
     Array.from({ length: count }, (_, i) => request(toolRun(service + i, ['a']), { 'service.name': service }));
-  const models = await learnFrom([...runs('busy', 500), ...runs('quiet', 10)], { learn: { max_spans: 100 } });
+  const models = await learnFrom([...runs('busy', 500), ...runs('quiet', 10)], { learn: { max_spans: 500 } });
   expect(models.all.map(({ data }) => [data.service, data.runs])).toEqual([
     ['busy', 40],
     ['quiet', 10],

@@ -1,6 +1,9 @@
 import type { PackedRun } from '../archive/packed-run.js';
 import { parseRunKey } from '../engine/run-key.js';
 
+/** However short, a run takes about as much memory in training as ten spans. */
+const costOf = ({ spans }: PackedRun): number => Math.max(10, spans);
+
 interface Share {
   labelled: PackedRun[];
   others: PackedRun[];
@@ -30,13 +33,13 @@ export class Sample {
     this.services.set(service, share);
     // Once a service has its share it takes no more: filling the gap with whatever fits would favour short runs.
     while (this.spans >= this.maxSpans) {
-      const richer = this.largest!.spans > share.spans + run.spans;
+      const richer = this.largest!.spans > share.spans + costOf(run);
       if (!richer && !(run.outcome && 3 * share.others.length > share.labelled.length)) return;
       const donor = richer ? this.largest! : share;
-      this.account(donor, -(donor.others.pop() ?? donor.labelled.pop())!.spans);
+      this.account(donor, -costOf((donor.others.pop() ?? donor.labelled.pop())!));
     }
     (run.outcome ? share.labelled : share.others).push(run);
-    this.account(share, run.spans);
+    this.account(share, costOf(run));
   }
 
   private account(share: Share, spans: number): void {
