@@ -70,7 +70,7 @@ function calibrationError(pairs) {
   return sum(excess.map(Math.abs)) / pairs.length;
 }
 
-function figures(runs, { states, seconds }) {
+function figures(runs, states) {
   const [bad, good] = [true, false].map((outcome) => runs.filter(({ failed }) => failed === outcome));
   const caps = FOLDS.map((fold) =>
     conformalThreshold(
@@ -101,7 +101,6 @@ function figures(runs, { states, seconds }) {
       .join(', '),
     'Alarm: failures caught, good runs flagged': rates(({ alarm }) => alarm),
     'A cap on steps: the same': rates(({ length, fold }) => length > caps[fold]),
-    'Seconds to learn four folds': Math.max(...seconds).toFixed(0),
   };
 }
 
@@ -115,18 +114,16 @@ for (const corpus of readdirSync(folder).filter(
   if (name === 'tau2-retail')
     settings.push([`${name}, content off`, 'none', 'none'], [`${name}, turned off later`, 'new', 'none']);
   for (const [title, trained, scored] of settings) {
-    const [runs, facts] = [[], { states: [], seconds: [] }];
+    const [runs, states] = [[], []];
     for (const fold of FOLDS) {
       console.error(`${title}: fold ${fold}`);
       convert('train', join(folder, corpus), '--content', trained, '--not-fold', fold);
       convert('test', join(folder, corpus), '--content', scored, '--fold', fold);
-      const start = performance.now();
       cli('learn', file('train.jsonl'), '--labels', file('train.csv'), '-o', file('model.json'));
-      facts.seconds.push((performance.now() - start) / 1000);
-      facts.states.push(JSON.parse(readFileSync(file('model.json'))).models[0].automaton.symbols.length + 1);
+      states.push(JSON.parse(readFileSync(file('model.json'))).models[0].automaton.symbols.length + 1);
       runs.push(...(await scoredRuns('test', fold)));
     }
-    columns[title] = figures(runs, facts);
+    columns[title] = figures(runs, states);
   }
 }
 const all = Object.values(columns);

@@ -9,7 +9,7 @@ import { AgentFsmSpanProcessor } from '../src/sdk/index.js';
 import { corpus, labelsCsv } from './support/corpus.js';
 import { learning } from './support/learning.js';
 import { cli, until } from './support/processes.js';
-import { chat, request, stuckRun, tool } from './support/spans.js';
+import { chat, request, stuckRun, tool, toolRun } from './support/spans.js';
 
 const flipped = (runs) => runs.map(({ id, failed }) => ({ id, outcome: failed ? 'success' : 'failure' }));
 const failing = (count, seed) =>
@@ -106,6 +106,18 @@ test('new tools give one notice and then a model that fits; meanwhile only surpr
   expect((await it.send(corpus(1, { seed: 4, ...options }))).at(-1)['run.fitness']).toBe(1);
   expect(it.service.stderr.match(/"cause":"new tool browse","msg":"drift/g)).toHaveLength(1);
   expect(await it.service.metric('drift_notices_total{service="shop"}')).toBe(1);
+});
+
+test('a first model whose alarm breaks the budget on recent runs is promoted without it', async () => {
+  const it = await learning();
+  await it.send(
+    Array.from({ length: 100 }, (_, i) => ({ request: request(toolRun(i, Array(i < 75 ? 2 : 9).fill('a'))) })),
+  );
+  expect((await it.rebuild()).agents[0]).toMatchObject({
+    result: 'promoted',
+    checks: [{ name: 'budget', passed: false }],
+  });
+  expect((await it.api('GET /v1/models')).agents[0].alarm).toBe('loops');
 });
 
 test('a changed LLM is drift', async () => {

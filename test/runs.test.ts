@@ -93,6 +93,14 @@ test('a run closes when idle, or soon after its only trace ends, and is remember
   expect([engine.runs.spans, engine.resolver.traces.size]).toEqual([0, 0]);
 });
 
+test('a span with a remote parent is the top of its run', () => {
+  const root = (flags) => span({ id: 'root', parent: 'elsewhere', ms: 9, flags });
+  expect([0x300, 0x100].map((flags) => scoreEach([tool('a', { at: 1 }), root(flags)])[1]['run.steps'])).toEqual([
+    1,
+    undefined,
+  ]);
+});
+
 test('a late span continues a closed run', () => {
   const { send } = startEngine();
   send(turn(1, 0));

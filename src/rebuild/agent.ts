@@ -32,6 +32,12 @@ function afterDrift(episodes: Episode[], changed: Episode[], incumbent: AgentMod
   return episodes.filter(({ run }, i) => run.outcome || i >= episodes.length - 5 * changed.length);
 }
 
+const withoutAlarm = (data: AgentModelData): AgentModelData => ({
+  ...data,
+  withContent: data.withContent && { ...data.withContent, alarm: undefined },
+  withoutContent: data.withoutContent && { ...data.withoutContent, alarm: undefined },
+});
+
 /** Trains one agent's candidate and puts it to the gate. `rivals` are its current model, then older ones. */
 export function rebuildAgent(
   group: Group,
@@ -108,7 +114,10 @@ export function rebuildAgent(
     const plain = attempt(training.map((episode) => withOutcome(episode, undefined)));
     if (plain.failed.length === 0) best = plain;
   }
-  const { data, checks, failed } = best;
+  // Nor should an alarm that overspends hold back an agent's first model: without it, loops alarm as they did before.
+  const alarmless =
+    !incumbent && !force && best.failed.length > 0 && best.failed.every(({ name }) => name === 'budget');
+  const { data, checks, failed } = alarmless ? { ...best, data: withoutAlarm(best.data), failed: [] } : best;
   if (failed.length > 0 && !force)
     return {
       decision: decide('refused', failed.map(({ name, detail }) => `${name}: ${detail}`).join('; '), checks),
@@ -117,7 +126,8 @@ export function rebuildAgent(
 
   const reason = force
     ? 'forced'
-    : (checks.find(({ name }) => name === 'improvement')?.detail ?? 'it is the first model');
+    : (checks.find(({ name }) => name === 'improvement')?.detail ??
+      `it is the first model${alarmless ? ', without the alarm that broke its budget' : ''}`);
   const since = drift && usable === current ? drift.since : memory.since;
   const next = { protected: protect(current, trial.recent, memory), lineage: memory.lineage, since };
   return { decision: decide('promoted', reason, checks), promoted: { data, memory: next }, wanted };

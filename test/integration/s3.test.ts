@@ -31,7 +31,7 @@ async function seaweed() {
     's3.port.iceberg': 0,
     's3.config': file('s3.json', JSON.stringify({ identities })),
   };
-  const weed = execFileSync('bash', ['scripts/seaweedfs.sh'], { encoding: 'utf8' }).trim();
+  const weed = execFileSync('bash', ['scripts/conda-tool.sh', 'seaweedfs=4.18', 'weed'], { encoding: 'utf8' }).trim();
   launch(weed, ['server', ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)]);
   return `http://127.0.0.1:${ports['s3.port']}`;
 }
