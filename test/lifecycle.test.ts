@@ -111,7 +111,7 @@ test('new tools give one notice and then a model that fits; meanwhile only surpr
 test('a first model whose alarm breaks the budget on recent runs is promoted without it', async () => {
   const it = await learning();
   await it.send(
-    Array.from({ length: 100 }, (_, i) => ({ request: request(toolRun(i, Array(i < 75 ? 2 : 9).fill('a'))) })),
+    Array.from({ length: 100 }, (_, i) => ({ request: request(toolRun(i, Array(i < 80 ? 2 : 9).fill('a'))) })),
   );
   expect((await it.rebuild()).agents[0]).toMatchObject({
     result: 'promoted',

@@ -49,7 +49,9 @@ export function rebuildAgent(
   const { identity } = group;
   const [incumbent] = rivals;
   const drift = incumbent && remembered.drift;
-  const archived = group.episodes.filter(({ run }) => run.at >= remembered.since).sort((a, b) => a.run.at - b.run.at);
+  const archived = group.episodes
+    .filter(({ run }) => run.at >= remembered.since)
+    .sort((a, b) => a.run.at - b.run.at || a.run.start - b.run.start);
   const runs = { archived: archived.length, training: 0, recent: 0, protected: 0, outage: 0 };
   const decide = (
     result: AgentDecision['result'],
