@@ -48,6 +48,10 @@ test('tabs, no-break spaces, quoted numbers and empty values are taken as meant'
   expect(load('loops:\n\trepeats:\u00a0"4"\n\texempt:\n').loops).toEqual({ repeats: 4, exempt: [] });
 });
 
+test('tabs may stand for four spaces', () => {
+  expect(load('symbols:\n  rules:\n\t- tool: a\n\t  symbol: b').symbols.rules).toEqual([{ tool: 'a', symbol: 'b' }]);
+});
+
 test('a file saved on Windows is read', () => {
   expect(load(Buffer.from('\ufeffloops:\r\n  exempt: [café]\r\n', 'utf16le')).loops.exempt).toEqual(['café']);
 });

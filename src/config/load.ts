@@ -32,14 +32,11 @@ function fromEnvironment(env: NodeJS.ProcessEnv): Override[] {
 }
 
 function readYaml(file: string, lineCounter: LineCounter): { document: Document; settings: unknown } {
-  const document = parseDocument(
-    readText(file, 'config file')
-      .normalize()
-      .replace(/\r\n?/g, '\n')
-      .replaceAll('\u00a0', ' ')
-      .replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length)),
-    { lineCounter, merge: true },
-  );
+  const text = readText(file, 'config file').normalize().replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
+  // YAML forbids tabs for indenting, so we look for the width that the author's editor gave them.
+  const widened = [4, 2, 8].map((width) => text.replace(/^\t+/gm, (tabs) => ' '.repeat(width * tabs.length)));
+  const valid = widened.find((each) => parseDocument(each).errors.length === 0);
+  const document = parseDocument(valid ?? text, { lineCounter, merge: true });
   try {
     if (document.errors[0]) throw document.errors[0];
     return { document, settings: document.toJS() ?? {} };
