@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 /** The state before the first step, as a symbol index. */
 export const INIT = -1;
-export const MAX_DEPTH = 4;
+const MAX_DEPTH = 4;
 /** Longer contexts that one machine keeps; the commonest win. */
 const MAX_CONTEXTS = 3000;
 

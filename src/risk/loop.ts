@@ -16,7 +16,7 @@ export interface Loop {
 }
 
 /** Without content, nothing shows that two calls are the same. */
-export function sameCall({ action: a }: Step, { action: b }: Step): boolean {
+function sameCall({ action: a }: Step, { action: b }: Step): boolean {
   if (a.symbol !== b.symbol || !a.content || !b.content || a.target !== b.target) return false;
   return a.kind === 'reply'
     ? a.content.hash === b.content.hash
