@@ -11,8 +11,8 @@ import { nameOf } from './values.js';
 
 const kept = (name: string | undefined): string | undefined => name && bounded(name);
 
-function kindOf(role: Role, span: Span, known: boolean): SpanRecord['kind'] {
-  if (role === 'wrapper' || role === 'copy') return known && span.top ? 'agent' : 'wrapper';
+function kindOf(role: Exclude<Role, 'copy'>, span: Span, known: boolean): SpanRecord['kind'] {
+  if (role === 'wrapper') return known && span.top ? 'agent' : 'wrapper';
   return role === 'model' || role === 'agent' ? role : 'tool';
 }
 
@@ -61,10 +61,11 @@ export class Recorder {
   /** Nothing, for a span that can have no bearing on a run. */
   record(span: Span): SpanRecord | undefined {
     const { dialect, role = 'wrapper' } = this.recognise(span) ?? {};
+    if (role === 'copy') return undefined;
     const kind = kindOf(role, span, Boolean(dialect));
     const conversation = this.conversationOf(span);
     const scores = scoresOf(span);
-    if (role === 'copy' || (kind === 'wrapper' && !span.top && !conversation && !scores)) return undefined;
+    if (kind === 'wrapper' && !span.top && !conversation && !scores) return undefined;
     const { traceId, spanId, resource, attributes } = span;
     if (!traceId || !spanId) return undefined;
     const record: SpanRecord = {

@@ -2,11 +2,11 @@ import { Automaton } from '../automaton/automaton.js';
 import { Walk, walkThrough } from '../automaton/walk.js';
 import type { Outcome } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
-import { judgeStep, LARGEST_SET, summarise } from '../engine/verdicts.js';
+import { judgeStep, LARGEST_SET } from '../engine/verdicts.js';
 import { fitPaper } from '../learn/classifiers.js';
 import { cursorOver, type Episode } from '../learn/episodes.js';
 import { countEpisodes } from '../learn/machine.js';
-import { replay } from '../learn/replay.js';
+import { finalVerdict, replay } from '../learn/replay.js';
 import { Rows } from '../learn/rows.js';
 import { seeded, shuffled } from '../learners/random.js';
 import type { AgentModel } from '../model/models.js';
@@ -115,7 +115,7 @@ export function examiner(
   });
 
   return (episode) => {
-    const { run, symbols, conversation } = episode;
+    const { run, symbols } = episode;
     const moments: Trial['moments'] = [];
     const fired: Trial['fired'] = {};
     const cursor = replay(episode, model, config, (moment, cursor) => {
@@ -126,7 +126,7 @@ export function examiner(
       const tokens = tally.habits.inputTokens + tally.habits.messageSize / 4;
       moments.push(Object.assign(scoresOf(tally, verdict.risk), { step: tally.steps, tokens }));
     });
-    const risk = summarise([cursor], { closesFrom: conversation ? undefined : 0, fragment: false })['run.risk'];
+    const risk = finalVerdict(episode, cursor)['run.risk'];
     const fitness = (path: string[]): number => walkThrough(automaton, path).fitness;
     return {
       fold,

@@ -18,7 +18,7 @@ export interface Episode {
   content: boolean;
   /** It stands for the same run with content capture off. */
   masked: boolean;
-  /** A hash of its first call that worked, and the result. Runs that share one are probably the same task. */
+  /** A hash of the result of its first call that worked. Runs that share one are probably the same task. */
   opening: number | undefined;
   llms: string[];
   /** The share of its steps that failed, and 1 if it looped. */

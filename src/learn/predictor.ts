@@ -28,7 +28,8 @@ function tabulate(names: string[], peaks: readonly number[][]): RarityTables {
 }
 
 /** Builds as much as the runs allow: symptoms always, an alarm with enough runs, and risk with enough of both labels. */
-export function learnPredictor(episodes: readonly Episode[], budget: number, config: Config): PredictorData {
+export function learnPredictor(episodes: readonly Episode[], config: Config): PredictorData {
+  const budget = config.alarm.false_alarms;
   const labelled = episodes.filter(({ run }) => run.outcome);
   const good = labelled.filter(({ run }) => run.outcome === 'success');
   const hasRisk = Math.min(good.length, labelled.length - good.length) >= config.learn.min_labels;

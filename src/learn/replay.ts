@@ -1,5 +1,8 @@
 import type { Config } from '../config/schema.js';
+import type { Verdict } from '../engine/attributes.js';
 import { Cursor, type Guide, type Moment } from '../engine/cursor.js';
+import { summarise } from '../engine/verdicts.js';
+import type { AgentModel } from '../model/models.js';
 import { type Episode, recordsOf } from './episodes.js';
 
 /**
@@ -20,3 +23,7 @@ export function replay<Model extends Guide>(
   }
   return cursor;
 }
+
+/** The `run.*` attributes that the last top span of a replayed episode would get. */
+export const finalVerdict = ({ conversation }: Episode, cursor: Cursor<AgentModel>): Verdict =>
+  summarise([cursor], { closesFrom: conversation ? undefined : 0, fragment: false });

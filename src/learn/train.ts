@@ -13,7 +13,6 @@ const MAX_LLMS = 100;
 
 /** With `forMasked` off, it saves the time of preparing for content capture being turned off later. */
 export function trainAgent({ identity, episodes }: Group, config: Config, forMasked = true): AgentModelData {
-  const budget = config.alarm.false_alarms;
   const withContent = episodes.filter(({ content }) => content);
   const mostly = withContent.length >= episodes.length / 2;
   const masked = forMasked || withContent.length < episodes.length ? maskEpisodes(episodes, config) : [];
@@ -32,8 +31,8 @@ export function trainAgent({ identity, episodes }: Group, config: Config, forMas
     errorRate: mean(episodes.map(({ errorRate }) => errorRate)),
     loopRate: mean(episodes.map(({ loopRate }) => loopRate)),
     ...learnMachine(episodes, config),
-    withContent: mostly ? learnPredictor(withContent, budget, config) : undefined,
-    withoutContent: masked.length ? learnPredictor(masked, budget, config) : undefined,
+    withContent: mostly ? learnPredictor(withContent, config) : undefined,
+    withoutContent: masked.length ? learnPredictor(masked, config) : undefined,
   };
 }
 

@@ -1,8 +1,8 @@
 import type { Config } from '../config/schema.js';
-import { judgeStep, summarise } from '../engine/verdicts.js';
+import { judgeStep } from '../engine/verdicts.js';
 import { bootstrap } from '../evaluate/bootstrap.js';
 import type { Episode } from '../learn/episodes.js';
-import { replay } from '../learn/replay.js';
+import { finalVerdict, replay } from '../learn/replay.js';
 import { mean } from '../learners/data.js';
 import { auroc, type Estimate, meanEstimate, Z95 } from '../learners/statistics.js';
 import type { AgentModel } from '../model/models.js';
@@ -25,7 +25,7 @@ function mark(model: AgentModel, episodes: readonly Episode[], config: Config): 
     const cursor = replay(episode, model, config, (moment, cursor) => {
       if (!alarm && judgeStep(cursor, moment, {}).trigger) alarm = 1;
     });
-    const verdict = summarise([cursor], { closesFrom: episode.conversation ? undefined : 0, fragment: false });
+    const verdict = finalVerdict(episode, cursor);
     return { bits: verdict['run.cross_entropy']!, alarm, risk: verdict['run.risk'] };
   });
 }
