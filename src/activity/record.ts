@@ -21,8 +21,8 @@ export interface Answer extends Fingerprint {
 }
 
 /**
- * All that is remembered of a span. It holds no prompt, argument or result, and is plain JSON: the journal and the
- * archive store it as it is, so a change here needs a new version of both formats.
+ * All that is remembered of a span. It holds no prompt, argument or result. A new field needs a place in a run's log
+ * (engine/log.ts).
  */
 export interface SpanRecord {
   trace: string;
@@ -37,7 +37,7 @@ export interface SpanRecord {
   environment?: string | undefined;
   agent?: string | undefined;
   conversation?: string | undefined;
-  actions: Action[];
+  actions: readonly Action[];
   /** Another name that labels may use for its run. */
   alias?: string | undefined;
   /** The scores of the evaluations on it. */
@@ -68,6 +68,40 @@ export interface SpanRecord {
   /** The mean −log p of its reply's content tokens. */
   uncertainty?: number | undefined;
 }
+
+const NO_ACTIONS: readonly Action[] = [];
+
+/** Every record has every field from the start, so that V8 sees one shape. */
+export const emptyRecord = (trace: string, span: string, parent: string, kind: SpanRecord['kind']): SpanRecord => ({
+  trace,
+  span,
+  parent,
+  kind,
+  top: false,
+  start: 0,
+  end: 0,
+  service: '',
+  environment: undefined,
+  agent: undefined,
+  conversation: undefined,
+  actions: NO_ACTIONS,
+  alias: undefined,
+  scores: undefined,
+  layer: undefined,
+  echo: undefined,
+  paused: undefined,
+  failed: undefined,
+  inferred: undefined,
+  result: undefined,
+  llm: undefined,
+  blind: undefined,
+  said: undefined,
+  heard: undefined,
+  results: undefined,
+  inputTokens: undefined,
+  outputTokens: undefined,
+  uncertainty: undefined,
+});
 
 export const isCall = ({ kind }: SpanRecord): boolean => kind === 'model' || kind === 'tool';
 

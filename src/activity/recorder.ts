@@ -6,7 +6,7 @@ import { dialectsWith } from './dialects/index.js';
 import { scoresOf } from './evaluations.js';
 import { bounded } from './fingerprint.js';
 import type { Dialect, Role } from './reading.js';
-import type { SpanRecord } from './record.js';
+import { emptyRecord, type SpanRecord } from './record.js';
 import { nameOf } from './values.js';
 
 const kept = (name: string | undefined): string | undefined => name && bounded(name);
@@ -68,20 +68,14 @@ export class Recorder {
     if (kind === 'wrapper' && !span.top && !conversation && !scores) return undefined;
     const { traceId, spanId, resource, attributes } = span;
     if (!traceId || !spanId) return undefined;
-    const record: SpanRecord = {
-      trace: bounded(traceId),
-      span: bounded(spanId),
-      parent: bounded(span.parentId),
-      kind,
-      top: span.top,
-      start: span.start,
-      end: span.end,
-      service: kept(nameOf(resource, 'service.name')) ?? 'unknown_service',
-      environment: kept(nameOf(resource, 'deployment.environment.name', 'deployment.environment')),
-      agent: kept(this.agentOf(span)),
-      conversation: kept(conversation),
-      actions: [],
-    };
+    const record = emptyRecord(bounded(traceId), bounded(spanId), bounded(span.parentId), kind);
+    record.top = span.top;
+    record.start = span.start;
+    record.end = span.end;
+    record.service = kept(nameOf(resource, 'service.name')) ?? 'unknown_service';
+    record.environment = kept(nameOf(resource, 'deployment.environment.name', 'deployment.environment'));
+    record.agent = kept(this.agentOf(span));
+    record.conversation = kept(conversation);
     if (kind === 'model') this.actions.readModel(record, dialect!.model(span), span);
     else if (kind === 'tool') this.actions.readTool(record, dialect!.tool(span, role), role, span);
     else if (kind === 'agent') record.alias = kept(nameOf(attributes, TRANSCRIPT.id));

@@ -2,15 +2,11 @@ import { join } from 'node:path';
 import { type Outcome, outcomeOf } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
-import { isObject } from '../otlp/json-document.js';
 import { SegmentLog } from '../store/segments.js';
-import type { PackedRun } from './packed-run.js';
+import { isPackedRun, type PackedRun } from './packed-run.js';
 
 const DAY = 86_400_000;
 const SEGMENT_BYTES = 8 * 1024 * 1024;
-
-const isRun = (line: unknown): line is PackedRun =>
-  isObject(line) && typeof line.key === 'string' && typeof line.records === 'string';
 
 /** Past runs and their labels, in the data directory. Both only grow, and the last word on a run or an id stands. */
 export class Archive {
@@ -22,7 +18,7 @@ export class Archive {
     private readonly retention: Config['archive'],
   ) {
     const segmentBytes = Math.min(SEGMENT_BYTES, retention.max_bytes / 8);
-    this.runs = new SegmentLog(join(dataDir, 'archive'), { format: 'agent-fsm-archive', version: 1 }, segmentBytes);
+    this.runs = new SegmentLog(join(dataDir, 'archive'), { format: 'agent-fsm-archive', version: 2 }, segmentBytes);
     this.labels = new SegmentLog(join(dataDir, 'labels'), { format: 'agent-fsm-labels', version: 1 }, segmentBytes);
   }
 
@@ -42,7 +38,7 @@ export class Archive {
   *readRuns(): Generator<PackedRun> {
     const seen = new Set<string>();
     for (const segment of this.runs.segments.toReversed()) {
-      for (const run of [...this.runs.read(segment)].filter(isRun).reverse()) {
+      for (const run of [...this.runs.read(segment)].filter(isPackedRun).reverse()) {
         if (!seen.has(run.key)) yield run;
         seen.add(run.key);
       }

@@ -2,177 +2,295 @@ import { recordId, type SpanRecord } from '../activity/record.js';
 import type { Config } from '../config/schema.js';
 import type { Models } from '../model/models.js';
 import type { Verdict } from './attributes.js';
-import { type Change, changeOf, type Observer } from './observer.js';
-import type { Routed } from './resolve.js';
-import { Run } from './run.js';
-import type { Move } from './trace.js';
+import type { Entry } from './log.js';
+import { type Change, changeOf, forgetting, type Observer } from './observer.js';
+import { Queues } from './queues.js';
+import { Run, type RunHooks } from './run.js';
 
 /** Evicting down to this share of a cap spreads the cost of walking the queues. */
 const EVICT_TO = 0.99;
+/** A run that has seen no span for this long is packed away. */
+const AWAKE_MS = 60_000;
 
-/** The second stage, keyed by run: scores spans, and closes and forgets runs. It never reads a trace. */
+/** A change as version 1 of the journal held it. */
+export type FirstChange = Pick<Change, 'run' | 'at' | 'model' | 'closed'> & {
+  reset?: boolean;
+  remove?: string[];
+  add?: Entry[];
+};
+
+/**
+ * The second stage, keyed by run: scores spans, and closes and forgets runs. It never reads a trace.
+ * Call `settle` after each request.
+ */
 export class Runs {
   /** The models that new runs begin with. */
   models: Models | undefined;
   readonly all = new Map<string, Run>();
-  /** By trace or conversation id, which several services can share. */
-  readonly byId = new Map<string, Set<Run>>();
   spans = 0;
-  // Each run is in one of these queues, with the time at which it leaves. Insertion order is time order.
-  private readonly active = new Map<Run, number>();
-  private readonly settling = new Map<Run, number>();
-  private readonly closed = new Map<Run, number>();
+  /** By conversation id and by trace id, either of which several runs can share. */
+  private readonly byId = new Map<string, Run[]>();
+  private readonly queues: Queues;
+  /** Since the last `settle`, with the traces that are new to each. */
+  private readonly touched = new Map<Run, string[]>();
+  /** The runs whose entries are in memory, longest idle first, each with its size when it was counted. */
+  private readonly awake = new Map<Run, number>();
+  private awakeSpans = 0;
+  private readonly hooks: RunHooks;
 
   constructor(
     private readonly config: Config,
     private readonly observer: Observer,
-  ) {}
-
-  get open(): number {
-    return this.all.size - this.closed.size;
+  ) {
+    this.queues = new Queues(config.runs);
+    this.hooks = { drifting: observer.drifting, woke: (run) => this.countAwake(run) };
   }
 
-  advance({ run: key, record, silent }: Routed, now: number): Verdict {
-    const run = this.obtain(key);
+  get open(): number {
+    return this.all.size - this.queues.closed.size;
+  }
+
+  /** The runs that have this conversation id, or that have had spans of this trace. */
+  withId(id: string): readonly Run[] {
+    return this.byId.get(id) ?? [];
+  }
+
+  advance(key: string, record: SpanRecord, silent: boolean, now: number): Verdict {
+    const run = this.obtain(key, this.models);
     const id = recordId(record);
     const seen = run.entries.get(id);
     if (seen) {
       this.observer.duplicate?.();
       return seen.verdict;
     }
-    const ending = record.top && !run.ended && run.name.unit === 'trace';
-    this.touch(run, now);
+    this.touch(run, now, record.trace);
+    if (!this.hasRoom(run, 0, record)) return run.overflow(record);
     try {
-      if (!this.hasRoom(run, 0, record)) return run.overflow(record);
       const entry = run.add(record, silent);
-      this.spans++;
-      this.observer.changed?.({ ...changeOf(run), add: [entry] });
       this.observer.scored?.(entry, run);
+      this.spans++;
       return entry.verdict;
     } catch (error) {
       // Left in place, the record would fail every later span of its run.
       run.release([id]);
-      this.observer.forgot?.(record);
+      this.observer.refused?.(record);
       throw error;
-    } finally {
-      // A top span shortens the time that a one-trace run has left, and its cursors are seldom needed again.
-      if (ending) {
-        this.touch(run, now);
-        run.dropCursors();
-      }
     }
   }
 
-  move({ from, to, records }: Move, now: number): void {
-    const source = this.all.get(from);
-    if (!source) return;
-    const remove = records.map(recordId);
-    const released = source.release(remove);
-    if (source.entries.size === 0 && from !== to) this.forget(source);
-    else this.observer.changed?.({ ...changeOf(source), remove });
-    const target = this.obtain(to);
-    const add = released.filter(({ record }, index) => this.hasRoom(target, index, record));
-    this.spans -= released.length - add.length;
-    this.touch(target, now);
-    this.observer.changed?.({ ...changeOf(target), add });
-    target.adopt(add);
+  /** Takes records out of a run. They come back as given, since they may have been revised, with their attributes. */
+  release(key: string, records: readonly SpanRecord[]): Entry[] {
+    const run = this.all.get(key);
+    if (!run) return [];
+    const released = records.flatMap((record) => {
+      const verdict = run.entries.get(recordId(record))?.verdict;
+      return verdict ? [{ record, verdict }] : [];
+    });
+    run.release(records.map(recordId));
+    this.spans -= released.length;
+    this.note(run);
+    return released;
+  }
+
+  /** Gives a run the entries that another has released. */
+  adopt(key: string, entries: readonly Entry[], now: number): void {
+    if (entries.length > 0) this.admit(key, entries, now, (run, taken) => run.adopt(taken));
+  }
+
+  /** Remembers entries without scoring them. */
+  keep(key: string, entries: readonly Entry[], now: number): void {
+    const held = this.all.get(key)?.entries;
+    const fresh = entries.filter(({ record }) => !held?.has(recordId(record)));
+    if (fresh.length === 0) return;
+    this.admit(key, fresh, now, (run, taken) => {
+      for (const entry of taken) run.restore(entry);
+    });
+  }
+
+  /** Tells the store what has changed, keeps to the caps, and packs away the runs that are least likely to go on. */
+  settle(): void {
+    for (const [run, traces] of this.touched) {
+      if (run.size === 0) {
+        this.forget(run);
+        continue;
+      }
+      if (!run.closed) this.queues.open(run);
+      this.save(run, traces);
+      if (this.queues.settles(run)) this.sleep(run);
+      else this.countAwake(run);
+    }
+    this.touched.clear();
+    this.trim();
+    const most = this.config.limits.awake_spans;
+    if (this.awakeSpans <= most) return;
+    for (const run of this.awake.keys()) {
+      // A run that is larger than the cap stays, since waking it for every span would cost its whole length.
+      if (this.awakeSpans <= most * EVICT_TO || this.awake.size === 1) break;
+      this.sleep(run);
+    }
   }
 
   /** Closes and forgets the runs whose time has come. */
   expire(now: number): void {
-    for (const queue of [this.settling, this.active, this.closed]) {
+    const { settling, active, closed } = this.queues;
+    for (const queue of [settling, active, closed]) {
       for (const [run, due] of queue) {
         if (due > now) break;
-        if (queue === this.closed) this.forget(run);
+        if (queue === closed) this.forget(run);
         else this.close(run, due);
       }
     }
+    for (const run of this.awake.keys()) {
+      if (run.lastSeen + AWAKE_MS > now) break;
+      this.sleep(run);
+    }
+  }
+
+  /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
+  restore(changes: Iterable<Change | FirstChange>, versionOf: (version: string) => Models | undefined): void {
+    for (const change of changes) {
+      const { run: key, model } = change;
+      if ('log' in change ? change.from === 0 : change.reset) this.all.delete(key);
+      const run = this.all.get(key) ?? new Run(key, model ? versionOf(model) : undefined, this.config, this.hooks);
+      if ('log' in change) run.load(change);
+      else {
+        if (change.remove) run.release(change.remove);
+        for (const entry of change.add ?? []) {
+          run.restore(entry);
+          run.traces.add(entry.record.trace);
+        }
+      }
+      run.lastSeen = change.at;
+      run.closed = Boolean(change.closed);
+      if (run.size > 0) this.all.set(key, run);
+      else this.all.delete(key);
+    }
+    const { queues } = this;
+    const due = (run: Run): number => queues.closingTime(run);
+    for (const run of [...this.all.values()].sort((a, b) => due(a) - due(b))) {
+      this.spans += run.size;
+      for (const id of run.ids) this.index(id, run);
+      if (run.closed) queues.shelve(run, due(run));
+      else queues.open(run);
+      this.sleep(run);
+    }
+  }
+
+  private obtain(key: string, models: Models | undefined): Run {
+    let run = this.all.get(key);
+    if (!run) {
+      run = new Run(key, models, this.config, this.hooks);
+      this.all.set(key, run);
+      if (run.name.unit === 'conversation') this.index(run.name.id, run);
+    }
+    return run;
+  }
+
+  private admit(key: string, entries: readonly Entry[], now: number, take: (run: Run, taken: Entry[]) => void): void {
+    const run = this.obtain(key, this.models);
+    const before = run.size;
+    for (const { record } of entries) this.touch(run, now, record.trace);
+    try {
+      take(
+        run,
+        entries.filter(({ record }, index) => this.hasRoom(run, index, record)),
+      );
+    } finally {
+      this.spans += run.size - before;
+    }
+  }
+
+  private hasRoom(run: Run, queued: number, record: SpanRecord): boolean {
+    if (run.size + queued < this.config.limits.run_spans) return true;
+    this.observer.limited?.('run_spans');
+    this.observer.refused?.(record);
+    return false;
+  }
+
+  private note(run: Run): string[] {
+    let traces = this.touched.get(run);
+    if (!traces) {
+      traces = [];
+      this.touched.set(run, traces);
+    }
+    return traces;
+  }
+
+  private touch(run: Run, now: number, trace: string): void {
+    const fresh = this.note(run);
+    run.lastSeen = now;
+    run.closed = false;
+    if (run.traces.has(trace) || run.traces.size >= this.config.limits.run_spans) return;
+    run.traces.add(trace);
+    fresh.push(trace);
+    this.index(trace, run);
+  }
+
+  private index(id: string, run: Run): void {
+    const runs = this.byId.get(id);
+    if (!runs) this.byId.set(id, [run]);
+    else if (!runs.includes(run)) runs.push(run);
+  }
+
+  private save(run: Run, traces: string[]): void {
+    if (!this.observer.changed) return;
+    const { from, log } = run.ledger.takeNew();
+    this.observer.changed(changeOf(run, from, log, from === 0 ? [...run.traces] : traces));
+  }
+
+  private countAwake(run: Run): void {
+    this.uncount(run);
+    this.awake.set(run, run.size);
+    this.awakeSpans += run.size;
+  }
+
+  private uncount(run: Run): void {
+    this.awakeSpans -= this.awake.get(run) ?? 0;
+    this.awake.delete(run);
+  }
+
+  private sleep(run: Run): void {
+    if (!run.awake) return;
+    this.uncount(run);
+    run.sleep();
+    this.observer.dropped?.(run);
   }
 
   /** Keeps to the caps, at the cost of the runs least likely to see another span. */
-  trim(): void {
+  private trim(): void {
     const { runs, spans } = this.config.limits;
     const limit = this.all.size > runs ? 'runs' : this.spans > spans ? 'spans' : undefined;
     if (!limit) return;
-    for (const queue of [this.closed, this.settling, this.active]) {
+    const { settling, active, closed } = this.queues;
+    for (const queue of [closed, settling, active]) {
       for (const run of queue.keys()) {
         if (this.all.size <= Math.ceil(runs * EVICT_TO) && this.spans <= Math.ceil(spans * EVICT_TO)) return;
-        if (queue !== this.closed) this.close(run, run.lastSeen);
+        if (queue !== closed) this.observer.closed?.(run);
         this.forget(run);
         this.observer.limited?.(limit);
       }
     }
   }
 
-  /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
-  restore(changes: Iterable<Change>, versionOf: (version: string) => Models | undefined): void {
-    for (const { run: key, at, model, closed, reset, remove, add = [] } of changes) {
-      if (reset) this.all.delete(key);
-      const run = this.obtain(key, () => (model === undefined ? undefined : versionOf(model)));
-      if (remove) run.release(remove);
-      for (const entry of add) run.restore(entry);
-      run.lastSeen = at;
-      run.closed = Boolean(closed);
-      if (run.entries.size === 0) this.all.delete(key);
-    }
-    const alreadyClosed: [Run, number][] = [];
-    for (const run of [...this.all.values()].sort((a, b) => a.lastSeen - b.lastSeen)) {
-      this.spans += run.entries.size;
-      const { closed } = run;
-      this.touch(run, run.lastSeen);
-      if (closed) alreadyClosed.push([run, this.settling.get(run) ?? this.active.get(run)!]);
-    }
-    for (const [run, at] of alreadyClosed.sort((a, b) => a[1] - b[1])) this.shelve(run, at);
-  }
-
-  private obtain(key: string, models = (): Models | undefined => this.models): Run {
-    const run = this.all.get(key) ?? new Run(key, models(), this.config, this.observer.drifting);
-    this.all.set(key, run);
-    return run;
-  }
-
-  private hasRoom(run: Run, queued: number, record: SpanRecord): boolean {
-    if (run.entries.size + queued < this.config.limits.run_spans) return true;
-    this.observer.limited?.('run_spans');
-    this.observer.forgot?.(record);
-    return false;
-  }
-
-  private touch(run: Run, now: number): void {
-    const { by, idle_seconds, settle_seconds } = this.config.runs;
-    this.dequeue(run);
-    run.lastSeen = now;
-    run.closed = false;
-    this.byId.set(run.name.id, (this.byId.get(run.name.id) ?? new Set()).add(run));
-    if (run.ended && run.name.unit === 'trace' && by !== 'conversation')
-      this.settling.set(run, now + 1000 * settle_seconds);
-    else this.active.set(run, now + 1000 * idle_seconds);
-  }
-
   private close(run: Run, at: number): void {
-    this.shelve(run, at);
-    this.observer.closed?.(run);
-    this.observer.changed?.(changeOf(run));
-    run.dropCursors();
-  }
-
-  private shelve(run: Run, at: number): void {
-    this.dequeue(run);
+    this.queues.shelve(run, at);
     run.closed = true;
-    this.closed.set(run, at + 1000 * this.config.runs.keep_seconds);
+    this.observer.closed?.(run);
+    this.save(run, []);
+    this.sleep(run);
   }
 
   private forget(run: Run): void {
-    this.dequeue(run);
+    this.queues.remove(run);
+    this.uncount(run);
     this.all.delete(run.key);
-    const namesakes = this.byId.get(run.name.id);
-    if (namesakes?.delete(run) && namesakes.size === 0) this.byId.delete(run.name.id);
-    this.spans -= run.entries.size;
-    for (const { record } of run.entries.values()) this.observer.forgot?.(record);
-    this.observer.changed?.({ run: run.key, at: run.lastSeen, reset: true });
-  }
-
-  private dequeue(run: Run): void {
-    if (!this.active.delete(run) && !this.settling.delete(run)) this.closed.delete(run);
+    for (const id of run.ids) {
+      const others = this.withId(id).filter((each) => each !== run);
+      if (others.length > 0) this.byId.set(id, others);
+      else this.byId.delete(id);
+    }
+    this.spans -= run.size;
+    if (run.awake && run.size > 0) this.observer.dropped?.(run);
+    this.observer.changed?.(forgetting(run.key));
   }
 }

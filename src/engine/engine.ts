@@ -3,17 +3,57 @@ import { Recorder } from '../activity/recorder.js';
 import type { Config } from '../config/schema.js';
 import type { Models } from '../model/models.js';
 import type { Addition, Additions, Span } from '../otlp/span.js';
-import { Runs } from './advance.js';
-import { toAdditions } from './attributes.js';
+import { type FirstChange, Runs } from './advance.js';
+import { toAdditions, type Verdict } from './attributes.js';
 import type { Change, Observer } from './observer.js';
-import { Resolver } from './resolve.js';
+import { Resolver, type Routed } from './resolve.js';
 import type { Run } from './run.js';
+
+/** What to write on a record's span. A plain span with nothing to report is left as it came. */
+export function additionsFor({ kind }: SpanRecord, verdict: Verdict): Addition[] | undefined {
+  const added = toAdditions(verdict);
+  return added.length > 0 || kind !== 'wrapper' ? added : undefined;
+}
+
+/** Does some work whose failure must cost no more than the scores of the spans that it was for. */
+export function guarded<Result>(observer: Observer, work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    observer.failed?.(error);
+    return undefined;
+  }
+}
+
+/** The first stage, for the spans of one request. Each `index` is a span's place among them. */
+export function route(spans: readonly Span[], recorder: Recorder, resolver: Resolver, observer: Observer): Routed[] {
+  const records: SpanRecord[] = [];
+  const places: number[] = [];
+  for (let place = 0; place < spans.length; place++) {
+    const record = guarded(observer, () => recorder.record(spans[place]!));
+    if (!record) continue;
+    records.push(record);
+    places.push(place);
+  }
+  const all = guarded(observer, () => resolver.resolve(records)) ?? [];
+  for (const routed of all) routed.index = places[routed.index]!;
+  return all;
+}
+
+/** The run with this conversation id, or else with spans of this trace. Of several, the last to see a span. */
+export function findRun(runs: Runs, id: string): Run | undefined {
+  const trace = id.toLowerCase();
+  const named = runs.withId(id).filter(({ name }) => name.id === id);
+  return (named.length > 0 ? named : runs.withId(trace).filter((run) => run.recordsOf(trace).length > 0))
+    .filter((run) => run.cursors.size > 0)
+    .sort((a, b) => b.lastSeen - a.lastSeen)[0];
+}
 
 /** Spans in, attributes out. It does no I/O and keeps no timer: every host passes the time in, in milliseconds. */
 export class Engine {
   readonly runs: Runs;
   readonly recorder: Recorder;
-  private readonly resolver = new Resolver();
+  private readonly resolver: Resolver;
 
   constructor(
     config: Config,
@@ -21,54 +61,34 @@ export class Engine {
     private readonly observer: Observer = {},
   ) {
     this.recorder = new Recorder(config);
-    this.runs = new Runs(config, { ...observer, forgot: (record) => this.resolver.forget(record) });
+    this.resolver = new Resolver((trace) =>
+      this.runs.withId(trace).map((run) => ({ run: run.key, records: run.recordsOf(trace) })),
+    );
+    this.runs = new Runs(config, { ...observer, ...this.resolver.upkeep });
     this.runs.models = models;
   }
 
   /** Scores the spans of one request. It does not throw: a span that cannot be scored gets nothing. */
   process(spans: readonly Span[], now: number): Additions {
+    const { runs, observer } = this;
     const additions = new Array<Addition[] | undefined>(spans.length);
-    const records: SpanRecord[] = [];
-    const places: number[] = [];
-    spans.forEach((span, place) => {
-      const record = this.guarded(() => this.recorder.record(span));
-      if (!record) return;
-      records.push(record);
-      places.push(place);
-    });
-    this.guarded(() => this.runs.expire(now));
-    for (const routed of this.guarded(() => this.resolver.resolve(records)) ?? []) {
-      this.guarded(() => {
-        for (const move of routed.moves) this.runs.move(move, now);
-        const added = toAdditions(this.runs.advance(routed, now));
-        if (added.length > 0 || routed.record.kind !== 'wrapper') additions[places[routed.index]!] = added;
+    guarded(observer, () => runs.expire(now));
+    for (const { index, run, record, silent, moves } of route(spans, this.recorder, this.resolver, observer)) {
+      guarded(observer, () => {
+        for (const { from, to, records } of moves) runs.adopt(to, runs.release(from, records), now);
+        additions[index] = additionsFor(record, runs.advance(run, record, silent, now));
       });
     }
-    this.guarded(() => this.runs.trim());
+    guarded(observer, () => runs.settle());
     return additions;
   }
 
-  /** The run with this conversation or trace id. Of several, the last to see a span. */
   find(id: string): Run | undefined {
-    const named =
-      this.runs.byId.get(id) ?? this.resolver.runsOf(id.toLowerCase()).flatMap((key) => this.runs.all.get(key) ?? []);
-    return [...named].filter((run) => run.cursors.size > 0).sort((a, b) => b.lastSeen - a.lastSeen)[0];
+    return findRun(this.runs, id);
   }
 
   /** Rebuilds both stages from stored changes, before the first request. */
-  restore(changes: Iterable<Change>, versionOf: (version: string) => Models | undefined): void {
+  restore(changes: Iterable<Change | FirstChange>, versionOf: (version: string) => Models | undefined): void {
     this.runs.restore(changes, versionOf);
-    for (const run of this.runs.all.values()) {
-      for (const { record } of run.entries.values()) this.resolver.restore(record, run.key);
-    }
-  }
-
-  private guarded<Result>(work: () => Result): Result | undefined {
-    try {
-      return work();
-    } catch (error) {
-      this.observer.failed?.(error);
-      return undefined;
-    }
   }
 }

@@ -1,4 +1,5 @@
 import type { SpanRecord } from '../activity/record.js';
+import type { Observer } from './observer.js';
 import { hiddenRequests, scoringOrder } from './order.js';
 import { type Move, Trace } from './trace.js';
 
@@ -14,9 +15,28 @@ export interface Routed {
   moves: Move[];
 }
 
-/** The first stage, keyed by trace: decides which run each span belongs to. It never reads a run. */
+/** Gives the records of a trace that runs hold, with the key of each run. */
+export type Recall = (trace: string) => { run: string; records: SpanRecord[] }[];
+
+/**
+ * The first stage, keyed by trace: decides which run each span belongs to. What it knows of a trace is a cache over the
+ * stored records, which it drops when they leave memory.
+ */
 export class Resolver {
   private readonly traces = new Map<string, Trace>();
+
+  /** What it must hear from whatever holds the records. */
+  readonly upkeep: Required<Pick<Observer, 'refused' | 'dropped'>> = {
+    refused: ({ trace, span }) => {
+      const spans = this.traces.get(trace)?.spans;
+      if (spans?.delete(span) && spans.size === 0) this.traces.delete(trace);
+    },
+    dropped: ({ traces }) => {
+      for (const trace of traces) this.traces.delete(trace);
+    },
+  };
+
+  constructor(private readonly recall: Recall = () => []) {}
 
   /** Routes the records of one request, in scoring order. Those that bear on no run are left out. */
   resolve(records: readonly SpanRecord[]): Routed[] {
@@ -25,8 +45,9 @@ export class Resolver {
     const moves = new Map<string, Move[]>();
     const silent = new Set<SpanRecord>();
     for (const [id, group] of groups) {
-      if (!this.traces.has(id) && group.every(({ kind }) => kind === 'wrapper')) continue;
-      const trace = this.open(id);
+      const earlier = this.recalled(id);
+      if (!earlier && group.every(({ kind }) => kind === 'wrapper')) continue;
+      const trace = earlier ?? this.begin(id);
       moves.set(id, trace.add(group));
       const known = new Set(group.flatMap(({ span }) => trace.spans.get(span)?.record ?? []));
       for (const record of hiddenRequests([...known])) silent.add(record);
@@ -40,22 +61,20 @@ export class Resolver {
     });
   }
 
-  /** The runs that a trace's spans are in, that of the latest span first. */
-  runsOf(trace: string): string[] {
-    return [...new Set([...(this.traces.get(trace)?.spans.values() ?? [])].reverse().map(({ run }) => run))];
+  private recalled(id: string): Trace | undefined {
+    let trace = this.traces.get(id);
+    if (trace) return trace;
+    for (const { run, records } of this.recall(id)) {
+      for (const record of records) {
+        trace ??= this.begin(id);
+        trace.remember(record, run);
+      }
+    }
+    return trace;
   }
 
-  restore(record: SpanRecord, run: string): void {
-    this.open(record.trace).remember(record, run);
-  }
-
-  forget({ trace, span }: SpanRecord): void {
-    const spans = this.traces.get(trace)?.spans;
-    if (spans?.delete(span) && spans.size === 0) this.traces.delete(trace);
-  }
-
-  private open(id: string): Trace {
-    const trace = this.traces.get(id) ?? new Trace();
+  private begin(id: string): Trace {
+    const trace = new Trace();
     this.traces.set(id, trace);
     return trace;
   }

@@ -5,23 +5,33 @@ import type { AgentModel, Models } from '../model/models.js';
 import { Progress } from '../risk/progress.js';
 import type { Verdict } from './attributes.js';
 import { Cursor } from './cursor.js';
+import { Ledger } from './ledger.js';
+import type { Entry } from './log.js';
+import type { Change } from './observer.js';
+import { type Outline, outlineOf } from './outline.js';
 import { parseRunKey, type RunName } from './run-key.js';
 import { addProgress, type Judgement, judgeStep, summarise } from './verdicts.js';
 
-/** A record with the attributes that its span was given, which a duplicate gets again. */
-export interface Entry {
-  record: SpanRecord;
-  verdict: Verdict;
+/** What a run needs of its keeper. */
+export interface RunHooks {
+  drifting?: ((model: AgentModel) => boolean) | undefined;
+  woke?(run: Run): void;
 }
 
 /** With more names than this, they are ids rather than agents, and the run has one cursor. */
 const MAX_AGENTS = 50;
 
-/** One conversation or trace of one service: its entries, and a cursor for each of its agents. */
+/**
+ * One conversation or trace of one service: its entries, and a cursor for each of its agents. Asleep, it keeps only its
+ * packed log, and whatever needs an entry wakes it.
+ */
 export class Run {
   readonly name: RunName;
-  /** In arrival order. */
-  readonly entries = new Map<string, Entry>();
+  readonly ledger = new Ledger();
+  /** Every trace that it has had a span of. */
+  readonly traces = new Set<string>();
+  /** How many entries it has. */
+  size = 0;
   lastSeen = 0;
   /** Its top span has arrived. */
   ended = false;
@@ -35,22 +45,52 @@ export class Run {
   private progress: Progress | undefined;
   /** Every step span so far names its agent. */
   private named = true;
+  private held: Map<string, Entry> | undefined = new Map();
+  private outlined: Outline | undefined;
   private cache: Map<string | undefined, Cursor<AgentModel>> | undefined;
 
   constructor(
     readonly key: string,
     readonly models: Models | undefined,
     private readonly config: Config,
-    private readonly drifting?: (model: AgentModel) => boolean,
+    private readonly hooks: RunHooks = {},
   ) {
     this.name = parseRunKey(key);
+  }
+
+  get awake(): boolean {
+    return this.held !== undefined;
+  }
+
+  /** In arrival order. */
+  get entries(): Map<string, Entry> {
+    return this.held ?? this.wake();
+  }
+
+  get records(): SpanRecord[] {
+    const records: SpanRecord[] = [];
+    for (const { record } of this.entries.values()) records.push(record);
+    return records;
+  }
+
+  /** The ids that it may be looked up by. */
+  get ids(): string[] {
+    return this.name.unit === 'conversation' ? [this.name.id, ...this.traces] : [...this.traces];
+  }
+
+  get outline(): Outline {
+    return this.outlined ?? outlineOf(this.records);
+  }
+
+  recordsOf(trace: string): SpanRecord[] {
+    return this.records.filter((record) => record.trace === trace);
   }
 
   /** By agent name, or one under no name. They are rebuilt from the entries when needed. */
   get cursors(): Map<string | undefined, Cursor<AgentModel>> {
     if (!this.cache) {
+      const records = this.records.filter(makesSteps);
       this.cache = new Map();
-      const records = [...this.entries.values()].map(({ record }) => record).filter(makesSteps);
       const agents = new Set(records.map(({ agent }) => agent));
       this.named = !agents.has(undefined) && agents.size <= MAX_AGENTS;
       for (const record of records.sort((a, b) => a.start - b.start)) this.cursorOf(record).insert(record);
@@ -62,8 +102,20 @@ export class Run {
     return this.cursorOf(record).model;
   }
 
-  dropCursors(): void {
-    this.cache = undefined;
+  sleep(): void {
+    this.outlined = this.outline;
+    this.ledger.shut();
+    this.held = this.cache = this.progress = undefined;
+  }
+
+  /** Takes in a stored change, and stays asleep. */
+  load({ from, log, size, ended, reported, traces = [] }: Change): void {
+    this.held = undefined;
+    if (!this.ledger.restore(from, log)) return;
+    this.size = size;
+    this.ended = Boolean(ended);
+    this.reported = Boolean(reported);
+    for (const trace of traces) this.traces.add(trace);
   }
 
   /** Scores a new span. */
@@ -90,27 +142,13 @@ export class Run {
 
   /** Takes in an entry as it was scored before. */
   restore(entry: Entry): void {
-    const { record, verdict } = entry;
-    this.entries.set(recordId(record), entry);
-    this.ended ||= record.top;
-    // A plain span that is only there for its scores says nothing of whether the agent is done.
-    if (!record.echo && !(record.scores && record.kind === 'wrapper' && !record.top))
-      this.reported = record.top || !makesSteps(record);
-    this.follow(record);
-    if (verdict.alarm) this.alarm ??= verdict.reason;
-    if (!makesSteps(record)) return;
-    if (this.named && (!record.agent || (this.cache?.size === MAX_AGENTS && !this.cache.has(record.agent))))
-      this.dropCursors();
-    if (this.cache) this.cursorOf(record).insert(record);
+    this.take(entry);
+    this.ledger.append(entry);
   }
 
-  release(ids: readonly string[]): Entry[] {
-    const released = ids.flatMap((id) => this.entries.get(id) ?? []);
-    for (const id of ids) this.entries.delete(id);
-    this.dropCursors();
-    this.progress = undefined;
-    for (const { record } of this.entries.values()) this.follow(record);
-    return released;
+  release(ids: readonly string[]): void {
+    for (const id of ids) if (this.entries.delete(id)) this.ledger.append(id);
+    this.recount();
   }
 
   /** The attributes of a step that there is no room to remember. */
@@ -119,12 +157,47 @@ export class Run {
     return activity ? { activity, ...this.alarmAttributes(undefined) } : {};
   }
 
+  private wake(): Map<string, Entry> {
+    const held = new Map<string, Entry>();
+    this.held = held;
+    this.outlined = undefined;
+    for (const line of this.ledger.open()) {
+      if (typeof line === 'string') held.delete(line);
+      else this.take(line);
+    }
+    this.recount();
+    this.hooks.woke?.(this);
+    return held;
+  }
+
+  private recount(): void {
+    this.size = this.entries.size;
+    this.cache = this.progress = undefined;
+    for (const { record } of this.entries.values()) this.follow(record);
+  }
+
+  private take(entry: Entry): void {
+    const { record, verdict } = entry;
+    this.size = this.entries.set(recordId(record), entry).size;
+    this.ended ||= record.top;
+    // A plain span that is only there for its scores says nothing of whether the agent is done.
+    if (!record.echo && !(record.scores && record.kind === 'wrapper' && !record.top))
+      this.reported = record.top || !makesSteps(record);
+    this.follow(record);
+    if (verdict.alarm) this.alarm ??= verdict.reason;
+    if (!makesSteps(record)) return;
+    if (this.named && (!record.agent || (this.cache?.size === MAX_AGENTS && !this.cache.has(record.agent))))
+      this.cache = undefined;
+    if (this.cache) this.cursorOf(record).insert(record);
+  }
+
   /** It may yet turn out to be part of a conversation. */
   private get fragment(): boolean {
     return this.name.unit === 'trace' && !this.ended && this.config.runs.by !== 'trace';
   }
 
-  private follow({ scores = [] }: SpanRecord): void {
+  private follow({ scores }: SpanRecord): void {
+    if (!scores) return;
     for (const [name, score] of scores) {
       this.progress ??= new Progress();
       this.progress.add(name, score);
@@ -150,7 +223,7 @@ export class Run {
     if (!moment) return undefined;
     const judgement = judgeStep(cursor, moment, {
       fragment: this.fragment,
-      drifting: cursor.model && this.drifting?.(cursor.model),
+      drifting: cursor.model && this.hooks.drifting?.(cursor.model),
     });
     return judgement.trigger && isMuted(this.config, record, this.lastSeen)
       ? { ...judgement, trigger: undefined }

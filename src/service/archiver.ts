@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { statedOutcome } from '../activity/evaluations.js';
-import { makesSteps } from '../activity/record.js';
-import { packRun } from '../archive/packed-run.js';
+import { packLiveRun } from '../archive/packed-run.js';
 import type { Engine } from '../engine/engine.js';
 import type { Run } from '../engine/run.js';
 import { type Labels, labelId } from '../files/labels.js';
@@ -24,11 +23,8 @@ export class Archiver {
   ) {}
 
   save(run: Run): void {
-    const records = [...run.entries.values()].map(({ record }) => record);
-    if (this.saved.get(run) === records.length || !records.some(makesSteps)) return;
-    const facts = { at: run.lastSeen, alarmed: run.alarm ? true : undefined };
-    if (tryDisk(this.context, () => this.context.data.archive.addRun(packRun(run.key, records, facts))))
-      this.saved.set(run, records.length);
+    const packed = this.saved.get(run) === run.size ? undefined : packLiveRun(run);
+    if (packed && tryDisk(this.context, () => this.context.data.archive.addRun(packed))) this.saved.set(run, run.size);
   }
 
   /** Saves the open runs whose last turn is over. A conversation closes after half an hour, too long for a rebuild to wait. */

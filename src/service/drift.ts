@@ -1,6 +1,7 @@
 import { makesSteps } from '../activity/record.js';
 import { type AgentMemory, emptyMemory } from '../archive/registry-state.js';
-import type { Entry, Run } from '../engine/run.js';
+import type { Entry } from '../engine/log.js';
+import type { Run } from '../engine/run.js';
 import { type AgentModel, identityName } from '../model/models.js';
 import { spoken } from '../risk/loop.js';
 import { type Context, tryDisk } from './context.js';

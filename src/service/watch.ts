@@ -1,6 +1,7 @@
 import { makesSteps } from '../activity/record.js';
+import type { Entry } from '../engine/log.js';
 import type { Observer } from '../engine/observer.js';
-import type { Entry, Run } from '../engine/run.js';
+import type { Run } from '../engine/run.js';
 import { identityName } from '../model/models.js';
 import type { Context } from './context.js';
 

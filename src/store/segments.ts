@@ -36,8 +36,8 @@ function parseLine(line: string): unknown {
 }
 
 /**
- * An append-only log of JSON lines in numbered files, each of which begins with its format. Every line starts with
- * its line break, so a write that was cut short spoils only itself.
+ * An append-only log of JSON lines in numbered files, each of which begins with its format. Earlier versions are read
+ * too. Every line starts with its line break, so a write that was cut short spoils only itself.
  */
 export class SegmentLog {
   /** Oldest first. */
@@ -71,7 +71,7 @@ export class SegmentLog {
     if (!existsSync(this.path(id))) return;
     const [header = '', ...lines] = readFileSync(this.path(id), 'utf8').split('\n');
     const { format, version } = object(parseLine(header));
-    if (format && (format !== this.format.format || version !== this.format.version)) {
+    if (format && (format !== this.format.format || !(Number(version) <= this.format.version))) {
       throw new InputError(`${this.path(id)} has format ${format} version ${version}, which this release cannot read`);
     }
     for (const line of lines) if (line) yield parseLine(line);

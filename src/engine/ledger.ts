@@ -1,0 +1,73 @@
+import { recordId } from '../activity/record.js';
+import { type Entry, type Line, readLog, writeLog } from './log.js';
+import type { Words } from './packing.js';
+
+/** The entries that the lines of a log leave standing, in arrival order. */
+export function entriesOf(lines: readonly Line[]): Map<string, Entry> {
+  const entries = new Map<string, Entry>();
+  for (const line of lines) {
+    if (typeof line === 'string') entries.delete(line);
+    else entries.set(recordId(line.record), line);
+  }
+  return entries;
+}
+
+/** A run's log as it grows. Lines are packed only once something needs the bytes, and only once. */
+export class Ledger {
+  /** How much of the log a store has been given. */
+  private saved = 0;
+  private packed = '';
+  private waiting: Line[] = [];
+  private words: Words | undefined;
+
+  get log(): string {
+    if (this.waiting.length > 0) this.packNew();
+    return this.packed;
+  }
+
+  append(line: Line): void {
+    this.waiting.push(line);
+  }
+
+  /** The piece that no store has yet, and where in the log it begins. */
+  takeNew(): { from: number; log: string } {
+    const from = this.saved;
+    // Cutting a piece from the log would join all of its earlier pieces, each time.
+    const alone = from === this.packed.length && this.waiting.length > 0;
+    const log = alone ? this.packNew() : this.log.slice(from);
+    this.saved = this.packed.length;
+    return { from, log };
+  }
+
+  /** Takes in a stored piece. One that does not follow on is of no use, since it names words by their place. */
+  restore(from: number, log: string): boolean {
+    if (from !== this.packed.length) return false;
+    this.packed += log;
+    this.saved = this.packed.length;
+    return true;
+  }
+
+  /** Keeps nothing but the bytes. */
+  shut(): void {
+    // Reading a character makes V8 join the pieces, and free what held them together.
+    this.log.charCodeAt(0);
+    this.words = undefined;
+  }
+
+  /** Every line so far. A damaged log begins anew with the lines that could be read. */
+  open(): Line[] {
+    const { lines, words, fault } = readLog(this.log);
+    this.words = new Map();
+    if (fault) [this.packed, this.saved, this.waiting] = ['', 0, [...lines]];
+    else for (const word of words) this.words.set(word, this.words.size);
+    return lines;
+  }
+
+  private packNew(): string {
+    this.words ??= new Map();
+    const piece = writeLog(this.waiting, this.words);
+    this.packed += piece;
+    this.waiting = [];
+    return piece;
+  }
+}

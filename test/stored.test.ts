@@ -1,0 +1,100 @@
+import { execFileSync } from 'node:child_process';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Archive } from '../src/archive/archive.js';
+import { unpackRun } from '../src/archive/packed-run.js';
+import { Registry } from '../src/archive/registry.js';
+import { readLog, writeLog } from '../src/engine/log.js';
+import { Packer, Unpacker } from '../src/engine/packing.js';
+import { Journal } from '../src/store/journal.js';
+import { corpus } from './support/corpus.js';
+import { learnFrom, startEngine } from './support/engine.js';
+import { scratch } from './support/processes.js';
+import { chat, tool } from './support/spans.js';
+
+test('packed values come back exactly', () => {
+  const hexId = fc.stringMatching(/^[0-9a-fA-G]{16}$/);
+  const value = fc.oneof(
+    fc.string({ unit: 'grapheme' }),
+    hexId,
+    fc.double(),
+    fc.integer(),
+    fc.boolean(),
+    fc.constant(undefined),
+  );
+  const roundTrip = (once) => {
+    const values = [...once, ...once];
+    const packer = new Packer();
+    for (const each of values) packer.value(each);
+    const unpacker = new Unpacker(packer.end());
+    expect(values.map(() => unpacker.value())).toEqual(values);
+    expect(unpacker.done).toBe(true);
+  };
+  fc.assert(fc.property(fc.array(value), roundTrip), { seed: 1 });
+});
+
+test('a log holds every part of a record, and one that is cut gives the lines before the cut', () => {
+  const { engine, send } = startEngine();
+  const input = [
+    { role: 'user', content: 'héllo' },
+    { role: 'tool', tool_call_id: 'c0', content: 'Error: no' },
+  ];
+  const score = { key: 'gen_ai.evaluation.score.value', value: { doubleValue: 0.25 } };
+  send([
+    chat({ at: 1, input, text: 'Looking.', calls: [{ name: 'a', id: 'c1', arguments: { q: 1 } }] }),
+    tool('a', {
+      at: 3,
+      callId: 'c1',
+      args: { q: 1 },
+      result: 'Error: no',
+      events: [{ name: 'gen_ai.evaluation.result', attributes: [score] }],
+    }),
+    chat({ at: 5, endTimeUnixNano: '0' }),
+  ]);
+  const lines = [...[...engine.runs.all.values()][0].entries.values()];
+  const plain = (value) =>
+    JSON.parse(JSON.stringify(value, (key, part) => (part === false && key !== 'top' ? undefined : part)));
+  const log = writeLog(lines);
+  expect(plain(readLog(log).lines)).toEqual(plain(lines));
+  expect(readLog(log.slice(0, -3))).toMatchObject({ lines: { length: 2 }, fault: expect.any(RangeError) });
+});
+
+test('packing runs away between their spans changes no attribute', async () => {
+  const past = corpus(120, { turns: true });
+  const models = await learnFrom(
+    past.map((run) => run.request),
+    {},
+    past,
+  );
+  const runs = corpus(12, { seed: 2, turns: true });
+  const interleaved = Array.from({ length: 20 }, (_, i) => runs.flatMap(({ spans }) => spans[i] ?? [])).flat();
+  const twice = [...interleaved, ...interleaved];
+  const cramped = startEngine({ models, settings: { limits: { awake_spans: 1 } } });
+  expect(cramped.sendEach(twice)).toEqual(startEngine({ models }).sendEach(twice));
+  expect([...cramped.engine.runs.all.values()].filter((run) => run.awake)).toHaveLength(1);
+});
+
+// Written by the release that stored version 1: 24 synthetic runs, a model, and a conversation of two turns.
+test('a data directory of version 1 opens whole, and its runs go on through further restarts', () => {
+  const { folder } = scratch();
+  execFileSync('tar', ['-xzf', 'test/fixtures/data-dir-v1.tar.gz', '-C', folder]);
+  const archive = new Archive(folder, { max_days: 1, max_bytes: 1e6 });
+  const archived = [...archive.readRuns()].flatMap(unpackRun);
+  expect([archived.length, archive.readLabels().size]).toEqual([corpus(24).flatMap(({ spans }) => spans).length, 24]);
+  const registry = new Registry(folder);
+  expect(registry.recentDecisions(1)).toMatchObject([{ result: 'promoted' }]);
+
+  const goOn = (at) => {
+    const journal = new Journal(folder);
+    const { engine, send } = startEngine({ observer: { changed: (change) => journal.record(change) } });
+    engine.restore(journal.replay(), (version) => registry.load(version));
+    const attributes = { 'gen_ai.conversation.id': 'c' };
+    const [verdict] = send([tool('search', { trace: at, at, args: 'x', result: 'no', attributes })], {
+      now: engine.find('c').lastSeen,
+    });
+    journal.maintain(engine.runs.all);
+    return [engine.runs.all.size, verdict.step, verdict.loop, verdict.model];
+  };
+  const model = `shop@${registry.state.current}`;
+  expect([goOn(21), goOn(31), goOn(41)]).toEqual([3, 4, 5].map((step) => [25, step, true, model]));
+});
