@@ -5,7 +5,7 @@ import ts from 'typescript';
 
 const LAYERS = [
   ['otlp', 'config', 'learners'],
-  ['files', 'activity', 'automaton'],
+  ['files', 'activity', 'automaton', 'kafka'],
   ['risk'],
   ['model'],
   ['engine'],
@@ -13,8 +13,9 @@ const LAYERS = [
   ['archive'],
   ['learn'],
   ['evaluate'],
-  ['rebuild'],
+  ['rebuild', 'report'],
   ['service', 'sdk'],
+  ['worker'],
   ['cli'],
 ];
 
@@ -26,6 +27,8 @@ const faults = [];
 for (const file of readdirSync(root, { recursive: true }).filter((name) => name.endsWith('.ts'))) {
   if (layerOf(file) < 0) faults.push(`${file}: its folder has no layer in scripts/check-layers.mjs`);
   for (const { fileName } of ts.preProcessFile(readFileSync(join(root, file), 'utf8')).importedFiles) {
+    if (fileName.startsWith('kafkajs') && folderOf(file) !== 'kafka')
+      faults.push(`${file}: only src/kafka may know kafkajs`);
     const target = join(dirname(file), fileName);
     if (fileName.startsWith('.') && folderOf(target) !== folderOf(file) && layerOf(target) >= layerOf(file)) {
       faults.push(`${file}: imports ${target}, which is not in a lower layer`);

@@ -1,50 +1,36 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { InputError } from '../config/input-error.js';
-import { loadModels } from '../model/file.js';
+import { modelsFromText } from '../model/file.js';
 import type { Models } from '../model/models.js';
-import { SegmentLog } from '../store/segments.js';
 import { REGISTRY_FORMAT, type RegistryState, registryStateSchema } from './registry-state.js';
+import { DiskShelf, type Shelf } from './shelf.js';
 
 const KEPT_VERSIONS = 50;
 const CACHED_VERSIONS = 8;
-const DECISION_BYTES = 256 * 1024;
+const STATE = 'registry.json';
 
-function writeAtomically(path: string, content: unknown): void {
-  try {
-    writeFileSync(`${path}.tmp`, `${JSON.stringify(content)}\n`, { flush: true, mode: 0o600 });
-    renameSync(`${path}.tmp`, path);
-  } finally {
-    rmSync(`${path}.tmp`, { force: true });
-  }
-}
+const fileOf = (version: string): string => `${version}.json`;
 
-function readState(path: string): RegistryState {
-  try {
-    return registryStateSchema.parse(existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : REGISTRY_FORMAT);
-  } catch {
-    throw new InputError(
-      `${path} is corrupt or from a later release; restore it, or delete it to start without a model`,
-    );
-  }
-}
-
-/** Model versions, which never change, and which of them is in use. A change takes effect only once it is on disk. */
+/** Model versions, which never change, and which of them is in use. A change takes effect only once it is shelved. */
 export class Registry {
-  state: RegistryState;
-  private readonly folder: string;
-  private readonly decisions: SegmentLog;
+  state!: RegistryState;
+  private readonly shelf: Shelf;
   private readonly cache = new Map<string, Models>();
 
-  constructor(dataDir: string) {
-    this.folder = join(dataDir, 'models');
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    this.decisions = new SegmentLog(
-      join(dataDir, 'decisions'),
-      { format: 'agent-fsm-decisions', version: 1 },
-      DECISION_BYTES,
-    );
-    this.state = readState(join(this.folder, 'registry.json'));
+  /** Takes a data directory, or another shelf. */
+  constructor(place: string | Shelf) {
+    this.shelf = typeof place === 'string' ? new DiskShelf(place) : place;
+    this.reload();
+  }
+
+  reload(): void {
+    const text = this.shelf.read(STATE);
+    try {
+      this.state = registryStateSchema.parse(text === undefined ? REGISTRY_FORMAT : JSON.parse(text));
+    } catch {
+      throw new InputError(
+        `${this.shelf.placeOf(STATE)} is corrupt or from a later release; restore it, or delete it to start without a model`,
+      );
+    }
   }
 
   get current(): Models | undefined {
@@ -67,7 +53,7 @@ export class Registry {
   }
 
   load(version: string): Models {
-    const models = this.cache.get(version) ?? loadModels(this.pathOf(version));
+    const models = this.cache.get(version) ?? this.read(fileOf(version));
     if (!this.cache.has(version) && this.cache.size >= CACHED_VERSIONS) this.cache.clear();
     this.cache.set(version, models);
     return models;
@@ -75,14 +61,14 @@ export class Registry {
 
   update(change: Partial<RegistryState>): void {
     const next = { ...this.state, ...change };
-    writeAtomically(join(this.folder, 'registry.json'), next);
+    this.shelf.write(STATE, JSON.stringify(next));
     this.state = next;
   }
 
   /** Stores a version and makes it the current one. */
   promote(models: Models, source: 'file' | 'rebuild', change: Partial<RegistryState>): void {
     const { version } = models;
-    writeAtomically(this.pathOf(version), models.file);
+    this.shelf.write(fileOf(version), JSON.stringify(models.file));
     const all = [
       ...this.state.versions.filter((each) => each.version !== version),
       { version, at: new Date().toISOString(), source },
@@ -91,7 +77,7 @@ export class Registry {
     const stale = all.slice(0, -KEPT_VERSIONS).filter((each) => !anchors.has(each.version));
     this.update({ ...change, current: version, versions: all.filter((each) => !stale.includes(each)) });
     this.cache.set(version, models);
-    for (const each of stale) rmSync(this.pathOf(each.version), { force: true });
+    for (const each of stale) this.shelf.remove(fileOf(each.version));
   }
 
   /** Makes a version current until it is unpinned. */
@@ -109,24 +95,21 @@ export class Registry {
   }
 
   record(decision: object): void {
-    this.decisions.append(decision);
-    this.decisions.retain(Date.now(), Number.POSITIVE_INFINITY, 64 * DECISION_BYTES);
+    this.shelf.record(decision);
   }
 
   /** Newest first. */
   recentDecisions(count: number): unknown[] {
-    const found: unknown[] = [];
-    for (const segment of this.decisions.segments.toReversed()) {
-      if (found.length < count) found.push(...[...this.decisions.read(segment)].filter(Boolean).reverse());
-    }
-    return found.slice(0, count);
+    return this.shelf.decisions(count);
   }
 
   close(): void {
-    this.decisions.close();
+    this.shelf.close();
   }
 
-  private pathOf(version: string): string {
-    return join(this.folder, `${version}.json`);
+  private read(name: string): Models {
+    const text = this.shelf.read(name);
+    if (text === undefined) throw new InputError(`the model ${this.shelf.placeOf(name)} is missing`);
+    return modelsFromText(text, this.shelf.placeOf(name));
   }
 }

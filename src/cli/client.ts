@@ -3,7 +3,7 @@ import { causeOf, InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
 import { object, text } from '../otlp/json-document.js';
 import { addressFile, openDataDir } from '../service/data-dir.js';
-import { storeOperations } from '../service/operations.js';
+import { storeOperations, type Title } from '../service/operations.js';
 import { FolderInUse } from '../store/lock.js';
 import { configOf, type Options } from './options.js';
 
@@ -37,11 +37,11 @@ async function local(config: Config): Promise<Client> {
     () => {},
   );
   return async <Result>(title: string, body?: unknown) => {
-    const [name, query] = title.split('?') as [string, string?];
+    const [name, query = ''] = title.split('?') as [Title, string?];
     const operation = operations[name];
     if (!operation) throw new InputError(`no service is running on ${config.data_dir}, and this command needs one`);
     try {
-      return operation({ name: '', query: new URLSearchParams(query), body: JSON.stringify(body) ?? '' }) as Result;
+      return (await operation({ name: '', query, body: JSON.stringify(body) ?? '' })) as Result;
     } catch (error) {
       throw new InputError(causeOf(error));
     }

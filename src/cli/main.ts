@@ -51,6 +51,7 @@ command('serve', 'score live OTLP traffic and send it on')
   .option('--export <url>', 'the OTLP/HTTP base URL to send spans to (default: standard output)')
   .option('--data-dir <dir>', 'where to keep state across restarts')
   .option('--model <model>', 'a model file from learn')
+  .option('--brokers <list>', 'Kafka brokers, as host:port,host:port; makes this one of a group of workers')
   .action(async (options) => (await import('./serve.js')).serve(options));
 
 serviceCommand('models', "list, pin, roll back or compare the service's model versions")

@@ -9,6 +9,7 @@ const SETTING_OF = {
   export: 'export.url',
   dataDir: 'data_dir',
   model: 'model',
+  brokers: 'kafka.brokers',
   falseAlarms: 'alarm.false_alarms',
   groupBy: 'learn.group_by',
 };

@@ -11,6 +11,7 @@ export async function serve(options: Options): Promise<void> {
     config,
     modelsOf(config, (message) => log.warn(message)),
     log,
+    config.kafka.brokers.length > 0 ? (await import('../worker/worker.js')).openWorker : undefined,
   );
   log.info({ signal: await signalled }, 'stopping');
   await service.stop();

@@ -1,13 +1,8 @@
 import { z } from 'zod';
 import { agentSettingsSchema, shareSchema, timeSchema } from './agents.js';
+import { kafkaSchema } from './kafka.js';
 import { mappingSchema, ruleSchema } from './mapping.js';
-
-const MIB = 1024 * 1024;
-
-const count = (fallback: number, about: string) => z.int().positive().default(fallback).describe(about);
-const seconds = (fallback: number, about: string) => z.number().positive().max(2e6).default(fallback).describe(about);
-const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
-  z.preprocess((value) => value ?? {}, z.strictObject(shape));
+import { count, isAddress, MIB, seconds, section } from './parts.js';
 
 const httpUrl = z
   .url({ protocol: /^https?$/, error: 'expected an http or https URL, such as http://127.0.0.1:4318' })
@@ -15,8 +10,6 @@ const httpUrl = z
 const windowSchema = z
   .strictObject({ from: timeSchema, to: timeSchema })
   .refine(({ from, to }) => !(Date.parse(from) > Date.parse(to)), '"from" is after "to"');
-
-const isAddress = (value: string): boolean => Number(/^(?:\[.+\]|[^:\s/]*):(\d+)$/.exec(value)?.[1]) < 65536;
 
 /** Every setting, with its default and meaning. docs/configuration.md is generated from this. */
 export const configSchema = section({
@@ -53,6 +46,7 @@ export const configSchema = section({
     compression: z.enum(['none', 'gzip']).default('none').describe('How exports are compressed.'),
     timeout_seconds: seconds(20, 'How long to wait for the destination before answering 504.'),
   }),
+  kafka: kafkaSchema,
   runs: section({
     by: z
       .enum(['auto', 'trace', 'conversation'])

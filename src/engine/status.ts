@@ -1,5 +1,7 @@
 import { makesSteps } from '../activity/record.js';
 import { workflowMemory } from '../automaton/memory.js';
+import type { Runs } from './advance.js';
+import { findRun } from './engine.js';
 import type { Run } from './run.js';
 
 /** A run as it stands, for an agent or a person who wants to act on it. */
@@ -49,4 +51,10 @@ export function statusOf(run: Run): RunStatus | undefined {
     model: verdict.model,
     memory: tally?.walk && workflowMemory(tally.walk, tally.symbol),
   };
+}
+
+/** The status of the run with this conversation or trace id. */
+export function statusIn(runs: Runs, id: string): RunStatus | undefined {
+  const run = findRun(runs, id);
+  return run && statusOf(run);
 }

@@ -17,8 +17,9 @@ export function parseModels(content: unknown, source: string): Models {
   throw new InputError(`the model ${source} is corrupt at ${path.join('.')}: ${message}`);
 }
 
-export function loadModels(path: string): Models {
-  const text = readText(path, 'model file');
+export const loadModels = (path: string): Models => modelsFromText(readText(path, 'model file'), path);
+
+export function modelsFromText(text: string, path: string): Models {
   let content: unknown;
   try {
     content = JSON.parse(text);

@@ -13,8 +13,8 @@ import {
 import { bytesTag, Fields, fixed32Tag, fixed64Tag, varintTag } from './wire.js';
 
 // Field numbers from opentelemetry-proto's trace.proto. Resources and scopes share a layout.
-const RESOURCE_SPANS = bytesTag(1);
-const GROUP = { header: bytesTag(1), members: bytesTag(2) };
+export const RESOURCE_SPANS = bytesTag(1);
+export const GROUP = { header: bytesTag(1), members: bytesTag(2) };
 const RESOURCE_ATTRIBUTE = bytesTag(1);
 const SCOPE = { name: bytesTag(1), attribute: bytesTag(3) };
 const EVENT = { name: bytesTag(2), attribute: bytesTag(3) };

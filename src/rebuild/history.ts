@@ -1,4 +1,3 @@
-import { Archive } from '../archive/archive.js';
 import { outcomeFor, type PackedRun } from '../archive/packed-run.js';
 import { causeOf } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
@@ -8,7 +7,7 @@ import { readBatches } from '../files/read.js';
 import { listSources, type Source } from '../files/sources.js';
 import { collectRuns } from '../learn/collect.js';
 import { Sample } from '../learn/sample.js';
-import type { Coverage, RebuildJob } from './job.js';
+import type { Coverage, Stores } from './job.js';
 
 export interface History {
   runs: PackedRun[];
@@ -49,12 +48,12 @@ const isBiased = ({ runs, labelled, alarmed, both }: Count): boolean =>
 
 /** The newest runs of the archive and of raw span archives, with their outcomes. Protected runs are always there. */
 export async function loadHistory(
-  { config, dataDir }: RebuildJob,
+  config: Config,
+  archive: Stores['archive'],
   isProtected: (key: string) => boolean,
   warn: (message: string) => void,
 ): Promise<History> {
-  const archive = new Archive(dataDir, config.archive);
-  const labels: Labels = archive.readLabels();
+  const labels: Labels = await archive.readLabels();
   const windows = config.rebuild.exclude.map(({ from, to }) => [Date.parse(from), Date.parse(to)] as const);
   const sample = new Sample(config.rebuild.max_spans);
   const kept: PackedRun[] = [];
@@ -77,7 +76,7 @@ export async function loadHistory(
     else sample.offer(run);
   }
 
-  for (const run of archive.readRuns()) take(run);
+  for await (const run of archive.readRuns()) take(run);
   // The Collector may be in the middle of writing a file, so a damaged one gives what it can.
   const raw = readBatches(await newestSources(config.rebuild, warn), { warn, tolerant: true });
   for await (const run of collectRuns(raw, config)) take(run);

@@ -1,11 +1,23 @@
+import type { PackedRun } from '../archive/packed-run.js';
+import type { Registry } from '../archive/registry.js';
 import type { AgentMemory } from '../archive/registry-state.js';
 import type { Config } from '../config/schema.js';
+import type { Labels } from '../files/labels.js';
 import type { Estimate } from '../learners/statistics.js';
 import type { ModelFile } from '../model/format.js';
 
+/** What a rebuild reads, wherever it is kept. */
+export interface Stores {
+  registry: Registry;
+  archive: {
+    /** Each run once, newest first. */
+    readRuns(): Iterable<PackedRun> | AsyncIterable<PackedRun>;
+    readLabels(): Labels | Promise<Labels>;
+  };
+}
+
 export interface RebuildJob {
   config: Config;
-  dataDir: string;
   /** Promote whatever the gate says: for an agent that has truly changed in a way that looks like an outage. */
   force: boolean;
 }

@@ -1,4 +1,3 @@
-import { Registry } from '../archive/registry.js';
 import { emptyMemory } from '../archive/registry-state.js';
 import { configFor } from '../config/agents.js';
 import { episodesOf } from '../learn/episodes.js';
@@ -7,20 +6,19 @@ import { bundle } from '../learn/train.js';
 import { identityKey } from '../model/models.js';
 import { rebuildAgent } from './agent.js';
 import { loadHistory } from './history.js';
-import type { RebuildJob, RebuildResult } from './job.js';
+import type { RebuildJob, RebuildResult, Stores } from './job.js';
 
 /** A candidate is compared with the first version of its lineage, and with this many of the latest. */
 const OLDER_VERSIONS = 3;
 
-/** Trains and gates a candidate for every agent. It only reads the data directory; the service acts on the result. */
-export async function rebuild(job: RebuildJob): Promise<RebuildResult> {
-  const { config, force } = job;
-  const registry = new Registry(job.dataDir);
+/** Trains and gates a candidate for every agent. It only reads the stores; the service acts on the result. */
+export async function rebuild({ config, force }: RebuildJob, { registry, archive }: Stores): Promise<RebuildResult> {
   const { current, state } = registry;
   const warnings: string[] = [];
   const guarded = new Set(Object.values(state.agents).flatMap((memory) => Object.keys(memory.protected)));
   const { runs, coverage } = await loadHistory(
-    job,
+    config,
+    archive,
     (key) => guarded.has(key),
     (message) => warnings.length < 20 && warnings.push(message),
   );

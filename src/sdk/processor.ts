@@ -5,7 +5,7 @@ import { parseConfig } from '../config/parse.js';
 import type { Config } from '../config/schema.js';
 import { Engine } from '../engine/engine.js';
 import type { Run } from '../engine/run.js';
-import { type RunStatus, statusOf } from '../engine/status.js';
+import { type RunStatus, statusIn, statusOf } from '../engine/status.js';
 import { loadModels, parseModels } from '../model/file.js';
 import type { Models } from '../model/models.js';
 import { PREFIX } from '../otlp/span.js';
@@ -82,10 +82,7 @@ export class AgentFsmSpanProcessor {
 
   /** The run with this conversation id or trace id. */
   getRun(id: string): RunStatus | undefined {
-    return this.guarded(() => {
-      const run = this.engine.find(id);
-      return run && statusOf(run);
-    });
+    return this.guarded(() => statusIn(this.engine.runs, id));
   }
 
   onStart(span: SdkSpan, parentContext: unknown): void {

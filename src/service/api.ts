@@ -1,15 +1,13 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { causeOf, InputError } from '../config/input-error.js';
+import { causeOf } from '../config/input-error.js';
 import { decodeText } from '../config/text-file.js';
-import { statusOf } from '../engine/status.js';
-import { object } from '../otlp/json-document.js';
+import type { Backend } from './backend.js';
 import type { BodyReader } from './body.js';
 import type { Context } from './context.js';
 import type { Reply, Routes } from './http.js';
-import { jsonBody, type Operations, storeOperations } from './operations.js';
-import { Refusal } from './refusal.js';
-import type { Scorer } from './scorer.js';
+import { TITLES } from './operations.js';
+import { Refusal, statusFor } from './refusal.js';
 
 /** Parsing takes the serving thread, so a body is kept small. The CLI sends a large label file in parts. */
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
@@ -34,31 +32,13 @@ function authorise({ headers }: IncomingMessage, token: string | undefined, loop
 
 /** The routes that read runs or change models. */
 export function apiRoutes(
-  { config, data }: Context,
-  scorer: Scorer,
+  { config }: Context,
+  backend: Backend,
   bodies: BodyReader,
   isLoopback: () => boolean,
 ): Routes {
-  const { engine, archiver, rebuilder } = scorer;
-  const operations: Operations = {
-    ...storeOperations(
-      data.registry,
-      (labels) => archiver.addLabels(labels, 'api'),
-      () => {
-        engine.runs.models = data.registry.current;
-      },
-    ),
-    'POST /v1/rebuild': ({ body }) => rebuilder.request('request', object(jsonBody(body)).force === true),
-    'GET /v1/runs/*': ({ name }) => {
-      const run = engine.find(name);
-      const status = run && statusOf(run);
-      if (!status) throw new Refusal(404, 'no open or recently closed run has this trace or conversation id');
-      return status;
-    },
-  };
-
   const routes: Routes = {};
-  for (const [title, operation] of Object.entries(operations)) {
+  for (const title of TITLES) {
     const [method, path] = title.split(' ') as [string, string];
     routes[path] ??= {};
     routes[path][method] = async (request, name) => {
@@ -70,10 +50,10 @@ export function apiRoutes(
           throw new Refusal(413, `the body is larger than ${MAX_BODY_BYTES} bytes; send it in parts`);
         return json(
           200,
-          await operation({ name, query: new URLSearchParams(request.url!.split('?')[1]), body: decodeText(body) }),
+          await backend.call(title, { name, query: request.url!.split('?')[1] ?? '', body: decodeText(body) }),
         );
       } catch (error) {
-        const status = error instanceof Refusal ? error.status : error instanceof InputError ? 400 : 503;
+        const status = statusFor(error);
         return {
           ...json(status, { error: causeOf(error) }),
           headers: status === 401 ? { 'www-authenticate': 'Bearer' } : {},

@@ -16,6 +16,8 @@ export type Receipt = { partialSuccess?: { rejectedSpans: string; errorMessage: 
 
 /** Where spans go on to. `send` resolves once they are accepted, and otherwise throws a Refusal. */
 export interface Destination {
+  /** For the log. It holds no secret. */
+  readonly name: string;
   send(request: Buffer, encoding: Encoding): Promise<Receipt>;
   close(): void;
 }
@@ -53,6 +55,7 @@ function interpret(answer: Answer): Receipt {
 }
 
 class HttpDestination implements Destination {
+  readonly name: string;
   private readonly url: URL;
   private readonly client: typeof http | typeof https;
   private readonly agent: http.Agent;
@@ -62,6 +65,7 @@ class HttpDestination implements Destination {
     private readonly settings: Config['export'],
   ) {
     this.url = new URL(base);
+    this.name = this.url.origin;
     this.url.pathname = this.url.pathname.replace(/(?:\/v1\/traces)?\/*$/, '/v1/traces');
     this.client = this.url.protocol === 'https:' ? https : http;
     this.agent = new this.client.Agent({ keepAlive: true });
@@ -118,6 +122,7 @@ function standardOutput(): Destination {
   // The write's callback reports the error.
   process.stdout.on('error', () => {});
   return {
+    name: 'standard output',
     send: (request, encoding) =>
       new Promise((resolve, reject) => {
         process.stdout.write(`${convertRequest(request, encoding, 'json')}\n`, (error) =>
@@ -128,5 +133,5 @@ function standardOutput(): Destination {
   };
 }
 
-export const createDestination = (settings: Config['export']): Destination =>
+export const createDestination = async (settings: Config['export']): Promise<Destination> =>
   settings.url ? new HttpDestination(settings.url, settings) : standardOutput();

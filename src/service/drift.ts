@@ -1,10 +1,12 @@
 import { makesSteps } from '../activity/record.js';
+import type { Registry } from '../archive/registry.js';
 import { type AgentMemory, emptyMemory } from '../archive/registry-state.js';
 import type { Entry } from '../engine/log.js';
 import type { Run } from '../engine/run.js';
 import { type AgentModel, identityName } from '../model/models.js';
 import { spoken } from '../risk/loop.js';
-import { type Context, tryDisk } from './context.js';
+import type { Context } from './context.js';
+import type { Library } from './learning.js';
 
 /** One novelty is drift when it shows in this many runs out of so many. In fewer, it is the runs that are odd. */
 const THRESHOLDS = [
@@ -24,6 +26,11 @@ interface Watch {
   sightings: Map<string, { run: number; at: number }[]>;
 }
 
+/** Notes drift, or its end, in memory. It holds there even if it cannot be stored. */
+export function noteDrift({ state }: Registry, agent: string, drift: AgentMemory['drift']): void {
+  state.agents[agent] = { ...(state.agents[agent] ?? emptyMemory()), drift };
+}
+
 /** Notices a new tool or a changed LLM. */
 export class DriftMonitor {
   private readonly watches = new WeakMap<AgentModel, Watch>();
@@ -34,7 +41,7 @@ export class DriftMonitor {
 
   constructor(
     private readonly context: Context,
-    private readonly onDrift: () => void,
+    private readonly library: Library,
   ) {}
 
   mutes(model: AgentModel): boolean {
@@ -42,7 +49,7 @@ export class DriftMonitor {
   }
 
   isDrifting(model: AgentModel): boolean {
-    return this.context.data.registry.state.agents[model.key]?.drift !== undefined;
+    return this.library.registry.state.agents[model.key]?.drift !== undefined;
   }
 
   observe({ record, verdict }: Entry, run: Run, current: boolean): void {
@@ -90,7 +97,6 @@ export class DriftMonitor {
 
     const { metrics, log } = this.context;
     this.remember(model, { since: first.at, cause: novelty });
-    this.onDrift();
     if (Date.now() - (this.noticed.get(model.key) ?? 0) < NOTICE_MS) return;
     this.noticed.set(model.key, Date.now());
     metrics.drift_notices_total.inc(metrics.serviceLabel(model.data.service));
@@ -101,9 +107,7 @@ export class DriftMonitor {
   }
 
   private remember({ key }: AgentModel, drift: AgentMemory['drift']): void {
-    const { registry } = this.context.data;
-    // It holds in memory even if the disk fails.
-    registry.state.agents[key] = { ...(registry.state.agents[key] ?? emptyMemory()), drift };
-    tryDisk(this.context, () => registry.update({}));
+    noteDrift(this.library.registry, key, drift);
+    this.library.tell({ agent: key, drift });
   }
 }

@@ -23,7 +23,7 @@ export const METRICS = {
   spans_unscored_total: {
     type: 'counter',
     labels: ['cause'],
-    help: 'Spans sent on unscored: scoring threw (`error`), or the destination found the scored request too large (`size`).',
+    help: 'Spans sent on unscored: scoring threw (`error`), or the destination or a topic found them too large (`size`).',
   },
   loops_total: { type: 'counter', labels: ['service'], help: 'Step spans that were part of a loop.' },
   alarms_total: { type: 'counter', labels: ['service'], help: 'Runs that raised an alarm.' },
@@ -75,6 +75,36 @@ export const METRICS = {
     help: '1 if nearly all labelled runs were alarmed ones, so that the labels were not used.',
   },
   webhooks_total: { type: 'counter', labels: ['result'], help: 'Alarms `delivered` to the webhook, or `lost`.' },
+  spans_refused_total: {
+    type: 'counter',
+    help: 'Spans too large for the input topic, with nowhere else to go. The sender was told.',
+  },
+  kafka_partitions: { type: 'gauge', help: 'Partitions that this worker has restored and is working on.' },
+  kafka_lag: {
+    type: 'gauge',
+    labels: ['partition'],
+    help: "Offsets of the input topic still to be read, for this worker's partitions.",
+  },
+  kafka_delay_seconds: {
+    type: 'gauge',
+    help: "How far the group's slowest partition is behind. Conversations wait this long.",
+  },
+  kafka_restore_seconds: {
+    type: 'gauge',
+    labels: ['partition'],
+    help: "The time that a partition's last restore took.",
+  },
+  kafka_restarts_total: {
+    type: 'counter',
+    help: 'Partitions that were restored again after an error, such as being fenced.',
+  },
+  kafka_changelog_bytes_total: { type: 'counter', help: 'Bytes of keys and values written to the changelog.' },
+  kafka_dead_letters_total: {
+    type: 'counter',
+    labels: ['cause'],
+    help: 'Records put in the dead-letter topic: `undecodable`, too large for the output (`size`), or `rejected` by the destination.',
+  },
+  kafka_skipped_total: { type: 'counter', help: "Offsets that a topic's retention removed before we had read them." },
 } as const satisfies Record<string, Declaration>;
 
 type Instruments = { counter: Counter; gauge: Gauge; histogram: Histogram };
@@ -106,5 +136,6 @@ export function createMetrics(): Metrics {
   for (const cause of ['error', 'size']) metrics.spans_unscored_total.inc({ cause }, 0);
   for (const retryable of ['true', 'false']) metrics.export_failures_total.inc({ retryable }, 0);
   for (const limit of ['runs', 'spans', 'run_spans', 'services']) metrics.limit_hits_total.inc({ limit }, 0);
+  for (const cause of ['undecodable', 'size', 'rejected']) metrics.kafka_dead_letters_total.inc({ cause }, 0);
   return metrics;
 }

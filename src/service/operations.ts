@@ -1,21 +1,41 @@
 import type { Registry } from '../archive/registry.js';
 import { InputError } from '../config/input-error.js';
+import type { RunStatus } from '../engine/status.js';
 import { type Labels, parseLabels, toLabels } from '../files/labels.js';
 import { diffModels } from '../model/diff.js';
 import { identityName } from '../model/models.js';
 import { object, text } from '../otlp/json-document.js';
 import type { Decision } from '../rebuild/job.js';
+import type { Learning } from './learning.js';
 import { Refusal } from './refusal.js';
 
 export interface Call {
   /** What the `*` of the path stood for. */
   name: string;
-  query: URLSearchParams;
+  /** What follows the `?`. */
+  query: string;
   body: string;
 }
 
-/** Takes a call and gives JSON. By method and path, such as `GET /v1/models`. */
-export type Operations = Record<string, (call: Call) => unknown>;
+/** The calls that read runs or change models, by method and path. */
+export const TITLES = [
+  'POST /v1/labels',
+  'GET /v1/models',
+  'GET /v1/models/diff',
+  'GET /v1/models/*',
+  'POST /v1/models/pin',
+  'POST /v1/models/unpin',
+  'POST /v1/models/rollback',
+  'POST /v1/rebuild',
+  'GET /v1/runs/*',
+] as const;
+
+export type Title = (typeof TITLES)[number];
+
+/** Each takes a call and gives JSON. */
+export type Operations = Partial<Record<Title, (call: Call) => unknown>>;
+
+const parameter = ({ query }: Call, name: string): string | null => new URLSearchParams(query).get(name);
 
 export interface ModelList {
   current: string | undefined;
@@ -27,7 +47,7 @@ export interface ModelList {
 
 const DECISIONS_SHOWN = 20;
 
-export function jsonBody(body: string): unknown {
+function jsonBody(body: string): unknown {
   try {
     return JSON.parse(body || '{}');
   } catch {
@@ -51,10 +71,10 @@ function labelsIn(body: string): Labels {
 /** What can be done with a data directory alone, whether or not a service is running on it. */
 export function storeOperations(
   registry: Registry,
-  addLabels: (labels: Labels) => void,
+  addLabels: (labels: Labels) => unknown,
   onChange: () => void,
 ): Operations {
-  const list = ({ query }: Call): ModelList => {
+  const list = (call: Call): ModelList => {
     const { current, pinned, versions, agents } = registry.state;
     return {
       current,
@@ -69,7 +89,7 @@ export function storeOperations(
         drift: agents[key]?.drift?.cause,
       })),
       decisions: registry.recentDecisions(
-        Math.min(1000, Number(query.get('decisions') ?? DECISIONS_SHOWN)),
+        Math.min(1000, Number(parameter(call, 'decisions') ?? DECISIONS_SHOWN)),
       ) as Decision[],
     };
   };
@@ -86,16 +106,17 @@ export function storeOperations(
     return registry.state.current;
   };
   return {
-    'POST /v1/labels': ({ body }) => {
+    'POST /v1/labels': async ({ body }) => {
       const labels = labelsIn(body);
-      addLabels(labels);
+      if (labels.size > 0) await addLabels(labels);
       return { accepted: labels.size };
     },
     'GET /v1/models': list,
-    'GET /v1/models/diff': ({ query }) => {
-      const to = versionOf(query.get('to'));
+    'GET /v1/models/diff': (call) => {
+      const to = versionOf(parameter(call, 'to'));
       const { versions } = registry.state;
-      const given = query.get('from') || versions[versions.findIndex(({ version }) => version === to) - 1]?.version;
+      const given =
+        parameter(call, 'from') || versions[versions.findIndex(({ version }) => version === to) - 1]?.version;
       if (!given) throw new InputError('there is no earlier version to compare with');
       const from = versionOf(given);
       return { from, to, changes: diffModels(registry.load(from), registry.load(to)) };
@@ -106,3 +127,18 @@ export function storeOperations(
     'POST /v1/models/rollback': change(() => registry.rollBack()),
   };
 }
+
+/** All that a running service can do. */
+export const serviceOperations = (
+  learning: Learning,
+  addLabels: (labels: Labels) => unknown,
+  findRun: (id: string) => RunStatus | undefined | Promise<RunStatus | undefined>,
+): Operations => ({
+  ...storeOperations(learning.library.registry, addLabels, () => learning.refresh()),
+  'POST /v1/rebuild': ({ body }) => learning.rebuilder.request('request', object(jsonBody(body)).force === true),
+  'GET /v1/runs/*': async ({ name }) => {
+    const status = await findRun(name);
+    if (!status) throw new Refusal(404, 'no open or recently closed run has this trace or conversation id');
+    return status;
+  },
+});

@@ -27,9 +27,9 @@ export class Schedule {
     this.starting = eager;
   }
 
-  countRun(service: string, modelled: boolean): void {
+  countRun(service: string, modelled: boolean, count = 1): void {
     if (this.fresh.size >= MAX_SERVICES && !this.fresh.has(service)) return;
-    this.fresh.set(service, { runs: (this.fresh.get(service)?.runs ?? 0) + 1, modelled });
+    this.fresh.set(service, { runs: (this.fresh.get(service)?.runs ?? 0) + count, modelled });
   }
 
   countLabels(count: number): void {

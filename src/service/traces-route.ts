@@ -31,12 +31,8 @@ export function tracesRoute(relay: Relay, bodies: BodyReader, metrics: Metrics, 
       const receipt = await relay(await bodies.read(request, lease), encoding);
       return { status: 200, type, body: encodeMessage(Response, receipt, encoding) };
     } catch (error) {
-      const { status, message, retryable, retryAfter } = toRefusal(error);
-      // What follows the colon can be the destination's own words, which may quote a span.
-      log.recurring(
-        { cause: message.replace(/^(the destination answered \d+):.*/s, '$1') },
-        `answered a request with ${status}`,
-      );
+      const { status, message, retryable, retryAfter, forLog } = toRefusal(error);
+      log.recurring({ cause: forLog }, `answered a request with ${status}`);
       const code = retryable ? RPC.unavailable : status < 500 ? RPC.invalidArgument : RPC.internal;
       const body = encodeMessage(RpcStatus, { code, message }, encoding ?? 'json');
       return { status, type, body, headers: retryable && retryAfter ? { 'retry-after': retryAfter } : {} };

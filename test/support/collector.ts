@@ -1,22 +1,24 @@
-import { execFileSync } from 'node:child_process';
-import { freePort, launch, scratch, until } from './processes.js';
+import { freePort, launch, scratch, toolPath, whileAlive } from './processes.js';
 
-/** Starts a real Collector that takes OTLP/HTTP on loopback and feeds these exporters. */
-export async function collector(exporters, port) {
-  const binary = execFileSync('bash', ['scripts/collector.sh'], { encoding: 'utf8' }).trim();
+/** Starts a real Collector with these arguments, and waits until it is ready. */
+export async function runCollector(args, env, binary = toolPath('collector')) {
+  const running = launch(binary, args, env);
+  await whileAlive(running, () => running.stderr.includes('Everything is ready'));
+  return running;
+}
+
+/** A real Collector that feeds these exporters: from OTLP/HTTP on loopback, or from the given receivers. */
+export async function collector(exporters, port, receivers) {
   const endpoint = `127.0.0.1:${port ?? (await freePort())}`;
+  const from = receivers ?? { otlp: { protocols: { http: { endpoint } } } };
   const config = {
-    receivers: { otlp: { protocols: { http: { endpoint } } } },
+    receivers: from,
     exporters,
     service: {
       telemetry: { metrics: { level: 'none' } },
-      pipelines: { traces: { receivers: ['otlp'], exporters: Object.keys(exporters) } },
+      pipelines: { traces: { receivers: Object.keys(from), exporters: Object.keys(exporters) } },
     },
   };
-  const running = launch(binary, ['--config', scratch().file('collector.yaml', JSON.stringify(config))]);
-  await until(() => {
-    if (running.child.exitCode !== null) throw new Error(running.stderr);
-    return running.stderr.includes('Everything is ready');
-  });
+  const running = await runCollector(['--config', scratch().file('collector.yaml', JSON.stringify(config))]);
   return Object.assign(running, { url: `http://${endpoint}` });
 }

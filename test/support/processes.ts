@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -12,7 +12,7 @@ import { spansIn } from './spans.js';
 
 const CLI = resolve('dist/cli/main.js');
 
-export const until = (check, timeout = 60_000) => vi.waitUntil(check, { timeout, interval: 25 });
+export const until = (check, timeout = 100_000) => vi.waitUntil(check, { timeout, interval: 25 });
 
 /** A folder for one test. `file` names a file in it, and writes it if given content. */
 export function scratch() {
@@ -34,8 +34,8 @@ export const cli = (args, { input, env } = {}) =>
     maxBuffer: 2 ** 28,
   });
 
-/** Starts a program that is killed when the test ends. */
-export function launch(command, args, env) {
+/** Starts a program, and collects what it prints. */
+export function start(command, args, env) {
   const child = spawn(command, args, { env: { ...process.env, ...env } });
   const exited = once(child, 'close');
   const running = {
@@ -52,16 +52,30 @@ export function launch(command, args, env) {
       running[name] += chunk;
     });
   }
+  return running;
+}
+
+/** Starts a program that is killed when the test ends. */
+export function launch(command, args, env) {
+  const running = start(command, args, env);
   onTestFinished(() => running.stop('SIGKILL'));
   return running;
 }
 
+/** Waits for something that a program is to bring about, and fails with what it printed if it exits first. */
+export const whileAlive = (running, check) =>
+  until(() => {
+    if (running.child.exitCode !== null) throw new Error(running.stderr + running.stdout);
+    return check();
+  });
+
+/** The path that one of our scripts prints, once it has fetched or built a tool. */
+export const toolPath = (script, ...args) =>
+  execFileSync('bash', [`scripts/${script}.sh`, ...args], { encoding: 'utf8' }).trim();
+
 export async function serve(args = [], env = {}) {
   const running = launch(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0', ...args], env);
-  const url = await until(() => {
-    if (running.child.exitCode !== null) throw new Error(running.stderr);
-    return /"url":"([^"]+)"/.exec(running.stderr)?.[1];
-  });
+  const url = await whileAlive(running, () => /"url":"([^"]+)"/.exec(running.stderr)?.[1]);
   const post = (body, headers = {}) =>
     fetch(`${url}/v1/traces`, {
       method: 'POST',
@@ -74,7 +88,8 @@ export async function serve(args = [], env = {}) {
       .find((each) => each.startsWith(`agent_fsm_${name} `));
     return line && Number(line.split(' ').at(-1));
   };
-  return Object.assign(running, { url, post, metric });
+  const ready = () => whileAlive(running, async () => (await fetch(`${url}/readyz`)).ok);
+  return Object.assign(running, { url, post, metric, ready });
 }
 
 /** An OTLP/HTTP destination. Set `answer` to reply with something other than 200. */
@@ -99,10 +114,4 @@ export async function sink() {
   return Object.assign(state, { url: `http://127.0.0.1:${server.address().port}`, server });
 }
 
-export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
+export { freePort } from './ports.mjs';

@@ -1,0 +1,87 @@
+import type { Connection } from '../kafka/connection.js';
+import { committedOffsets, offsetsAt } from '../kafka/read.js';
+import type { Context } from '../service/context.js';
+import type { Topics } from './topics.js';
+
+const TICK_MS = 150;
+/** How far the brokers' clocks may be behind ours. */
+const SKEW_MS = 250;
+
+/**
+ * Knows how far the whole group has read, in record time. A partition that has been read to its end is at the present,
+ * and any other at the time that its worker committed with its offset.
+ */
+export class GroupClock {
+  /** Every input record up to this time has been handed on. */
+  time = 0;
+  /** By partition, in offsets. */
+  lags: number[] = [];
+  /** When the brokers last answered. */
+  checked = 0;
+  private readonly times: number[];
+  /** The offsets of the slowest partitions, and when they last moved. */
+  private slowestAt = '';
+  private moved = Date.now();
+  private readonly began = Date.now();
+  /** The partitions that are no longer waited for, with the offsets at which they stalled. */
+  private readonly stalled = new Map<number, number>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly topics: Topics,
+    private readonly connection: Connection,
+  ) {
+    this.times = new Array(topics.partitions).fill(0);
+  }
+
+  /** Ends when the connection closes. */
+  async run(): Promise<void> {
+    const { connection, topics } = this;
+    const places = this.times.map((_, partition) => ({ topic: topics.names.input, partition }));
+    while (!connection.closed) {
+      try {
+        const now = Date.now();
+        const ends = await offsetsAt(connection, places, 'end');
+        this.advance(now, ends, await committedOffsets(connection, places));
+        await connection.pause(TICK_MS);
+      } catch {
+        // The connection knows its trouble, and /readyz tells of it.
+        await connection.pause(1000).catch(() => {});
+      }
+    }
+  }
+
+  /** How far the group is behind. Until a partition with records has committed, that is only known to be since our start. */
+  delay(now: number): number {
+    return now - (this.time || this.began);
+  }
+
+  advance(now: number, ends: readonly number[], committed: readonly { offset: number; note: string }[]): void {
+    const { times, stalled } = this;
+    // Time in which we could not look is no partition's fault.
+    if (now - this.checked > 20 * TICK_MS) this.moved = now;
+    this.checked = now;
+    this.lags = committed.map(({ offset }, partition) => Math.max(0, ends[partition]! - Math.max(0, offset)));
+    committed.forEach(({ offset, note }, partition) => {
+      times[partition] = Math.max(times[partition]!, this.lags[partition] ? Number(note) || 0 : now - SKEW_MS);
+      if (stalled.get(partition) !== offset) stalled.delete(partition);
+    });
+    const awaited = [...times.keys()].filter((partition) => !stalled.has(partition));
+    const slowest = Math.min(...awaited.map((partition) => times[partition]!));
+    if (awaited.length === 0) return;
+    const offsets = awaited
+      .map((partition) => (times[partition] === slowest ? committed[partition]!.offset : ''))
+      .join();
+    if (slowest > this.time || offsets !== this.slowestAt) this.moved = now;
+    this.slowestAt = offsets;
+    this.time = Math.max(this.time, slowest);
+    if (now - this.moved < 1000 * this.context.config.kafka.hold_seconds) return;
+    for (const partition of awaited.filter((each) => times[each] === slowest && this.lags[each])) {
+      stalled.set(partition, committed[partition]!.offset);
+      this.context.log.warn(
+        { partition },
+        'a partition has stalled; conversations go on without it (kafka.hold_seconds)',
+      );
+    }
+  }
+}

@@ -1,0 +1,145 @@
+import { causeOf } from '../config/input-error.js';
+import { partitionOf } from '../kafka/partitioner.js';
+import type { Outgoing } from '../kafka/write.js';
+import { convertRequest } from '../otlp/convert.js';
+import { countSpans, halve, unscored } from '../otlp/proto-select.js';
+import type { Context } from '../service/context.js';
+import type { Destination } from '../service/destination.js';
+import { Refusal } from '../service/refusal.js';
+import { keyOf } from './requests.js';
+import { PART_BYTES } from './stamp.js';
+import { roomIn, type Topics } from './topics.js';
+
+/** An export request in protobuf, on its way out. */
+export interface Scored {
+  bytes: Buffer;
+  spans: number;
+  trace: string;
+}
+
+export type DeadLetterCause = 'undecodable' | 'size' | 'rejected';
+
+/** Under the 4 MiB that gRPC servers commonly take. */
+const EXPORT_BYTES = 3 * 1024 * 1024;
+const LONGEST_PAUSE_MS = 5000;
+
+/** Where scored spans go: into records of the output topic, or to an OTLP destination. */
+export class Output {
+  constructor(
+    private readonly context: Context,
+    private readonly topics: Topics,
+    readonly destination: Destination | undefined,
+  ) {}
+
+  get name(): string {
+    return this.topics.names.output ? `the topic ${this.topics.names.output}` : this.destination!.name;
+  }
+
+  /** A request as a record of the output topic. Nothing, if it does not fit. */
+  recordFor(bytes: Buffer, trace: string, room = Number.POSITIVE_INFINITY): Outgoing | undefined {
+    const { names, outputPartitions } = this.topics;
+    const value = convertRequest(
+      bytes,
+      'protobuf',
+      this.context.config.export.encoding === 'json' ? 'json' : 'protobuf',
+    );
+    if (value.length > Math.min(room, roomIn(this.topics, names.output!))) return undefined;
+    return { topic: names.output!, partition: partitionOf(trace, outputPartitions), key: keyOf(trace), value };
+  }
+
+  /** A record for the dead-letter topic. Where even that is too small, its headers say where the original is. */
+  deadLetter(value: Buffer, cause: DeadLetterCause, detail: string, origin: string): Outgoing {
+    const topic = this.topics.names.deadLetters;
+    this.context.metrics.kafka_dead_letters_total.inc({ cause });
+    this.context.log.recurring({ origin, topic }, `a record went to the dead-letter topic (${cause})`);
+    const headers = { cause, detail: Buffer.from(detail).toString('utf8', 0, 100), origin };
+    return {
+      topic,
+      partition: 0,
+      key: null,
+      value: value.length <= roomIn(this.topics, topic) ? value : Buffer.alloc(0),
+      headers,
+    };
+  }
+
+  /**
+   * Gives the records to commit, and how many spans are thereby exported. A destination is sent the spans now, and is
+   * waited for as long as it takes. `pause` throws to give up.
+   */
+  async deliver(
+    requests: readonly Scored[],
+    origin: string,
+    pause: (ms: number) => Promise<void>,
+  ): Promise<{ records: Outgoing[]; spans: number }> {
+    const done = { records: [] as Outgoing[], spans: requests.reduce((sum, { spans }) => sum + spans, 0) };
+    // What is refused is split by span, then tried without our attributes, and only then given up.
+    const place = async (bytes: Buffer, trace: string, cause: DeadLetterCause, attempt: Attempt): Promise<void> => {
+      const objection = await attempt(bytes, trace);
+      if (!objection) return;
+      const halves = halve(bytes);
+      if (halves) for (const half of halves) await place(half, trace, cause, attempt);
+      else if (unscored(bytes) !== bytes && !(await attempt(unscored(bytes), trace)))
+        this.context.metrics.spans_unscored_total.inc({ cause: 'size' });
+      else {
+        done.spans--;
+        done.records.push(this.deadLetter(bytes, cause, objection, origin));
+      }
+    };
+    if (this.topics.names.output) {
+      const fit: Attempt = (bytes, trace) => {
+        // Readers of the topic need no more than their default limits, unless one span is larger.
+        const record = this.recordFor(bytes, trace, bytes.length > PART_BYTES && countSpans(bytes) > 1 ? 0 : undefined);
+        if (record) done.records.push(record);
+        return record ? undefined : 'the span is larger than the max.message.bytes of the output topic';
+      };
+      for (const { bytes, trace } of requests) await place(bytes, trace, 'size', fit);
+    } else {
+      const send: Attempt = (bytes) =>
+        this.send(bytes, pause, (rejected) => {
+          done.spans -= rejected;
+        });
+      for (const bytes of joined(requests)) await place(bytes, '', 'rejected', send);
+    }
+    return done;
+  }
+
+  private async send(
+    bytes: Buffer,
+    pause: (ms: number) => Promise<void>,
+    onRejected: (spans: number) => void,
+  ): Promise<string | undefined> {
+    const { metrics, log } = this.context;
+    for (let wait = 100; ; wait = Math.min(LONGEST_PAUSE_MS, 2 * wait)) {
+      try {
+        onRejected(Number((await this.destination!.send(bytes, 'protobuf')).partialSuccess?.rejectedSpans ?? 0));
+        return undefined;
+      } catch (error) {
+        const refusal = error instanceof Refusal ? error : new Refusal(503, causeOf(error));
+        // Only these speak of the spans. A wrong token or path will be mended, and the spans wait for that in Kafka.
+        const final = refusal.status === 400 || refusal.status === 413;
+        metrics.export_failures_total.inc({ retryable: String(!final) });
+        if (final) return refusal.forLog;
+        log.recurring({ cause: refusal.forLog }, 'the destination did not take the spans; they wait in Kafka');
+        await pause(Math.max(wait, Math.min(60_000, 1000 * Number(refusal.retryAfter)) || 0));
+      }
+    }
+  }
+}
+
+/** Tries to get a request out, and says what is wrong with it if it cannot. */
+type Attempt = (bytes: Buffer, trace: string) => string | undefined | Promise<string | undefined>;
+
+/** Protobuf requests laid end to end are one request. */
+function* joined(requests: readonly Scored[]): Generator<Buffer> {
+  let parts: Buffer[] = [];
+  let size = 0;
+  for (const { bytes } of requests) {
+    if (size > 0 && size + bytes.length > EXPORT_BYTES) {
+      yield Buffer.concat(parts);
+      [parts, size] = [[], 0];
+    }
+    parts.push(bytes);
+    size += bytes.length;
+  }
+  if (size > 0) yield Buffer.concat(parts);
+}

@@ -1,0 +1,50 @@
+import { partitionOf } from '../kafka/partitioner.js';
+import { decodeBatch } from '../otlp/batch.js';
+import { convertRequest } from '../otlp/convert.js';
+import { DecodeError } from '../otlp/limits.js';
+import { type ProtoSpan, scanSpans } from '../otlp/proto-scan.js';
+import type { Encoding } from '../otlp/span.js';
+
+export interface Request {
+  bytes: Buffer;
+  spans: ProtoSpan[];
+}
+
+/** Within a group every request is protobuf, which can be split and joined without being decoded. Throws a DecodeError. */
+export function openRequest(given: Buffer, encoding: Encoding): Request {
+  if (encoding === 'json' && decodeBatch(given, 'json').spans.length === 0)
+    return { bytes: Buffer.alloc(0), spans: [] };
+  try {
+    const bytes = convertRequest(given, encoding, 'protobuf');
+    return { bytes, spans: scanSpans(bytes) };
+  } catch (error) {
+    throw error instanceof DecodeError ? error : new DecodeError('not valid OTLP JSON: a field has the wrong type');
+  }
+}
+
+/** A record does not say how it is encoded, and a line break before JSON looks like the start of protobuf. */
+export function openRecord(value: Buffer): Request {
+  const maybeJson = /^\ufeff?\s*\{/.test(value.toString('utf8', 0, 64));
+  let request: Request;
+  try {
+    request = openRequest(value, maybeJson ? 'json' : 'protobuf');
+  } catch (error) {
+    if (!maybeJson || value[0] !== 0x0a) throw error;
+    request = openRequest(value, 'protobuf');
+  }
+  if (request.spans.length === 0 && value.length > 0) throw new DecodeError('it holds no OTLP spans');
+  return request;
+}
+
+/** Spans by the partition that their trace belongs to. */
+export function byPartition(spans: readonly ProtoSpan[], partitions: number): Map<number, ProtoSpan[]> {
+  const groups = new Map<number, ProtoSpan[]>();
+  for (const span of spans) {
+    const partition = partitionOf(span.traceId, partitions);
+    if (!groups.get(partition)?.push(span)) groups.set(partition, [span]);
+  }
+  return groups;
+}
+
+/** A trace id as a record's key. Valid ones have 32 characters. */
+export const keyOf = (trace: string): string => trace.slice(0, 200);

@@ -1,0 +1,107 @@
+import { InputError } from '../config/input-error.js';
+import type { Config } from '../config/schema.js';
+import { administer, type TopicFacts } from '../kafka/admin.js';
+import { Connection } from '../kafka/connection.js';
+import { RECORD_OVERHEAD } from '../kafka/write.js';
+
+type Role = 'input' | 'repartition' | 'changelog' | 'archive' | 'labels' | 'models' | 'calls' | 'deadLetters';
+
+/** The topics of a group, as they were found at start. */
+export interface Topics {
+  names: Record<Role, string> & { output: string | undefined };
+  /** Of the input topic, and of those that go with it. */
+  partitions: number;
+  outputPartitions: number;
+  /** The largest batch that each takes, by name. */
+  limits: Map<string, number>;
+}
+
+const DEFAULT_PARTITIONS = 6;
+const HOUR = 3_600_000;
+/** The least that our own topics must take. Kafka's default is a little more. */
+const LEAST_LIMIT = 1_000_000;
+
+/** The largest value that a topic takes. */
+export const roomIn = ({ limits }: Topics, topic: string): number => limits.get(topic)! - RECORD_OVERHEAD;
+
+export const connectTo = ({ kafka }: Config, { limits }: Topics): Connection =>
+  new Connection(kafka, [...limits.keys()]);
+
+function checkPolicy(topic: string, { configs }: TopicFacts, wanted: string): void {
+  const policy = configs['cleanup.policy'];
+  if (policy === wanted) return;
+  const harm = wanted === 'compact' ? 'delete state that is still in use' : 'drop all but the last record of each key';
+  throw new InputError(`the topic ${topic} has cleanup.policy=${policy}, which would ${harm}; set it to ${wanted}`);
+}
+
+/** Creates the topics that are missing, and checks the others. */
+export function prepareTopics({ kafka, archive, export: { url } }: Config): Promise<Topics> {
+  const own = (suffix: string): string => `${kafka.group}.${suffix}`;
+  const names: Topics['names'] = {
+    input: kafka.topic,
+    output: kafka.output_topic ?? (url ? undefined : `${kafka.topic}_scored`),
+    repartition: own('repartition'),
+    changelog: own('changelog'),
+    archive: own('archive'),
+    labels: own('labels'),
+    models: own('models'),
+    calls: own('calls'),
+    deadLetters: own('dead-letters'),
+  };
+  if (names.output === names.input) throw new InputError('kafka.output_topic must differ from kafka.topic');
+
+  return administer(kafka, async (ensure) => {
+    const limits = new Map<string, number>();
+    const prepare = async (
+      topic: string,
+      partitions: number,
+      configs: Record<string, string | number> = {},
+    ): Promise<number> => {
+      const wish = { 'cleanup.policy': 'delete', 'max.message.bytes': kafka.record_bytes, ...configs };
+      const found = await ensure(topic, {
+        partitions,
+        configs: Object.fromEntries(Object.entries(wish).map(([name, value]) => [name, String(value)])),
+      });
+      checkPolicy(topic, found, wish['cleanup.policy']);
+      limits.set(topic, Number(found.configs['max.message.bytes']));
+      return found.partitions;
+    };
+    const prepareOwn: typeof prepare = async (topic, wanted, configs) => {
+      const found = await prepare(topic, wanted, configs);
+      if (found !== wanted) {
+        const why = wanted > 1 ? `as many as ${names.input}, ${wanted}` : '1';
+        throw new InputError(
+          `the topic ${topic} has ${found} partitions, and needs ${why}; to change the count, start a new kafka.group`,
+        );
+      }
+      if (limits.get(topic)! < LEAST_LIMIT)
+        throw new InputError(`the topic ${topic} needs a max.message.bytes of at least ${LEAST_LIMIT}`);
+      return found;
+    };
+
+    // With the broker's time on each record, the order of a conversation's turns does not rest on the senders' clocks.
+    const partitions = await prepare(names.input, kafka.partitions ?? DEFAULT_PARTITIONS, {
+      'message.timestamp.type': 'LogAppendTime',
+    });
+    if (kafka.partitions && partitions !== kafka.partitions)
+      throw new InputError(
+        `the topic ${names.input} has ${partitions} partitions, but kafka.partitions is ${kafka.partitions}`,
+      );
+    const kept = (bytes: number): Record<string, number> => ({
+      'retention.ms': Math.ceil(archive.max_days * 24 * HOUR),
+      'retention.bytes': Math.ceil(bytes),
+      'segment.bytes': Math.min(2 ** 30, Math.max(2 * kafka.record_bytes, Math.ceil(bytes / 8))),
+    });
+    // Kafka never compacts the segment that it is writing to, so small ones keep a restore short.
+    const compacted = { 'cleanup.policy': 'compact', 'segment.bytes': 4 * kafka.record_bytes, 'segment.ms': HOUR };
+    await prepareOwn(names.changelog, partitions, compacted);
+    await prepareOwn(names.repartition, partitions, { 'segment.bytes': 4 * kafka.record_bytes, 'segment.ms': HOUR });
+    await prepareOwn(names.archive, partitions, kept(archive.max_bytes / partitions));
+    await prepareOwn(names.labels, 1, kept(archive.max_bytes / 8));
+    await prepareOwn(names.models, 1, compacted);
+    await prepareOwn(names.calls, 1, { 'retention.ms': HOUR, 'segment.ms': HOUR });
+    await prepare(names.deadLetters, 1);
+    const outputPartitions = names.output ? await prepare(names.output, partitions) : 0;
+    return { names, partitions, outputPartitions, limits };
+  });
+}

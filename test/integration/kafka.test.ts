@@ -1,0 +1,257 @@
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { partitionOf } from '../../src/kafka/partitioner.js';
+import { startBroker } from '../support/broker.mjs';
+import { certificate } from '../support/certificates.js';
+import { collector } from '../support/collector.js';
+import { corpus } from '../support/corpus.js';
+import { createTopic, groupSettings, javaTool, openGroup, protobuf } from '../support/kafka.js';
+import { cli, freePort, scratch, sink, until } from '../support/processes.js';
+import { hex, request, stuckRun, tool, verdictOf } from '../support/spans.js';
+import { storeContract } from '../support/store-contract.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'agent-fsm-test-'));
+const tls = certificate(folder);
+const securePort = await freePort();
+let broker;
+beforeAll(async () => {
+  const login = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_worker="secret";';
+  broker = await startBroker((listeners) => [
+    `listeners=${listeners},SASL_SSL://127.0.0.1:${securePort}`,
+    'listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL',
+    'ssl.keystore.type=PEM',
+    `ssl.keystore.location=${tls.both}`,
+    'sasl.enabled.mechanisms=PLAIN',
+    `listener.name.sasl_ssl.plain.sasl.jaas.config=${login}`,
+    'log.cleaner.backoff.ms=200',
+  ]);
+});
+afterAll(async () => {
+  await broker?.stop();
+  rmSync(folder, { recursive: true });
+});
+
+const group = (kafka, rest) => openGroup({ kafka: groupSettings(broker, kafka), ...rest });
+const atLeast = (count, read) =>
+  until(async () => {
+    const found = await read();
+    return found.length >= count && found;
+  });
+const keyed = (spans, more) => ({
+  partition: partitionOf(spans[0].traceId, 3),
+  key: spans[0].traceId,
+  value: protobuf(request(spans)),
+  ...more,
+});
+const turn = (id, n) => tool('a', { trace: `${id}/${n}`, at: n, attributes: { 'gen_ai.conversation.id': id } });
+
+async function twoWorkers({ worker }) {
+  const workers = await Promise.all([worker(), worker()]);
+  await until(
+    async () => (await Promise.all(workers.map((each) => each.metric('kafka_partitions')))).sort().join() === '1,2',
+  );
+  return workers;
+}
+
+describe('the contract of a store', () =>
+  storeContract(() => ({ kafka: groupSettings(broker, { session_seconds: 4 }) })));
+
+test('Collector → Kafka → workers → Kafka → Collector, in every encoding and compression, keyed or not', async () => {
+  const it = await group();
+  const { names } = it.topics;
+  const brokers = [broker.address];
+  const forms = ['none', 'gzip', 'snappy', 'lz4', 'zstd'].map((compression, i) => ({
+    brokers,
+    traces: { topic: names.input, encoding: i % 2 ? 'otlp_json' : 'otlp_proto' },
+    producer: { compression },
+    partition_traces_by_id: i > 0,
+  }));
+  const destination = await sink();
+  await collector({ otlp_http: { endpoint: destination.url } }, undefined, {
+    kafka: { brokers, traces: { topics: [names.output] }, initial_offset: 'earliest' },
+  });
+  await twoWorkers(it);
+  for (const [i, kafka] of forms.entries()) {
+    const front = await collector({ kafka: { ...kafka, sending_queue: { enabled: false } } });
+    const body = (span) => JSON.stringify(request([span]));
+    for (const span of stuckRun(i))
+      await fetch(`${front.url}/v1/traces`, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body: body(span),
+      });
+    await front.stop();
+  }
+  // The Collector reads uncommitted records, so it may see a span twice.
+  const distinct = () => [...new Map(destination.spans.map((span) => [span.spanId, span])).values()];
+  const reports = (await atLeast(35, distinct)).map(verdictOf).filter((verdict) => verdict['run.steps']);
+  expect(reports.map((verdict) => [verdict['run.steps'], verdict['run.alarm']])).toEqual(Array(5).fill([6, true]));
+  // We must key as the Collector does, or every span would take a detour.
+  const own = (await it.read(names.input)).filter(({ key }) => key);
+  expect(new Set(own.map(({ key }) => partitionOf(String(key), 3)))).toEqual(new Set([0]));
+});
+
+test("a Java producer's snappy and lz4 are read", async () => {
+  const it = await group();
+  await it.worker();
+  for (const codec of ['snappy', 'lz4']) {
+    const producer = javaTool(
+      broker,
+      'ConsoleProducer',
+      '--topic',
+      it.topics.names.input,
+      '--compression-codec',
+      codec,
+    );
+    producer.child.stdin.end(
+      `${JSON.stringify(request([tool(codec, { trace: codec, result: 'word '.repeat(30_000) })]))}\n`,
+    );
+  }
+  expect((await atLeast(2, it.output)).map((span) => verdictOf(span).activity).sort()).toEqual([
+    'tool:lz4',
+    'tool:snappy',
+  ]);
+});
+
+test('two application processes send one conversation to two workers, and either worker answers for it', async () => {
+  const it = await group();
+  const workers = await twoWorkers(it);
+  for (const { url } of workers) execFileSync(process.execPath, ['test/integration/turn.mjs', url, 'shared']);
+  const spans = await atLeast(12, it.output);
+  expect(spans.flatMap((span) => verdictOf(span)['run.steps'] ?? []).sort()).toEqual([3, 6]);
+  for (const { url } of workers)
+    for (const id of ['shared', spans[0].traceId])
+      expect(await (await fetch(`${url}/v1/runs/${id}`)).json()).toMatchObject({ id: 'shared', steps: 6 });
+});
+
+test('one worker rebuilds from what all have seen, by itself, and all take up the result', async () => {
+  const it = await group({}, { rebuild: { check_seconds: 0.2 } });
+  const workers = await twoWorkers(it);
+  await workers[0].post({ resourceSpans: corpus(120).flatMap((run) => run.request.resourceSpans) });
+  const list = async ({ url }) => (await fetch(`${url}/v1/models`)).json();
+  const version = await until(async () => (await list(workers[0])).current);
+  for (const worker of workers) {
+    await until(() => worker.metric(`model_created_seconds{version="${version}"}`));
+    expect(await (await fetch(`${worker.url}/v1/models/pin`, { method: 'POST' })).json()).toMatchObject({
+      pinned: true,
+    });
+    expect((await fetch(`${worker.url}/v1/models/rollback`, { method: 'POST' })).status).toBe(400);
+  }
+  expect(workers.filter(({ stderr }) => stderr.includes('rebuild: promoted'))).toHaveLength(1);
+});
+
+test('an undecodable record goes to the dead-letter topic, and its partition goes on', async () => {
+  const it = await group();
+  const bad = [
+    Buffer.from('not a request'),
+    Buffer.from('{"spans": 1}'),
+    protobuf(request(stuckRun(1))).subarray(0, 99),
+  ];
+  const good = keyed([tool('a')]);
+  await it.write([
+    ...bad.map((value) => ({ partition: good.partition, value })),
+    { partition: good.partition, value: null },
+    good,
+  ]);
+  const worker = await it.worker();
+  expect((await atLeast(1, it.output)).map(verdictOf)).toMatchObject([{ step: 1 }]);
+  const letters = await it.read(it.topics.names.deadLetters);
+  expect(letters.map(({ value }) => value)).toEqual(bad);
+  expect(String(letters[0].headers.origin)).toBe(`${it.topics.names.input}/${good.partition}@0`);
+  expect(await worker.metric('kafka_dead_letters_total{cause="undecodable"}')).toBe(3);
+});
+
+test('large requests are split by span, and a span that cannot fit goes on unscored or is refused', async () => {
+  const kafka = groupSettings(broker, { record_bytes: 3_000_000 });
+  await createTopic(kafka, kafka.topic, 3, { 'max.message.bytes': '1500000' });
+  const it = await openGroup({ kafka });
+  const worker = await it.worker();
+  const attributes = { 'gen_ai.conversation.id': 'big' };
+  const sized = [6e5, 6e5, 6e5, 14e5, 2e6, 4e6].map((size, at) =>
+    tool('a', { at, attributes, result: 'x'.repeat(size) }),
+  );
+  expect((await (await worker.post(request(sized))).json()).partialSuccess).toMatchObject({ rejectedSpans: '1' });
+  expect((await atLeast(5, it.output)).map((span) => verdictOf(span).step).sort()).toEqual([1, 2, 3, 4, undefined]);
+  expect([
+    await worker.metric('spans_unscored_total{cause="size"}'),
+    await worker.metric('spans_refused_total'),
+  ]).toEqual([1, 1]);
+});
+
+test('spans wait in Kafka for a destination that is down, and only one that it rejects is set aside', async () => {
+  const destination = await sink();
+  const it = await group({}, { export: { url: destination.url } });
+  const worker = await it.worker();
+  destination.answer = () => ({ status: 401 });
+  await worker.post(request([tool('a', { at: 1 }), tool('poison', { at: 2 }), tool('c', { at: 3 })]));
+  await until(async () => (await worker.metric('export_failures_total{retryable="true"}')) > 1);
+  await until(() => worker.metric(`kafka_lag{partition="${partitionOf(hex('t', 32), 3)}"}`));
+  destination.answer = (body) => ({ status: body.includes('poison') ? 400 : 200 });
+  expect(String((await atLeast(1, () => it.read(it.topics.names.deadLetters)))[0].headers.cause)).toBe('rejected');
+  expect(destination.spans.map((span) => verdictOf(span).step)).toEqual([1, 3]);
+});
+
+test('a backlog closes no run early, and a compacted changelog restores open runs and no forgotten one', async () => {
+  const kafka = groupSettings(broker);
+  await createTopic(kafka, kafka.topic, 3);
+  const eager = { 'cleanup.policy': 'compact', 'segment.ms': '100', 'min.cleanable.dirty.ratio': '0' };
+  await createTopic(kafka, `${kafka.group}.changelog`, 3, eager);
+  const it = await openGroup({ kafka });
+  // Twenty minutes between turns, over seven hours; and a run that ended at their start.
+  const timestamp = (n) => Date.now() - (21 - n) * 1_200_000;
+  const turns = Array.from({ length: 21 }, (_, n) => keyed([turn('long', n)], { timestamp: timestamp(n) }));
+  await it.write([keyed([turn('over', 0)], { timestamp: timestamp(0) }), ...turns]);
+  const first = await it.worker();
+  const steps = async (count) => {
+    const spans = new Map((await atLeast(count, it.output)).map((span) => [span.traceId, verdictOf(span).step]));
+    return (id, ...numbers) => numbers.map((n) => spans.get(hex(`${id}/${n}`, 32)));
+  };
+  expect((await steps(22))('long', ...turns.keys())).toEqual(turns.map((_, n) => n + 1));
+
+  let filler = 0;
+  await until(async () => {
+    await first.post(request(Array.from({ length: 9 }, () => tool('a', { trace: filler++ }))));
+    const stored = await it.read(it.topics.names.changelog, 3);
+    return (
+      !stored.some(({ key, value }) => value && String(key).includes('over')) && stored.some(({ value }) => !value)
+    );
+  });
+  await atLeast(22 + filler, it.output);
+  await first.stop();
+  await (await it.worker()).post(request([turn('long', 21), turn('over', 1)]));
+  const after = await steps(24 + filler);
+  expect([after('long', 21), after('over', 1)]).toEqual([[22], [1]]);
+});
+
+test('a wrong topic, address or login is refused at start with its cause; TLS and SASL work', async () => {
+  const refusal = (kafka) =>
+    cli(['serve', '--listen', '127.0.0.1:0', '--config', scratch().file('c.yaml', JSON.stringify({ kafka }))]).stderr;
+  const wrong = async (suffix, partitions, policy) => {
+    const kafka = groupSettings(broker);
+    await createTopic(kafka, kafka.group + suffix, partitions, { 'cleanup.policy': policy });
+    return refusal(kafka);
+  };
+  expect(await wrong('.changelog', 2, 'compact')).toMatch(/changelog has 2 partitions, and needs as many as \S+-in, 3/);
+  expect(await wrong('.changelog', 3, 'delete')).toMatch(/changelog has cleanup.policy=delete.*set it to compact/);
+  expect(await wrong('-in', 3, 'compact')).toMatch(/-in has cleanup.policy=compact.*set it to delete/);
+  expect(refusal({ brokers: `127.0.0.1:${await freePort()}`, connect_seconds: 1 })).toMatch(
+    /cannot use Kafka at 127.*ECONNREFUSED/,
+  );
+
+  const secure = {
+    brokers: [`127.0.0.1:${securePort}`],
+    connect_seconds: 1,
+    tls: { ca_file: tls.cert },
+    sasl: { username: 'worker', password: 'secret' },
+  };
+  expect(refusal({ ...secure, tls: { enabled: true } })).toMatch(/self-signed certificate/);
+  expect(refusal({ ...secure, connect_seconds: 30, sasl: { username: 'worker', password: 'guess' } })).toMatch(
+    /authentication failed/i,
+  );
+  const it = await group({ ...secure, connect_seconds: 30 });
+  await (await it.worker()).post(request([tool('a')]));
+  expect((await atLeast(1, it.output)).map(verdictOf)).toMatchObject([{ step: 1 }]);
+});

@@ -1,0 +1,137 @@
+// What must hold wherever cursors are kept. It runs against the data directory, and against Kafka.
+import { expect, test } from 'vitest';
+import { corpus } from './corpus.js';
+import { startEngine } from './engine.js';
+import { scratch, serve, sink, until } from './processes.js';
+import { agent, hex, request, span, stuckRun, tool, verdictOf } from './spans.js';
+
+const named = (id) => ({ 'gen_ai.conversation.id': id });
+
+/** `place` gives the settings that say where state is kept. */
+export function storeContract(place) {
+  async function open(settings = {}) {
+    const { file } = scratch();
+    const destination = await sink();
+    const config = { rebuild: { enabled: false }, export: { url: destination.url }, ...place(file), ...settings };
+    const args = ['--config', file('config.yaml', JSON.stringify(config))];
+    let service;
+    const begin = async () => {
+      service = await serve(args);
+      await service.ready();
+    };
+    await begin();
+    return {
+      restart: (signal) => service.stop(signal).then(begin),
+      metric: (name) => service.metric(name),
+      async send(spans) {
+        const before = destination.spans.length;
+        const exported = await service.metric('spans_exported_total');
+        expect((await service.post(request(spans))).status).toBe(200);
+        await until(async () => (await service.metric('spans_exported_total')) >= exported + spans.length);
+        return until(() => {
+          const arrived = new Map(destination.spans.slice(before).map((each) => [each.spanId, each]));
+          return (
+            spans.every(({ spanId }) => arrived.has(spanId)) &&
+            spans.map(({ spanId }) => verdictOf(arrived.get(spanId)))
+          );
+        });
+      },
+      async api(title, body) {
+        const [method, path] = title.split(' ');
+        return (await fetch(service.url + path, { method, body: JSON.stringify(body) })).json();
+      },
+    };
+  }
+
+  /** Sends each request in turn, restarting at each signal, and expects what an engine that never stopped gives. */
+  async function expectUnbroken(script) {
+    const [host, unbroken] = [await open(), startEngine()];
+    const all = [];
+    for (const step of script) {
+      if (typeof step === 'string') await host.restart(step);
+      else {
+        const verdicts = await host.send(step);
+        expect(verdicts).toEqual(unbroken.send(step));
+        all.push(...verdicts);
+      }
+    }
+    return all;
+  }
+
+  test('runs and conversations go on across restarts, and a duplicate gets the same attributes', async () => {
+    const stuck = stuckRun('stuck');
+    const step = (turn) => tool('a', { trace: turn, at: 10 * turn + 1, args: 'x', result: 'no' });
+    const end = (turn) => agent({ trace: turn, at: 10 * turn, ms: 5, attributes: named('late') });
+    const verdicts = await expectUnbroken([
+      [...stuck.slice(0, 2), step(1)],
+      [end(1)],
+      [step(2)],
+      'SIGKILL',
+      [stuck[2], end(2), span({ trace: 'plain' })],
+      [step(3)],
+      'SIGTERM',
+      [...stuck, end(3)],
+      [step(1), end(1)],
+    ]);
+    expect(verdicts.filter((verdict) => verdict['run.alarm']).map((verdict) => verdict['run.steps'])).toEqual([6, 3]);
+  });
+
+  test('a late parent replaces its child as the step, and steps move between conversations', async () => {
+    const mcp = { 'mcp.method.name': 'tools/call', ...named('first') };
+    const verdicts = await expectUnbroken([
+      [tool('get', { at: 2, parent: 'outer', attributes: mcp })],
+      [tool('files_get', { at: 1, id: 'outer', ms: 5, attributes: named('first') })],
+      ...['b', 'c', 'd'].flatMap((name, i) => [
+        [tool(name, { at: 11 + 10 * i, parent: name })],
+        [agent({ id: name, parent: 'root', at: 10 + 10 * i, ms: 5, attributes: named(name) })],
+      ]),
+      [tool('e', { trace: 'next', at: 99, attributes: named('first') })],
+    ]);
+    expect(verdicts.map((verdict) => verdict.step ?? verdict['run.steps'])).toEqual([1, 1, 2, 1, 2, 1, 2, 1, 2]);
+  });
+
+  test('a run is found by its conversation id and by its traces, until it is forgotten for good', async () => {
+    const host = await open({ runs: { idle_seconds: 10, settle_seconds: 10, keep_seconds: 1 } });
+    const turn = (trace) => tool('a', { trace, at: trace, attributes: named('Talk') });
+    await host.send([turn(1), tool('b', { trace: 'alone' })]);
+    const found = await Promise.all(
+      ['Talk', hex(1, 32), hex('alone', 32).toUpperCase()].map((id) => host.api(`GET /v1/runs/${id}`)),
+    );
+    expect(found.map(({ state }) => state)).toEqual(['tool:a', 'tool:a', 'tool:b']);
+    await until(async () => (await host.api('GET /v1/runs/Talk')).error?.startsWith('no open'));
+    expect(await host.metric('runs_closed_total{service="shop"}')).toBeGreaterThan(0);
+    await host.restart('SIGTERM');
+    expect((await host.send([turn(2)]))[0].step).toBe(1);
+  });
+
+  test('runs, labels, versions and a pin outlast restarts, and a run keeps the model that it began with', async () => {
+    const host = await open();
+    const step = async (trace, at) => (await host.send([tool('search', { trace, at, args: 'x' })]))[0];
+    const runs = corpus(200);
+    await host.send(runs.flatMap(({ spans }) => spans));
+    const first = await host.api('POST /v1/rebuild');
+    expect(first).toMatchObject({ result: 'promoted', coverage: [{ runs: 200, labelled: 0 }] });
+    await until(async () => (await step(Math.random(), 1)).model);
+    expect((await step('early', 1)).model).toBe(`shop@${first.version}`);
+
+    await host.api(
+      'POST /v1/labels',
+      runs.map(({ id, outcome }) => ({ id, outcome })),
+    );
+    await host.restart('SIGTERM');
+    const second = await host.api('POST /v1/rebuild');
+    expect(second).toMatchObject({ result: 'promoted', coverage: [{ runs: 200, labelled: 200 }] });
+    expect(await step('early', 2)).toMatchObject({ step: 2, model: `shop@${first.version}` });
+    expect(await step('late', 1)).toMatchObject({ risk: expect.any(Number), model: `shop@${second.version}` });
+
+    await host.api('POST /v1/models/rollback');
+    await host.restart('SIGKILL');
+    expect(await host.api('GET /v1/models')).toMatchObject({
+      current: first.version,
+      pinned: true,
+      versions: { length: 2 },
+      decisions: { length: 2 },
+    });
+    expect((await step('late', 2)).model).toBe(`shop@${second.version}`);
+  });
+}
