@@ -19,6 +19,13 @@ export async function urlOf(service) {
   throw new Error('agent-fsm serve did not start');
 }
 
+/** The SDK, as the agent sets it up. */
+export const tracing = (url) =>
+  new BasicTracerProvider({
+    resource: resourceFromAttributes({ 'service.name': 'refund-agent' }),
+    spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter({ url: `${url}/v1/traces` }))],
+  });
+
 /** `received` collects the OTLP JSON requests that reach the backend. */
 export async function startPipeline(flags = []) {
   const received = [];
@@ -30,12 +37,8 @@ export async function startPipeline(flags = []) {
   const exportTo = `http://127.0.0.1:${backend.address().port}`;
   const service = spawn(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0', '--export', exportTo, ...flags]);
   process.on('exit', () => service.kill());
-  const exporter = new OTLPTraceExporter({ url: `${await urlOf(service)}/v1/traces` });
+  const provider = tracing(await urlOf(service));
   service.stderr.resume();
-  const provider = new BasicTracerProvider({
-    resource: resourceFromAttributes({ 'service.name': 'refund-agent' }),
-    spanProcessors: [new BatchSpanProcessor(exporter)],
-  });
   return {
     received,
     tracer: provider.getTracer('demo'),

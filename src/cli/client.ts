@@ -53,7 +53,11 @@ export async function connect(options: ClientOptions): Promise<Client> {
   const config = configOf(options);
   const { data_dir: dataDir, api_token: token } = config;
   if (options.url || !dataDir)
-    return remote(options.url ?? `http://${config.listen.replace(/^(?:0\.0\.0\.0)?:/, '127.0.0.1:')}`, token);
+    return remote(
+      options.url ??
+        `http${config.tls.cert_file ? 's' : ''}://${config.listen.replace(/^(?:0\.0\.0\.0)?:/, '127.0.0.1:')}`,
+      token,
+    );
   if (!existsSync(dataDir)) throw new InputError(`there is no data directory ${dataDir}`);
   const address = existsSync(addressFile(dataDir)) ? readFileSync(addressFile(dataDir), 'utf8') : undefined;
   return local(config).catch((error: unknown) => {

@@ -6,7 +6,9 @@ import { type Models, symbolsDigest } from '../model/models.js';
 /** The flags that stand for a setting. */
 const SETTING_OF = {
   listen: 'listen',
+  listenGrpc: 'listen_grpc',
   export: 'export.url',
+  exportProtocol: 'export.protocol',
   dataDir: 'data_dir',
   model: 'model',
   brokers: 'kafka.brokers',
@@ -16,13 +18,13 @@ const SETTING_OF = {
 
 export type Options = { config?: string; labels?: string } & { [Flag in keyof typeof SETTING_OF]?: string | number };
 
-export function configOf(options: Options): Config {
+export function configOf(options: Options, exporting = false): Config {
   const flags = Object.entries(SETTING_OF).flatMap(([flag, path]) => {
     const value = options[flag as keyof Options];
     const source = `--${flag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
     return value === undefined ? [] : [{ path, value, source }];
   });
-  return loadConfig(options.config, process.env, flags);
+  return loadConfig(options.config, process.env, flags, exporting);
 }
 
 export function modelsOf(config: Config, warn: (message: string) => void): Models | undefined {

@@ -3,7 +3,7 @@ import { startService } from '../service/service.js';
 import { configOf, modelsOf, type Options } from './options.js';
 
 export async function serve(options: Options): Promise<void> {
-  const config = configOf(options);
+  const config = configOf(options, true);
   const log = createLog(config.log_level);
   // The handlers are in place before the port opens, and stay: npm and a terminal can each deliver the same signal.
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));

@@ -24,6 +24,7 @@ export const agentSettingsSchema = z.strictObject({
   agent: z.string().optional(),
   false_alarms: shareSchema.optional(),
   exempt: z.array(z.string()).default([]),
+  declared: z.string().min(1).optional(),
   mute_until: timeSchema.optional(),
 });
 
@@ -34,12 +35,13 @@ const entriesFor = ({ agents }: Config, identity: Identity): Config['agents'] =>
     ),
   );
 
-/** The config as it applies to one agent. Exempt tools add up, and the last budget that matches wins. */
+/** The config as it applies to one agent. Exempt tools add up, and the last budget or machine that matches wins. */
 export function configFor(config: Config, identity: Identity): Config {
   const entries = entriesFor(config, identity);
   if (entries.length === 0) return config;
   return {
     ...config,
+    declared: entries.findLast((entry) => entry.declared)?.declared ?? config.declared,
     alarm: {
       ...config.alarm,
       false_alarms: entries.findLast((entry) => entry.false_alarms)?.false_alarms ?? config.alarm.false_alarms,

@@ -1,9 +1,10 @@
-import { Document, isNode, LineCounter, parse, parseDocument } from 'yaml';
+import { parse } from 'yaml';
 import { InputError } from './input-error.js';
 import { nearMiss, parseConfig } from './parse.js';
 import type { Config } from './schema.js';
 import { ENV_PREFIX, listSettings } from './settings.js';
-import { readText } from './text-file.js';
+import { standardSettings } from './standard-env.js';
+import { readYaml } from './yaml-file.js';
 
 /** A setting given outside the file. `source` is the flag or variable that gave it. */
 export interface Override {
@@ -31,21 +32,6 @@ function fromEnvironment(env: NodeJS.ProcessEnv): Override[] {
   });
 }
 
-function readYaml(file: string, lineCounter: LineCounter): { document: Document; settings: unknown } {
-  const text = readText(file, 'config file').normalize().replace(/\r\n?/g, '\n').replaceAll('\u00a0', ' ');
-  // YAML forbids tabs for indenting, so we look for the width that the author's editor gave them.
-  const widened = [4, 2, 8].map((width) => text.replace(/^\t+/gm, (tabs) => ' '.repeat(width * tabs.length)));
-  const valid = widened.find((each) => parseDocument(each).errors.length === 0);
-  const document = parseDocument(valid ?? text, { lineCounter, merge: true });
-  try {
-    if (document.errors[0]) throw document.errors[0];
-    return { document, settings: document.toJS() ?? {} };
-  } catch (error) {
-    // Later lines of the message quote the file, which may hold a secret.
-    throw new InputError(`${file}: not valid YAML: ${(error as Error).message.split(/:?\n/)[0]}`);
-  }
-}
-
 /** Sets a dotted path, unless the file has something other than a section there: the schema will report that. */
 function apply(settings: unknown, [key, ...rest]: string[], value: unknown): void {
   if (typeof settings !== 'object' || !settings || !key) return;
@@ -54,29 +40,42 @@ function apply(settings: unknown, [key, ...rest]: string[], value: unknown): voi
   apply(section[key], rest, value);
 }
 
+const valueAt = (settings: unknown, path: string): unknown =>
+  path.split('.').reduce((section, key) => (section as Record<string, unknown> | undefined)?.[key], settings);
+
 /** An empty value stands for the default, and a number may be in quotes. */
 function loosen(settings: unknown): void {
   for (const { path, schema } of listSettings()) {
-    const keys = path.split('.');
-    const value = keys.reduce((section, key) => (section as Record<string, unknown> | undefined)?.[key], settings);
+    const value = valueAt(settings, path);
     const numeric =
       (schema.type === 'number' || schema.type === 'integer') && typeof value === 'string' && /^[\d.]+$/.test(value);
-    if (value === null || numeric) apply(settings, keys, numeric ? Number(value) : undefined);
+    if (value === null || numeric) apply(settings, path.split('.'), numeric ? Number(value) : undefined);
   }
 }
 
-/** Reads the settings. Flags win over the environment, which wins over the file. */
-export function loadConfig(file: string | undefined, env: NodeJS.ProcessEnv, flags: Override[] = []): Config {
-  const lines = new LineCounter();
-  const { document, settings } = file ? readYaml(file, lines) : { document: new Document(), settings: {} };
+/**
+ * Reads the settings. Flags win over the environment, which wins over the file. With `exporting`, the standard
+ * OpenTelemetry variables fill in what all of those leave open.
+ */
+export function loadConfig(
+  file: string | undefined,
+  env: NodeJS.ProcessEnv,
+  flags: Override[] = [],
+  exporting = false,
+): Config {
+  const { content: settings, placeOf } = file
+    ? readYaml(file, 'config file')
+    : { content: {}, placeOf: () => 'config' };
   const overrides = [...fromEnvironment(env), ...flags];
   loosen(settings);
   for (const { path, value } of overrides) apply(settings, path.split('.'), value);
-  return parseConfig(settings, (path) => {
-    const override = overrides.findLast((given) => `${path.join('.')}.`.startsWith(`${given.path}.`));
-    const node = document.getIn(path, true);
-    return (
-      override?.source ?? (isNode(node) && node.range ? `${file}:${lines.linePos(node.range[0]).line}` : `${file}`)
-    );
-  });
+  const open = ({ path }: Pick<Override, 'path'>): boolean => valueAt(settings, path) === undefined;
+  const standard = exporting ? standardSettings(env, !open({ path: 'export.url' })).filter(open) : [];
+  for (const { path, value } of standard) apply(settings, path.split('.'), value);
+  return parseConfig(
+    settings,
+    (path) =>
+      [...standard, ...overrides].findLast((given) => `${path.join('.')}.`.startsWith(`${given.path}.`))?.source ??
+      placeOf(path),
+  );
 }

@@ -1,5 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type { z } from 'zod';
+import { loadDeclaration } from './declared.js';
 import { InputError } from './input-error.js';
 import { type Config, configSchema } from './schema.js';
 import { listSettings } from './settings.js';
@@ -21,7 +22,10 @@ function unknownSetting(name: string): string {
 /** Checks settings and fills in the defaults. `sourceOf` says where a setting was given, for error messages. */
 export function parseConfig(given: unknown, sourceOf: (path: PropertyKey[]) => string = () => 'config'): Config {
   const result = configSchema.safeParse(given);
-  if (result.success) return result.data;
+  if (result.success) {
+    const sources = [result.data, ...result.data.agents].flatMap(({ declared }) => declared ?? []);
+    return { ...result.data, declarations: new Map(sources.map((source) => [source, loadDeclaration(source)])) };
+  }
   const describe = (issue: z.core.$ZodIssue): string[] =>
     issue.code === 'unrecognized_keys'
       ? issue.keys

@@ -1,23 +1,35 @@
 import { z } from 'zod';
 import { agentSettingsSchema, shareSchema, timeSchema } from './agents.js';
+import type { Declaration } from './declared.js';
 import { kafkaSchema } from './kafka.js';
 import { mappingSchema, ruleSchema } from './mapping.js';
 import { count, isAddress, MIB, seconds, section } from './parts.js';
+import { clientTls, pemFile } from './tls.js';
 
 const httpUrl = z
   .url({ protocol: /^https?$/, error: 'expected an http or https URL, such as http://127.0.0.1:4318' })
   .optional();
+const address = z.string().refine(isAddress, 'expected HOST:PORT, such as 127.0.0.1:4318');
+const headers = z.record(
+  z.string().regex(/^[\w.-]+$/),
+  z.coerce.string().regex(/^[ -~]*$/, 'expected printable ASCII'),
+);
 const windowSchema = z
   .strictObject({ from: timeSchema, to: timeSchema })
   .refine(({ from, to }) => !(Date.parse(from) > Date.parse(to)), '"from" is after "to"');
 
 /** Every setting, with its default and meaning. docs/configuration.md is generated from this. */
 export const configSchema = section({
-  listen: z
-    .string()
-    .refine(isAddress, 'expected HOST:PORT, such as 127.0.0.1:4318')
+  listen: address
     .default('127.0.0.1:4318')
     .describe('Where `serve` listens. `0.0.0.0:4318` takes traffic from other machines.'),
+  listen_grpc: address.optional().describe('Where `serve` also takes OTLP/gRPC, such as `127.0.0.1:4317`.'),
+  tls: section({
+    cert_file: pemFile('A certificate, in PEM. With it, both ports speak only TLS.'),
+    key_file: pemFile('Its key.'),
+    ca_file: pemFile('Authorities, in PEM. With them, senders of spans need a client certificate.'),
+  }),
+  ingest_token: z.string().min(1).optional().describe('A bearer token that senders of spans must give.'),
   data_dir: z
     .string()
     .optional()
@@ -37,8 +49,12 @@ export const configSchema = section({
     .describe('The key for hashes and sketches of content. Set a secret one, so that guesses cannot be tested.'),
   export: section({
     url: httpUrl.describe(
-      'The OTLP/HTTP base URL that spans go on to. Without it they go to standard output, as JSON lines.',
+      'The OTLP base URL that spans go on to; `https` means TLS. Without it they go to standard output, as JSON lines.',
     ),
+    protocol: z.enum(['http', 'grpc']).default('http').describe('How to speak to it.'),
+    path: z.string().startsWith('/').optional().describe('The whole HTTP path, where it does not end in `/v1/traces`.'),
+    headers: headers.default({}).describe('Headers for each export, such as an API key.'),
+    tls: section(clientTls),
     encoding: z
       .enum(['same', 'protobuf', 'json'])
       .default('same')
@@ -100,7 +116,19 @@ export const configSchema = section({
       .refine((url) => !/\/\/[^/]*@/.test(url ?? ''), 'a user name or password in the URL is not supported')
       .describe('Where to post each alarm, as JSON.'),
   }),
-  agents: z.array(agentSettingsSchema).default([]).describe('A budget, exempt tools or a mute for single agents.'),
+  declared: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A declared machine to hold runs to: a YAML file, or the preset `agent-workflow`.'),
+  mirror: z
+    .enum(['none', 'langfuse'])
+    .default('none')
+    .describe('Also writes the main attributes where that backend can filter on them.'),
+  agents: z
+    .array(agentSettingsSchema)
+    .default([])
+    .describe('A budget, exempt tools, a mute or a declared machine for single agents.'),
   outcomes: section({
     attribute: z.string().optional().describe("A span attribute that states its run's outcome."),
     evaluation: z
@@ -166,4 +194,7 @@ export const configSchema = section({
   }),
 });
 
-export type Config = z.output<typeof configSchema>;
+export type Config = z.output<typeof configSchema> & {
+  /** The machines that `declared` settings name, by that name. */
+  declarations: Map<string, Declaration>;
+};

@@ -1,4 +1,4 @@
-import { type Addition, PREFIX } from '../otlp/span.js';
+import { type Addition, MIRROR, PREFIX } from '../otlp/span.js';
 
 interface Declaration {
   type: Addition['type'];
@@ -48,6 +48,14 @@ export const ATTRIBUTES = {
   alarm: { type: 'bool', when: 'always', about: 'The run needs attention. It stays true once raised.' },
   reason: { type: 'string', when: 'with an alarm or a loop', about: 'Why, in a sentence.' },
   alarm_raised: { type: 'bool', when: 'once a run', about: 'This span raised the alarm. Count these to count runs.' },
+  'declared.state': { type: 'string', when: 'with a declared machine', about: "The step's state in it." },
+  'declared.violation': { type: 'bool', when: 'with a declared machine', about: 'This step breaks it.' },
+  'declared.kind': {
+    type: 'string',
+    when: 'with a violation',
+    about: '`transition`, `terminal`, `limit` or `undeclared`.',
+  },
+  'declared.reason': { type: 'string', when: 'with a violation', about: 'What was broken, in a sentence.' },
   'run.steps': { type: 'int', when: 'always', about: 'Steps so far.' },
   'run.cycle_rate': { type: 'double', when: 'always', about: 'The cycle rate so far.' },
   'run.risk': { type: 'double', when: 'the model had labels', about: 'The chance that the run has failed or will.' },
@@ -56,6 +64,7 @@ export const ATTRIBUTES = {
   'run.reason': { type: 'string', when: 'with an alarm', about: 'Why it was raised.' },
   'run.fitness': { type: 'double', when: 'with a model', about: 'The share of steps whose transition exists.' },
   'run.cross_entropy': { type: 'double', when: 'with a model', about: 'The mean surprise so far.' },
+  'run.violations': { type: 'int', when: 'with a declared machine', about: 'Steps so far that broke it.' },
 } as const satisfies Record<string, Declaration>;
 
 type Name = keyof typeof ATTRIBUTES;
@@ -75,4 +84,26 @@ export function toAdditions(verdict: Verdict): Addition[] {
       additions.push({ key, type, value });
   }
   return additions;
+}
+
+const MIRRORED = [
+  'activity',
+  'loop',
+  'risk',
+  'risk_level',
+  'alarm',
+  'reason',
+  'declared.violation',
+  'run.risk',
+] as const;
+
+/** Langfuse filters only on its own metadata, whose values are text and whose keys must have no dots. */
+export function mirrorForLangfuse(verdict: Verdict): Addition[] {
+  const text = (key: string, value: unknown): Addition[] =>
+    value === undefined ? [] : [{ key, type: 'string', value: String(value) }];
+  return [
+    ...MIRRORED.flatMap((name) => text(MIRROR.span + name.replace('.', '_'), verdict[name])),
+    // The last span to arrive sets a trace's metadata, so only `true` is ever written there.
+    ...text(`${MIRROR.trace}alarm`, verdict.alarm || undefined),
+  ];
 }

@@ -2,6 +2,7 @@ import { hasContent, type SpanRecord } from '../activity/record.js';
 import { type Step, Timeline } from '../activity/timeline.js';
 import type { Automaton } from '../automaton/automaton.js';
 import type { Config } from '../config/schema.js';
+import { DeclaredMachine } from '../risk/conformance.js';
 import { findLoop, type Loop } from '../risk/loop.js';
 import type { Yardstick } from '../risk/profile.js';
 import { Tally } from '../risk/tally.js';
@@ -79,7 +80,12 @@ export class Cursor<Model extends Guide = Guide> {
     const { timeline } = this;
     const { steps } = timeline;
     if (!this.base || Math.min(timeline.changed, count) < this.base.steps) {
-      this.base = new Tally(this.model?.automaton, this.model?.yardstickFor(this.hasContent));
+      const declaration = this.config.declarations.get(this.config.declared ?? '');
+      this.base = new Tally(
+        this.model?.automaton,
+        this.model?.yardstickFor(this.hasContent),
+        declaration && DeclaredMachine.of(declaration),
+      );
     }
     timeline.changed = Number.POSITIVE_INFINITY;
     const { base } = this;

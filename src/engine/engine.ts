@@ -4,14 +4,15 @@ import type { Config } from '../config/schema.js';
 import type { Models } from '../model/models.js';
 import type { Addition, Additions, Span } from '../otlp/span.js';
 import { type FirstChange, Runs } from './advance.js';
-import { toAdditions, type Verdict } from './attributes.js';
+import { mirrorForLangfuse, toAdditions, type Verdict } from './attributes.js';
 import type { Change, Observer } from './observer.js';
 import { Resolver, type Routed } from './resolve.js';
 import type { Run } from './run.js';
 
 /** What to write on a record's span. A plain span with nothing to report is left as it came. */
-export function additionsFor({ kind }: SpanRecord, verdict: Verdict): Addition[] | undefined {
+export function additionsFor({ kind }: SpanRecord, verdict: Verdict, { mirror }: Config): Addition[] | undefined {
   const added = toAdditions(verdict);
+  if (mirror === 'langfuse') added.push(...mirrorForLangfuse(verdict));
   return added.length > 0 || kind !== 'wrapper' ? added : undefined;
 }
 
@@ -56,7 +57,7 @@ export class Engine {
   private readonly resolver: Resolver;
 
   constructor(
-    config: Config,
+    private readonly config: Config,
     models?: Models,
     private readonly observer: Observer = {},
   ) {
@@ -76,7 +77,7 @@ export class Engine {
     for (const { index, run, record, silent, moves } of route(spans, this.recorder, this.resolver, observer)) {
       guarded(observer, () => {
         for (const { from, to, records } of moves) runs.adopt(to, runs.release(from, records), now);
-        additions[index] = additionsFor(record, runs.advance(run, record, silent, now));
+        additions[index] = additionsFor(record, runs.advance(run, record, silent, now), this.config);
       });
     }
     guarded(observer, () => runs.settle());

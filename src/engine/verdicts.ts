@@ -1,5 +1,6 @@
 import type { Walk } from '../automaton/walk.js';
 import type { AgentModel } from '../model/models.js';
+import type { Standing } from '../risk/conformance.js';
 import { describeLoop } from '../risk/loop.js';
 import { paperMonitor } from '../risk/monitor.js';
 import type { Progress } from '../risk/progress.js';
@@ -27,6 +28,13 @@ function machineAttributes(walk: Walk, model: AgentModel): Verdict {
     next_set: set && set.length <= LARGEST_SET ? set.join(', ') : undefined,
     model: model.label,
   };
+}
+
+function addStanding(verdict: Verdict, { state, violation }: Standing): void {
+  verdict['declared.state'] = violation?.kind === 'undeclared' ? undefined : state;
+  verdict['declared.violation'] = Boolean(violation);
+  verdict['declared.kind'] = violation?.kind;
+  verdict['declared.reason'] = violation?.reason;
 }
 
 export interface Circumstances {
@@ -61,6 +69,7 @@ export function judgeStep(
     risk_level: loop || assessment?.elevated ? 'elevated' : model && 'low',
     reason,
   };
+  if (tally.standing) addStanding(verdict, tally.standing);
   return { verdict: model ? Object.assign(verdict, machineAttributes(tally.walk!, model)) : verdict, trigger };
 }
 
@@ -90,6 +99,7 @@ export function summarise(cursors: readonly Cursor<AgentModel>[], extent: Extent
     parts.reduce((sum, { tally }) => sum + pick(tally) * (tally.steps / steps), 0);
   const highest = (values: (number | undefined)[]): number | undefined =>
     values.reduce((most, value) => (value === undefined ? most : Math.max(most ?? value, value)), undefined);
+  const held = parts.flatMap(({ tally }) => tally.standing ?? []);
   const modelled = parts.every(({ tally }) => tally.walk);
   return {
     'run.steps': steps,
@@ -97,6 +107,7 @@ export function summarise(cursors: readonly Cursor<AgentModel>[], extent: Extent
     'run.fitness': modelled ? mean(({ walk }) => walk!.fitness) : undefined,
     'run.cross_entropy': modelled ? mean(({ walk }) => walk!.crossEntropy) : undefined,
     'run.risk': highest(parts.map(({ cursor, tally }) => riskOf(cursor, tally, extent))),
+    'run.violations': held.length > 0 ? held.reduce((sum, { violations }) => sum + violations, 0) : undefined,
     'run.tracer_risk': highest(parts.map(({ tally }) => tally.trajectoryRisk)),
   };
 }

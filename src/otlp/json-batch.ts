@@ -8,7 +8,7 @@ import {
   type Batch,
   hasRemoteParent,
   idOrEmpty,
-  PREFIX,
+  isOurs,
   SPAN_KIND_SERVER,
   type Span,
   STATUS_ERROR,
@@ -110,7 +110,7 @@ export class JsonBatch implements Batch {
     this.sources.forEach((span, index) => {
       const added = additions[index];
       if (!added) return;
-      const kept = objects(span.attributes, 'attributes').filter((pair) => !text(pair.key).startsWith(PREFIX));
+      const kept = objects(span.attributes, 'attributes').filter((pair) => !isOurs(text(pair.key)));
       if (span.attributes || added.length) span.attributes = [...kept, ...added.map(encodeAttribute)];
     });
     return Buffer.from(JSON.stringify(this.request));

@@ -4,7 +4,7 @@ import {
   type Attributes,
   hasRemoteParent,
   idOrEmpty,
-  PREFIX,
+  isOurs,
   SPAN_KIND_SERVER,
   type Span,
   type SpanEvent,
@@ -119,7 +119,7 @@ export class ProtoSpan implements Span {
   private read(field: Fields, parts: PartCounter): void {
     const { tag } = field;
     if (tag === SPAN.attribute) {
-      if (this.attributes.add(field, parts).startsWith(PREFIX)) this.stale.push(frameOf(field));
+      if (isOurs(this.attributes.add(field, parts))) this.stale.push(frameOf(field));
     } else if (tag === SPAN.traceId) this.mark(0, field);
     else if (tag === SPAN.spanId) this.mark(2, field);
     else if (tag === SPAN.parentId) this.mark(4, field);

@@ -6,7 +6,10 @@ const { root } = protobuf.parse(`
   message Request { repeated ResourceSpans resource_spans = 1; }
   message Response { PartialSuccess partial_success = 1; }
   message PartialSuccess { int64 rejected_spans = 1; string error_message = 2; }
-  message RpcStatus { int32 code = 1; string message = 2; }
+  message RpcStatus { int32 code = 1; string message = 2; repeated RpcDetail details = 3; }
+  message RpcDetail { string type_url = 1; bytes value = 2; }
+  message RetryInfo { Duration delay = 1; }
+  message Duration { int64 seconds = 1; int32 nanos = 2; }
   message ResourceSpans { Resource resource = 1; repeated ScopeSpans scope_spans = 2; string schema_url = 3; }
   message Resource {
     repeated KeyValue attributes = 1; uint32 dropped_attributes_count = 2; repeated EntityRef entity_refs = 3;
@@ -48,3 +51,4 @@ const { root } = protobuf.parse(`
 export const Request: protobuf.Type = root.lookupType('Request');
 export const Response: protobuf.Type = root.lookupType('Response');
 export const RpcStatus: protobuf.Type = root.lookupType('RpcStatus');
+export const RetryInfo: protobuf.Type = root.lookupType('RetryInfo');

@@ -34,6 +34,11 @@ export interface Span {
 }
 
 export const PREFIX = 'agent_fsm.';
+export const MIRROR = { span: 'langfuse.observation.metadata.agent_fsm_', trace: 'langfuse.trace.metadata.agent_fsm_' };
+
+/** Whether a key is one that we write, and so replace. */
+export const isOurs = (key: string): boolean =>
+  key.startsWith(PREFIX) || key.startsWith(MIRROR.span) || key.startsWith(MIRROR.trace);
 
 /** An attribute to write. The type is explicit, so that a score of exactly 1 stays a double. */
 export interface Addition {

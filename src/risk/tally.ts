@@ -1,6 +1,7 @@
 import type { Step } from '../activity/timeline.js';
 import type { Automaton } from '../automaton/automaton.js';
 import { Walk } from '../automaton/walk.js';
+import { type DeclaredMachine, type Standing, UNBEGUN } from './conformance.js';
 import { Habits } from './habits.js';
 import { Profile, type Yardstick } from './profile.js';
 import { PUBLISHED_WEIGHTS, stepRisk, Trajectory, tracerSignals } from './tracer.js';
@@ -14,6 +15,8 @@ export class Tally {
   stepRisk: number | undefined;
   walk: Walk | undefined;
   profile: Profile | undefined;
+  /** In the declared machine, if there is one. */
+  standing: Standing | undefined;
   habits = new Habits();
   private trajectory = new Trajectory();
   /** Where each symbol first came. Copies share it, so an entry counts only while the steps bear it out. */
@@ -22,6 +25,7 @@ export class Tally {
   constructor(
     automaton: Automaton | undefined,
     private readonly yardstick: Yardstick | undefined,
+    private readonly declared?: DeclaredMachine,
   ) {
     this.walk = automaton && new Walk(automaton);
     this.profile = yardstick && new Profile(yardstick);
@@ -52,6 +56,7 @@ export class Tally {
     this.walk?.take(this.symbol);
     this.habits.add(steps, index);
     this.profile?.add(step, signals);
+    this.standing = this.declared?.after(this.standing ?? UNBEGUN, steps, index);
   }
 
   copy(): Tally {

@@ -8,7 +8,7 @@ import type { Run } from '../engine/run.js';
 import { type RunStatus, statusIn, statusOf } from '../engine/status.js';
 import { loadModels, parseModels } from '../model/file.js';
 import type { Models } from '../model/models.js';
-import { PREFIX } from '../otlp/span.js';
+import { isOurs } from '../otlp/span.js';
 import { type FollowOptions, follow } from './follow.js';
 import { Lineage } from './lineage.js';
 import { type SdkSpan, viewOf, write } from './sdk-span.js';
@@ -114,7 +114,7 @@ export class AgentFsmSpanProcessor {
   private score(span: SdkSpan): void {
     const additions = this.engine.process([this.inherit(span)], Date.now())[0];
     if (!additions) return;
-    for (const key of Object.keys(span.attributes)) if (key.startsWith(PREFIX)) delete span.attributes[key];
+    for (const key of Object.keys(span.attributes)) if (isOurs(key)) delete span.attributes[key];
     for (const { key, type, value } of additions) {
       const whole = this.options.keepDoubles && type === 'double' && Number.isInteger(value);
       write(span, key, whole ? Math.abs(Number(value) - 1e-9) : value);

@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { causeOf } from '../config/input-error.js';
 import { decodeText } from '../config/text-file.js';
@@ -8,11 +7,11 @@ import type { Context } from './context.js';
 import type { Reply, Routes } from './http.js';
 import { TITLES } from './operations.js';
 import { Refusal, statusFor } from './refusal.js';
+import { requireToken } from './token.js';
 
 /** Parsing takes the serving thread, so a body is kept small. The CLI sends a large label file in parts. */
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 const json = (status: number, content: unknown): Reply => ({
   status,
   type: 'application/json',
@@ -20,11 +19,8 @@ const json = (status: number, content: unknown): Reply => ({
 });
 
 function authorise({ headers }: IncomingMessage, token: string | undefined, loopback: boolean): void {
-  if (token) {
-    const given = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
-    if (!timingSafeEqual(digest(given), digest(token)))
-      throw new Refusal(401, 'this route needs the header "Authorization: Bearer" with the api_token');
-  } else if (!loopback)
+  if (token) requireToken(headers.authorization, token, 'api_token');
+  else if (!loopback)
     throw new Refusal(401, 'this route is closed: the listener is not loopback, and no api_token is set');
   // Any web page can post to loopback, and only browsers say where from.
   else if (headers.origin) throw new Refusal(403, 'requests from a web page need an api_token');

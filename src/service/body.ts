@@ -53,7 +53,8 @@ export class BodyReader {
     lease.bytes = 0;
   }
 
-  private grow(lease: Lease, bytes: number): void {
+  /** Makes a lease cover this many bytes, or throws. */
+  grow(lease: Lease, bytes: number): void {
     const { request_bytes, inflight_bytes } = this.limits;
     if (bytes <= lease.bytes) return;
     if (bytes > request_bytes) {

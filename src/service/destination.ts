@@ -1,13 +1,9 @@
-import http from 'node:http';
-import https from 'node:https';
-import { promisify } from 'node:util';
-import { gzip } from 'node:zlib';
-import { causeOf } from '../config/input-error.js';
+import { causeOf, InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import { CONTENT_TYPES, encodingOf } from '../otlp/batch.js';
+import { readTls } from '../config/tls.js';
 import { convertRequest, decodeMessage } from '../otlp/convert.js';
 import { type JsonObject, object, text } from '../otlp/json-document.js';
-import { Response, RpcStatus } from '../otlp/schema.js';
+import { Response } from '../otlp/schema.js';
 import type { Encoding } from '../otlp/span.js';
 import { Refusal } from './refusal.js';
 
@@ -22,100 +18,20 @@ export interface Destination {
   close(): void;
 }
 
-interface Answer {
-  status: number;
-  headers: http.IncomingHttpHeaders;
-  body: Buffer;
-}
-
-const MAX_ANSWER_BYTES = 64 * 1024;
-const compress = promisify(gzip);
-
-function contentOf({ headers, body }: Answer, type: typeof Response): JsonObject {
+/** The body of an answer, as far as it can be read: its status has said what matters. */
+export function contentOf(type: typeof Response, body: Buffer, encoding: Encoding): JsonObject {
   try {
-    return decodeMessage(type, body, encodingOf(headers['content-type']) ?? 'json');
+    return body.length > 0 ? decodeMessage(type, body, encoding) : {};
   } catch {
-    // The status has said what matters.
     return {};
   }
 }
 
-function interpret(answer: Answer): Receipt {
-  const { status, headers } = answer;
-  if (status >= 200 && status < 300) {
-    const { rejectedSpans, errorMessage } = object(contentOf(answer, Response).partialSuccess);
-    const rejected = Math.max(0, Math.trunc(Number(rejectedSpans)) || 0);
-    if (!rejected && !errorMessage) return {};
-    return { partialSuccess: { rejectedSpans: String(rejected), errorMessage: text(errorMessage) } };
-  }
-  const detail = text(contentOf(answer, RpcStatus).message).slice(0, 500);
-  // A redirect is a fault in our export URL, so the sender should keep the spans until it is mended.
-  const ours = status < 400 ? 502 : status;
-  throw new Refusal(ours, `the destination answered ${status}${detail && `: ${detail}`}`, headers['retry-after']);
-}
-
-class HttpDestination implements Destination {
-  readonly name: string;
-  private readonly url: URL;
-  private readonly client: typeof http | typeof https;
-  private readonly agent: http.Agent;
-
-  constructor(
-    base: string,
-    private readonly settings: Config['export'],
-  ) {
-    this.url = new URL(base);
-    this.name = this.url.origin;
-    this.url.pathname = this.url.pathname.replace(/(?:\/v1\/traces)?\/*$/, '/v1/traces');
-    this.client = this.url.protocol === 'https:' ? https : http;
-    this.agent = new this.client.Agent({ keepAlive: true });
-  }
-
-  async send(request: Buffer, from: Encoding): Promise<Receipt> {
-    const { encoding, compression, timeout_seconds } = this.settings;
-    const to = encoding === 'same' ? from : encoding;
-    const plain = convertRequest(request, from, to);
-    const body = compression === 'gzip' ? await compress(plain, { level: 1 }) : plain;
-    const headers = {
-      'content-type': CONTENT_TYPES[to],
-      ...(compression === 'gzip' && { 'content-encoding': 'gzip' }),
-    };
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), 1000 * timeout_seconds);
-    const answer = await this.post(body, headers, deadline.signal)
-      .catch((error: unknown) => {
-        if (deadline.signal.aborted) throw new Refusal(504, `the destination did not answer in ${timeout_seconds} s`);
-        throw new Refusal(503, `the destination cannot be reached: ${causeOf(error)}`);
-      })
-      .finally(() => clearTimeout(timer));
-    return interpret(answer);
-  }
-
-  close(): void {
-    this.agent.destroy();
-  }
-
-  private post(body: Buffer, headers: http.OutgoingHttpHeaders, signal: AbortSignal): Promise<Answer> {
-    return new Promise((resolve, reject) => {
-      const request = this.client.request(
-        this.url,
-        { method: 'POST', agent: this.agent, headers, signal },
-        (response) => {
-          const chunks: Buffer[] = [];
-          let size = 0;
-          response.on('data', (chunk: Buffer) => {
-            size += chunk.length;
-            if (size <= MAX_ANSWER_BYTES) chunks.push(chunk);
-          });
-          response.on('error', reject);
-          response.on('end', () =>
-            resolve({ status: response.statusCode!, headers: response.headers, body: Buffer.concat(chunks) }),
-          );
-        },
-      );
-      request.on('error', reject).end(body);
-    });
-  }
+export function receiptIn(body: Buffer, encoding: Encoding): Receipt {
+  const { rejectedSpans, errorMessage } = object(contentOf(Response, body, encoding).partialSuccess);
+  const rejected = Math.max(0, Math.trunc(Number(rejectedSpans)) || 0);
+  if (!rejected && !errorMessage) return {};
+  return { partialSuccess: { rejectedSpans: String(rejected), errorMessage: text(errorMessage) } };
 }
 
 function standardOutput(): Destination {
@@ -133,5 +49,17 @@ function standardOutput(): Destination {
   };
 }
 
-export const createDestination = async (settings: Config['export']): Promise<Destination> =>
-  settings.url ? new HttpDestination(settings.url, settings) : standardOutput();
+const LOCAL = /^(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|):/;
+
+export async function createDestination({ export: settings, listen, listen_grpc }: Config): Promise<Destination> {
+  if (!settings.url) return standardOutput();
+  const url = new URL(settings.url);
+  // An application's OTEL_EXPORTER_OTLP_ENDPOINT, meant to reach us, is easily inherited.
+  if ([listen, listen_grpc].some((own) => own?.replace(LOCAL, ':') === url.host.replace(LOCAL, ':')))
+    throw new InputError(
+      `spans would be exported to ${url.origin}, which is this service; check --export and OTEL_EXPORTER_OTLP_ENDPOINT`,
+    );
+  const tls = readTls(settings.tls, 'export.tls');
+  if (settings.protocol === 'grpc') return (await import('./grpc-destination.js')).grpcDestination(url, settings, tls);
+  return new (await import('./http-destination.js')).HttpDestination(url, settings, tls);
+}

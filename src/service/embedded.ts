@@ -108,6 +108,6 @@ class Embedded implements Backend {
 }
 
 export async function openEmbedded(context: Context, given: Models | undefined): Promise<Backend> {
-  const destination = await createDestination(context.config.export);
+  const destination = await createDestination(context.config);
   return new Embedded(context, await openDataDir(context.config), destination, given);
 }

@@ -1,8 +1,16 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type OutgoingHttpHeaders, type Server } from 'node:http';
+import {
+  createServer,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+  type RequestListener,
+  type Server,
+} from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { unescape as decodePath } from 'node:querystring';
 import { causeOf, InputError } from '../config/input-error.js';
+import type { TlsMaterial } from '../config/tls.js';
 import type { Log } from './log.js';
 
 export interface Reply {
@@ -41,10 +49,14 @@ export class HttpServer {
   loopback = false;
   private readonly server: Server;
 
-  constructor(routes: Routes, log: Log) {
+  constructor(
+    routes: Routes,
+    log: Log,
+    private readonly tls: TlsMaterial = {},
+  ) {
     // Idle connections outlast a Collector's (90 s), so that it never writes to one that we have just closed.
     const limits = { requestTimeout: 60_000, connectionsCheckingInterval: 5000, keepAliveTimeout: 100_000 };
-    this.server = createServer(limits, async (request, response) => {
+    const listener: RequestListener = async (request, response) => {
       let reply: Reply;
       try {
         reply = await dispatch(routes, request);
@@ -59,7 +71,10 @@ export class HttpServer {
       response
         .writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(body), ...headers })
         .end(body);
-    });
+    };
+    // Probes and scrapers bring no certificate, so it is for a route to insist on one.
+    const secure = { ...limits, ...tls, requestCert: Boolean(tls.ca), rejectUnauthorized: false };
+    this.server = tls.cert ? createSecureServer(secure, listener) : createServer(limits, listener);
   }
 
   /** Returns the URL. An address without a host is on loopback. */
@@ -72,7 +87,7 @@ export class HttpServer {
     }
     const bound = this.server.address() as AddressInfo;
     this.loopback = isLoopback(bound.address);
-    return `http://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`;
+    return `http${this.tls.cert ? 's' : ''}://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`;
   }
 
   /** Takes no new connections, and waits for the requests in progress. */

@@ -26,6 +26,14 @@ export interface Library {
   flush?(): Promise<void>;
 }
 
+/** The chance that a run like this alarms, going by held-out runs. Each of its agents adds its own. */
+function heldOutRate(run: Run): number {
+  const predictors = run.awake
+    ? [...run.cursors.values()].map(({ model, hasContent }) => model?.predictorFor(hasContent)?.data)
+    : [run.models?.find(run.name)?.main];
+  return 1 - predictors.reduce((quiet, predictor) => quiet * (1 - (predictor?.alarm?.rate ?? 0)), 1);
+}
+
 /** The models in use, and all that replaces them. */
 export class Learning {
   /** What new runs begin with. */
@@ -114,6 +122,10 @@ export class Learning {
   private countRun(run: Run): void {
     if (this.counted.has(run)) return;
     this.counted.add(run);
+    const { metrics } = this.context;
+    const label = metrics.serviceLabel(run.name.service);
+    metrics.runs_total.inc(label);
+    metrics.alarms_expected_total.inc(label, heldOutRate(run));
     this.library.tell({ service: run.name.service, runs: 1 });
   }
 }

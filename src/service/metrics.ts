@@ -27,6 +27,21 @@ export const METRICS = {
   },
   loops_total: { type: 'counter', labels: ['service'], help: 'Step spans that were part of a loop.' },
   alarms_total: { type: 'counter', labels: ['service'], help: 'Runs that raised an alarm.' },
+  runs_total: {
+    type: 'counter',
+    labels: ['service'],
+    help: 'Runs, each counted when it first reports, or else when it closes.',
+  },
+  alarms_expected_total: {
+    type: 'counter',
+    labels: ['service'],
+    help: "The alarms that those runs would raise at their model's held-out rate, over good and failed runs alike.",
+  },
+  violations_total: {
+    type: 'counter',
+    labels: ['service', 'kind'],
+    help: 'Step spans that broke the declared machine.',
+  },
   runs_open: { type: 'gauge', help: 'Runs that have not closed.' },
   runs_closed_total: { type: 'counter', labels: ['service'], help: 'Runs that closed.' },
   spans_remembered: { type: 'gauge', help: 'Spans held in open and recently closed runs.' },

@@ -1,4 +1,6 @@
+import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
+import { readTls } from '../config/tls.js';
 import { sum } from '../learners/data.js';
 import type { Models } from '../model/models.js';
 import { apiRoutes } from './api.js';
@@ -9,6 +11,7 @@ import { openEmbedded } from './embedded.js';
 import { HttpServer, plain, type Reply } from './http.js';
 import type { Log } from './log.js';
 import { createMetrics } from './metrics.js';
+import { createReception } from './reception.js';
 import { tracesRoute } from './traces-route.js';
 
 export interface Service {
@@ -36,8 +39,11 @@ export async function startService(
 ): Promise<Service> {
   const metrics = createMetrics();
   const context: Context = { config, metrics, log };
+  const tls = readTls(config.tls, 'tls');
+  if (tls.ca && !tls.cert) throw new InputError('tls.ca_file needs a tls.cert_file and a tls.key_file');
   const backend = await open(context, models);
   const bodies = new BodyReader(config.limits);
+  const receive = createReception(context, backend.accept, bodies);
   const readiness = (): Reply => {
     const why = server.stopping ? 'stopping' : backend.unready();
     return why ? plain(503, why) : plain(200, 'ready');
@@ -45,22 +51,27 @@ export async function startService(
 
   const server: HttpServer = new HttpServer(
     {
-      '/v1/traces': { POST: tracesRoute(backend.accept, bodies, metrics, log) },
+      '/v1/traces': { POST: tracesRoute(receive, bodies, Boolean(tls.ca)) },
       '/healthz': { GET: () => plain(200, 'ok') },
       '/readyz': { GET: readiness },
       '/metrics': { GET: () => scrape(context, backend, bodies) },
       ...apiRoutes(context, backend, bodies, () => server.loopback),
     },
     log,
+    tls,
   );
+  const grpc = config.listen_grpc
+    ? await (await import('./grpc-server.js')).listenGrpc(config, tls, receive, bodies)
+    : undefined;
   const url = await server.listen(config.listen);
   backend.started?.(url);
-  log.info({ url, export: backend.output, model: backend.learning.models?.version }, 'listening');
+  log.info({ url, grpc: grpc?.address, export: backend.output, model: backend.learning.models?.version }, 'listening');
 
   return {
     url,
     async stop() {
-      await Promise.all([server.stop(1000 * (config.export.timeout_seconds + 2)), backend.learning.rebuilder.close()]);
+      const graceMs = 1000 * (config.export.timeout_seconds + 2);
+      await Promise.all([server.stop(graceMs), grpc?.stop(graceMs), backend.learning.rebuilder.close()]);
       await backend.close();
       log.info('stopped');
     },

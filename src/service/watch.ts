@@ -3,6 +3,7 @@ import type { Entry } from '../engine/log.js';
 import type { Observer } from '../engine/observer.js';
 import type { Run } from '../engine/run.js';
 import { identityName } from '../model/models.js';
+import { VIOLATIONS } from '../risk/conformance.js';
 import type { Context } from './context.js';
 
 /** An alarm as it is logged and posted. */
@@ -54,6 +55,9 @@ export function watchEngine(
       if (!makesSteps(record) || !verdict.activity) return;
       metrics.spans_scored_total.inc(label);
       metrics.loops_total.inc(label, Number(verdict.loop ?? false));
+      if (verdict['declared.state'] && !verdict['declared.kind'] && verdict.step === 1)
+        for (const kind of VIOLATIONS) metrics.violations_total.inc({ ...label, kind }, 0);
+      if (verdict['declared.kind']) metrics.violations_total.inc({ ...label, kind: verdict['declared.kind'] });
       if (verdict.unseen_transition && !run.modelOf(record)?.automaton.knows(verdict.activity))
         metrics.unknown_symbols_total.inc(label);
       if (run.models && !verdict.model && verdict.step)

@@ -44,7 +44,7 @@ export class Stages {
   private readonly resolver: Resolver;
 
   constructor(
-    config: Config,
+    private readonly config: Config,
     private readonly partition: number,
     private readonly partitions: number,
     private readonly observer: Observer,
@@ -128,7 +128,11 @@ export class Stages {
           handed.set(key, { partition, trace: record.trace, errands: [errand] });
         if (to && !merged && to !== run) detours.set(to, partition);
       } else if (kind === 'advance')
-        additions[errand.span!] = additionsFor(record, runs.advance(run, record, Boolean(errand.silent), load.time));
+        additions[errand.span!] = additionsFor(
+          record,
+          runs.advance(run, record, Boolean(errand.silent), load.time),
+          this.config,
+        );
       else if (kind === 'adopt') runs.adopt(run, entries, load.time);
       else {
         const released = runs.release(

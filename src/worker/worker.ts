@@ -196,7 +196,7 @@ export async function openWorker(context: Context, given: Models | undefined): P
   const { config } = context;
   if (config.data_dir)
     throw new InputError('a worker keeps its state in Kafka; give --brokers or --data-dir, not both');
-  const destination = config.export.url ? await createDestination(config.export) : undefined;
+  const destination = config.export.url ? await createDestination(config) : undefined;
   const topics = await prepareTopics(config);
   const connection = connectTo(config, topics);
   const shelf = new TopicShelf(connection, topics.names.models);

@@ -9,7 +9,7 @@ import { certificate } from '../support/certificates.js';
 import { collector } from '../support/collector.js';
 import { corpus } from '../support/corpus.js';
 import { createTopic, groupSettings, javaTool, openGroup, protobuf } from '../support/kafka.js';
-import { cli, freePort, scratch, sink, until } from '../support/processes.js';
+import { cli, freePort, postSpans, scratch, sink, until } from '../support/processes.js';
 import { hex, request, stuckRun, tool, verdictOf } from '../support/spans.js';
 import { storeContract } from '../support/store-contract.js';
 
@@ -76,13 +76,7 @@ test('Collector → Kafka → workers → Kafka → Collector, in every encoding
   await twoWorkers(it);
   for (const [i, kafka] of forms.entries()) {
     const front = await collector({ kafka: { ...kafka, sending_queue: { enabled: false } } });
-    const body = (span) => JSON.stringify(request([span]));
-    for (const span of stuckRun(i))
-      await fetch(`${front.url}/v1/traces`, {
-        method: 'POST',
-        headers: { 'content-type': 'application/json' },
-        body: body(span),
-      });
+    for (const span of stuckRun(i)) await postSpans(front.url, request([span]));
     await front.stop();
   }
   // The Collector reads uncommitted records, so it may see a span twice.

@@ -22,3 +22,17 @@ export async function collector(exporters, port, receivers) {
   const running = await runCollector(['--config', scratch().file('collector.yaml', JSON.stringify(config))]);
   return Object.assign(running, { url: `http://${endpoint}` });
 }
+
+export const freeAddress = async () => `127.0.0.1:${await freePort()}`;
+
+/** A real Collector on configs that we ship, with their addresses moved to free ports. */
+export async function shippedCollector(names, env) {
+  const addresses = { OTLP_HTTP: await freeAddress(), OTLP_GRPC: await freeAddress() };
+  const quiet = scratch().file('quiet.yaml', 'service: { telemetry: { metrics: { level: none } } }');
+  const configs = names.flatMap((name) => ['--config', `collector-config/${name}.yaml`]);
+  const running = await runCollector([...configs, '--config', quiet], {
+    ...addresses,
+    ...env,
+  });
+  return Object.assign(running, { url: `http://${addresses.OTLP_HTTP}` });
+}

@@ -73,15 +73,17 @@ export const whileAlive = (running, check) =>
 export const toolPath = (script, ...args) =>
   execFileSync('bash', [`scripts/${script}.sh`, ...args], { encoding: 'utf8' }).trim();
 
+export const postSpans = (url, body, headers = {}) =>
+  fetch(`${url}/v1/traces`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', ...headers },
+    body: Buffer.isBuffer(body) || typeof body === 'string' ? body : JSON.stringify(body),
+  });
+
 export async function serve(args = [], env = {}) {
   const running = launch(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0', ...args], env);
   const url = await whileAlive(running, () => /"url":"([^"]+)"/.exec(running.stderr)?.[1]);
-  const post = (body, headers = {}) =>
-    fetch(`${url}/v1/traces`, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json', ...headers },
-      body: Buffer.isBuffer(body) || typeof body === 'string' ? body : JSON.stringify(body),
-    });
+  const post = (body, headers) => postSpans(url, body, headers);
   const metric = async (name) => {
     const line = (await (await fetch(`${url}/metrics`)).text())
       .split('\n')
@@ -89,7 +91,8 @@ export async function serve(args = [], env = {}) {
     return line && Number(line.split(' ').at(-1));
   };
   const ready = () => whileAlive(running, async () => (await fetch(`${url}/readyz`)).ok);
-  return Object.assign(running, { url, post, metric, ready });
+  const grpc = /"grpc":"([^"]+)"/.exec(running.stderr)?.[1];
+  return Object.assign(running, { url, grpc, post, metric, ready });
 }
 
 /** An OTLP/HTTP destination. Set `answer` to reply with something other than 200. */

@@ -1,0 +1,19 @@
+FROM node:22-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json tsconfig.json ./
+RUN npm ci --ignore-scripts
+COPY scripts/build.mjs scripts/
+COPY src src
+RUN npm run build && npm prune --omit=dev --ignore-scripts
+
+FROM node:22-slim
+WORKDIR /app
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/dist dist
+COPY package.json LICENSE ./
+COPY presets presets
+RUN ln -s /app/dist/cli/main.js /usr/local/bin/agent-fsm && install -d -o 1000 -g 1000 /data
+USER 1000:1000
+EXPOSE 4317 4318
+ENTRYPOINT ["agent-fsm"]
+CMD ["serve", "--listen", "0.0.0.0:4318", "--listen-grpc", "0.0.0.0:4317", "--data-dir", "/data"]

@@ -1,0 +1,35 @@
+{{- define "agent-fsm.name" -}}
+{{- ternary .Release.Name (printf "%s-agent-fsm" .Release.Name) (contains "agent-fsm" .Release.Name) | trunc 53 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "agent-fsm.selector" -}}
+app.kubernetes.io/name: agent-fsm
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "agent-fsm.labels" -}}
+{{ include "agent-fsm.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{- define "agent-fsm.scheme" -}}
+{{- if dig "tls" "cert_file" "" .Values.config }}https{{ else }}http{{ end -}}
+{{- end -}}
+
+{{/* The settings file, once the values are known to fit the mode. */}}
+{{- define "agent-fsm.config" -}}
+{{- $config := merge (dict "listen" "0.0.0.0:4318" "listen_grpc" "0.0.0.0:4317") (deepCopy .Values.config) -}}
+{{- $brokers := dig "kafka" "brokers" "" $config -}}
+{{- if eq .Values.mode "embedded" -}}
+  {{- if gt (int .Values.replicas) 1 -}}
+    {{- fail "embedded mode takes one replica, since each would see only part of a run; use mode=kafka for more" -}}
+  {{- end -}}
+  {{- if $brokers }}{{ fail "config.kafka.brokers needs mode=kafka" }}{{ end -}}
+  {{- $_ := required "set config.export.url: without it, spans and their content would go to the pod's log" (dig "export" "url" nil $config) -}}
+  {{- $_ := set $config "data_dir" "/data" -}}
+{{- else if not $brokers -}}
+  {{- fail "mode=kafka needs config.kafka.brokers" -}}
+{{- end -}}
+{{- toYaml $config -}}
+{{- end -}}

@@ -1,0 +1,61 @@
+# embedded: one replica, with its state on a volume. kafka: any number, with their state in config.kafka.brokers.
+mode: embedded
+replicas: 1
+
+# No image is published. Build the Dockerfile, and push it to your registry.
+image:
+  repository: agent-fsm
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Settings as in docs/configuration.md. The chart sets listen, listen_grpc and data_dir.
+# Embedded mode needs export.url. Secrets are refused here: use secretEnv.
+config: {}
+#  export: { url: "http://jaeger:4318" }
+#  kafka: { brokers: ["kafka:9092"] }
+
+# Variables from Secrets that you manage.
+secretEnv: {}
+#  AGENT_FSM_API_TOKEN: { name: agent-fsm, key: api-token }
+#  OTEL_EXPORTER_OTLP_HEADERS: { name: backend, key: headers }
+
+# Secrets to mount at /etc/agent-fsm-secrets/NAME, such as certificates.
+secretFiles: []
+
+# Further files beside the config, at /etc/agent-fsm/NAME, such as a declared machine.
+files: {}
+
+# A rebuild may take 1 GiB beside the service.
+resources:
+  requests: { cpu: 500m, memory: 1Gi }
+  limits: { memory: 2560Mi }
+
+# Embedded mode. The claim outlasts the release.
+persistence:
+  size: 5Gi
+  storageClass: ""
+  existingClaim: ""
+
+# Kafka mode.
+maxUnavailable: 1
+
+# Both need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+  tlsConfig: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels: { grafana_dashboard: "1" }
+
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - { name: agent-fsm, options: { path: /dashboards } }

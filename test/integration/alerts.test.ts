@@ -1,0 +1,104 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
+import { startBroker } from '../support/broker.mjs';
+import { freeAddress, shippedCollector } from '../support/collector.js';
+import { corpus } from '../support/corpus.js';
+import { learnFrom } from '../support/engine.js';
+import { launch, postSpans, scratch, serve, sink, toolPath, until, whileAlive } from '../support/processes.js';
+import { request, stuckRun, tool } from '../support/spans.js';
+
+const RULES = 'charts/agent-fsm/files/rules.yaml';
+const rules = parse(readFileSync(RULES, 'utf8')).groups.flatMap((group) => group.rules);
+
+test('the rules pass their promtool tests, and each has a runbook line', () => {
+  const { stdout, stderr, status } = spawnSync(
+    toolPath('debian-tool', 'prometheus', 'promtool'),
+    ['test', 'rules', 'test/integration/rules.test.yaml'],
+    { encoding: 'utf8' },
+  );
+  expect(status, stdout + stderr).toBe(0);
+  expect(rules.filter(({ annotations }) => !annotations.runbook)).toEqual([]);
+});
+
+async function prometheus(targets) {
+  const { file } = scratch();
+  const address = await freeAddress();
+  // The expressions are the shipped ones. Only the waits, and the two ages, are cut to seconds.
+  const hurried = readFileSync(RULES, 'utf8')
+    .replace(/for: \w+/g, 'for: 0s')
+    .replace('30 * 86400', '1')
+    .replace('> 300', '> 2');
+  const config = {
+    global: { scrape_interval: '1s', evaluation_interval: '1s' },
+    rule_files: [file('rules.yaml', hurried)],
+    scrape_configs: [{ job_name: 'all', static_configs: [{ targets }] }],
+  };
+  const running = launch(toolPath('debian-tool', 'prometheus', 'prometheus'), [
+    `--config.file=${file('prometheus.yaml', JSON.stringify(config))}`,
+    `--storage.tsdb.path=${file('data')}`,
+    `--web.listen-address=${address}`,
+  ]);
+  await whileAlive(running, () => running.stderr.includes('ready to receive'));
+  const query = async (expression) => {
+    const answer = await (
+      await fetch(`http://${address}/api/v1/query?${new URLSearchParams({ query: expression })}`)
+    ).json();
+    if (!answer.data) throw new Error(`${expression}: ${answer.error}`);
+    return answer.data.result;
+  };
+  const firing = async () =>
+    new Set((await query('ALERTS{alertstate="firing"}')).map(({ metric }) => metric.alertname));
+  return { query, firing };
+}
+
+test('every rule fires in a real Prometheus, and every query of the dashboard finds data', {
+  timeout: 240_000,
+}, async () => {
+  const past = corpus(150, { failing: 0.2 });
+  const [broker, destination, models] = await Promise.all([
+    startBroker(),
+    sink(),
+    learnFrom(
+      past.map((run) => run.request),
+      {},
+      past,
+    ),
+  ]);
+  onTestFinished(() => broker.stop());
+  const env = { SCORED_HTTP: await freeAddress(), METRICS_LISTEN: await freeAddress(), METRICS_INTERVAL: '200ms' };
+  const model = scratch().file('model.json', JSON.stringify(models.file));
+  const settings = { AGENT_FSM_DECLARED: 'agent-workflow', AGENT_FSM_REBUILD_ENABLED: 'false' };
+  const service = await serve(['--model', model, '--export', `http://${env.SCORED_HTTP}`], settings);
+  const front = await shippedCollector(['hop', 'sampling', 'span-metrics'], {
+    ...env,
+    AGENT_FSM_URL: service.url,
+    BACKEND_URL: destination.url,
+  });
+  const closed = await sink();
+  closed.answer = () => ({ status: 503 });
+  const worker = await serve(['--brokers', broker.address, '--export', closed.url]);
+  const { query, firing } = await prometheus([new URL(service.url).host, new URL(worker.url).host, env.METRICS_LISTEN]);
+  await postSpans(front.url, corpus(1)[0].request);
+  await until(async () => (await query('agent_fsm_runs_total')).length > 0);
+
+  await worker.post(request([tool('a')]));
+  const expected = rules.map(({ alert }) => alert).filter((name) => name !== 'AgentFsmScoringDown');
+  let runs = 0;
+  await until(async () => {
+    const novel = () => [tool('new_tool', { trace: ++runs, at: 0 }), ...stuckRun(runs)];
+    await postSpans(front.url, request(Array.from({ length: 10 }, novel).flat()));
+    await sleep(500);
+    const now = await firing();
+    return expected.every((name) => now.has(name)) && !now.has('AgentFsmScoringDown');
+  });
+
+  const { panels } = JSON.parse(readFileSync('charts/agent-fsm/files/dashboard.json', 'utf8'));
+  for (const { expr } of panels.flatMap(({ targets }) => targets))
+    expect(await query(expr.replaceAll('$service', '.*').replaceAll('$__rate_interval', '5m')), expr).not.toEqual([]);
+
+  await Promise.all([service.stop('SIGKILL'), worker.stop('SIGKILL')]);
+  await until(async () => (await firing()).has('AgentFsmScoringDown'));
+});
