@@ -1,6 +1,6 @@
 import { configFor } from '../config/agents.js';
 import { InputError } from '../config/input-error.js';
-import { crossValidate, type Split } from '../evaluate/cross-validate.js';
+import { crossValidate, type Split, unitsOf } from '../evaluate/cross-validate.js';
 import { figuresOf } from '../evaluate/figures.js';
 import { conclusion, renderFigures } from '../evaluate/text.js';
 import { writeWhole } from '../files/write.js';
@@ -19,7 +19,7 @@ export async function evaluate(
   const { group_by: groupBy } = config.learn;
   const split: Split = options.byTime ? 'time' : groupBy ? 'group' : 'run';
   const large = ({ identity, episodes }: Group): boolean => {
-    const units = new Set(episodes.map(({ run }) => (split === 'group' && run.group) || run.key)).size;
+    const units = unitsOf(episodes, split);
     if (units < FOLDS)
       warn(`${identityName(identity)} has only ${counted(units, split === 'group' ? 'group' : 'run')}`);
     return units >= FOLDS;

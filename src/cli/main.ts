@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Argument, Command } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { InputError } from '../config/input-error.js';
 import { tell } from './terminal.js';
 
@@ -40,6 +40,20 @@ trainingCommand('evaluate', 'cross-validate a model on past spans, beside simple
   .option('--by-time', 'test each period on the ones before it')
   .option('--json', 'write the figures as JSON')
   .action(async (paths, options) => (await import('./evaluate.js')).evaluate(paths, options));
+
+trainingCommand('report', 'write a page that shows the machine, the riskiest runs, and what the alarm is worth')
+  .option('--model <model>', 'a model file from learn; without it, one is learned and cross-validated')
+  .option('--compare <model>', 'an earlier model file, to show what has changed')
+  .option('--trace-url <template>', 'a link to a trace in your UI, with {trace_id} for its id')
+  .addOption(
+    new Option('--format <name>', 'the page, or only the machine (default: by the name of the output)').choices([
+      'html',
+      'mermaid',
+      'dot',
+    ]),
+  )
+  .requiredOption('-o, --output <file>', 'where to write; - is standard output')
+  .action(async (paths, options) => (await import('./report.js')).report(paths, options));
 
 fileCommand('inspect', 'show which spans became which steps, and why the others did not')
   .option('--trace <id>', 'only this trace; the start of its id is enough')

@@ -13,6 +13,7 @@ const SETTING_OF = {
   model: 'model',
   brokers: 'kafka.brokers',
   falseAlarms: 'alarm.false_alarms',
+  traceUrl: 'alarm.trace_url',
   groupBy: 'learn.group_by',
 };
 

@@ -20,15 +20,22 @@ function reportLabels(runs: PackedRun[], labels: Labels, matched: Set<string>, p
   if (unmatched.length > 0) warn(`${counted(unmatched.length, 'label')} matched no run, ${example}`);
 }
 
-/** Reads spans and labels into the runs of each agent, and says what was found. */
-export async function readGroups(paths: string[], labelsPath: string | undefined, config: Config): Promise<Group[]> {
+/** Reads spans and labels into the runs of each agent, and says what was found. `onRun` also sees those beyond the sample. */
+export async function readGroups(
+  paths: string[],
+  labelsPath: string | undefined,
+  config: Config,
+  onRun?: (run: PackedRun) => unknown,
+): Promise<Group[]> {
   const labels = labelsPath === undefined ? undefined : parseLabels(readText(labelsPath, 'label file'), labelsPath);
   const input = new Input(paths);
   const sample = new Sample(config.learn.max_spans);
   const matched = new Set<string>();
   for await (const run of collectRuns(input, config)) {
     for (const id of run.ids) if (labels?.has(id)) matched.add(id);
-    sample.offer({ ...run, outcome: (labels && outcomeFor(run, labels)) ?? run.outcome });
+    run.outcome = (labels && outcomeFor(run, labels)) ?? run.outcome;
+    sample.offer(run);
+    onRun?.(run);
   }
   const { runs, offered } = sample;
   const groups = groupEpisodes(episodesOf(runs, config));

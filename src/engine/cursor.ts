@@ -63,7 +63,12 @@ export class Cursor<Model extends Guide = Guide> {
     if (index < this.folded) this.rewind();
     while (this.folded < index) this.timeline.add(this.records[this.folded++]!);
     const step = this.timeline.add(this.records[this.folded++]!);
-    return step && { tally: this.tally(step.index + 1), loop: findLoop(this.steps, step.index + 1, this.config.loops) };
+    return step && this.momentAt(step.index + 1);
+  }
+
+  /** The run as of this many of the steps folded so far. */
+  momentAt(count: number): Moment {
+    return { tally: this.tally(count), loop: findLoop(this.steps, count, this.config.loops) };
   }
 
   seekEnd(): readonly Step[] {

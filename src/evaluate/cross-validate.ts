@@ -27,18 +27,27 @@ function splits(episodes: readonly Episode[], split: Split): { training: Episode
   );
 }
 
-/** Learns a whole model for each fold, as `learn` would, and follows the fold's runs with it. */
+/** How many parts there are to deal into folds. */
+export const unitsOf = (episodes: readonly Episode[], split: Split): number =>
+  new Set(episodes.map(({ run }) => (split === 'group' && run.group) || run.key)).size;
+
+/**
+ * Learns a whole model for each fold, as `learn` would, and follows the fold's runs with it. With a `given` model, only
+ * the baselines are learned.
+ */
 export function crossValidate(
   { identity, episodes }: Group,
   split: Split,
   config: Config,
   onFold?: (fold: number) => void,
+  given?: AgentModel,
 ): Validation {
-  const folds = splits(episodes, split).filter(({ training, test }) => training.length && test.length);
+  const folds = splits(episodes, split).filter(({ training, test }) => (given || training.length) && test.length);
   const forMasked = episodes.some(({ content }) => !content);
   const results = folds.map(({ training, test }, fold) => {
     onFold?.(fold);
-    const model = new AgentModel(trainAgent({ identity, episodes: training }, config, forMasked), `fold-${fold}`);
+    const model =
+      given ?? new AgentModel(trainAgent({ identity, episodes: training }, config, forMasked), `fold-${fold}`);
     return { model, trials: test.map(examiner(model, training, fold, config)) };
   });
   return { models: results.map(({ model }) => model), trials: results.flatMap(({ trials }) => trials) };

@@ -130,7 +130,7 @@ function stopsAtBudget(trials: Trial[], method: keyof Scores, budget: number): S
   );
 }
 
-function alarmFigures(trials: Trial[], stops: Stops): Record<string, Figure> {
+function stopFigures(trials: Trial[], stops: Stops): Record<string, Figure> {
   const runs = stops.map((stop, i) => {
     const { group, outcome, steps, moments } = trials[i]!;
     const tokens = moments.reduce((most, moment) => Math.max(most, moment.tokens), 0);
@@ -166,8 +166,9 @@ function alarmFigures(trials: Trial[], stops: Stops): Record<string, Figure> {
   };
 }
 
-export function figuresOf({ trials, models }: Validation, budget: number): Figures {
-  const labelled = trials.filter(({ outcome }) => outcome);
+export type AlarmFigures = Pick<Figures, 'alarm' | 'gain_over_cap'>;
+
+export function alarmFigures(trials: Trial[], budget: number): AlarmFigures {
   const stops = {
     model: trials.map(({ fired }) => fired.model ?? -1),
     step_cap: stopsAtBudget(trials, 'length', budget),
@@ -180,6 +181,17 @@ export function figuresOf({ trials, models }: Validation, budget: number): Figur
     gain: Number(stops.model[i]! >= 0) - Number(stop >= 0),
   }));
   return {
+    alarm: mapValues(stops, (each) => stopFigures(trials, each)),
+    gain_over_cap: ratio(
+      gains.filter(({ outcome }) => outcome === 'failure'),
+      ({ gain }) => gain,
+    ),
+  };
+}
+
+export function figuresOf({ trials, models }: Validation, budget: number): Figures {
+  const labelled = trials.filter(({ outcome }) => outcome);
+  return {
     states: Math.max(...models.map(({ automaton }) => automaton.size)),
     context_depth: mean(models.map(({ automaton }) => automaton.depth)),
     machine: machineFigures(trials),
@@ -188,10 +200,6 @@ export function figuresOf({ trials, models }: Validation, budget: number): Figur
       end: calibrationError(labelled, ({ end }) => [end]),
       steps: calibrationError(labelled, ({ moments }) => moments),
     },
-    alarm: mapValues(stops, (each) => alarmFigures(trials, each)),
-    gain_over_cap: ratio(
-      gains.filter(({ outcome }) => outcome === 'failure'),
-      ({ gain }) => gain,
-    ),
+    ...alarmFigures(trials, budget),
   };
 }

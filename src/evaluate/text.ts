@@ -1,4 +1,4 @@
-import type { Figure, Figures } from './figures.js';
+import type { AlarmFigures, Figure, Figures } from './figures.js';
 
 type Format = (value: number) => string;
 
@@ -24,25 +24,26 @@ const NAMES: Record<string, string> = {
   paper_classifier: "paper's classifier",
   tracer: 'TRACER alone',
 };
-const named = (key: string): string => NAMES[key] ?? key.replace('_percent', '%').replaceAll('_', ' ');
+export const methodName = (key: string): string => NAMES[key] ?? key.replace('_percent', '%').replaceAll('_', ' ');
+
+/** How the alarm compares with a cap on steps, if there are enough good runs to set one. */
+export function versusCap({ alarm, gain_over_cap: gain }: AlarmFigures): string | undefined {
+  if (!gain) return undefined;
+  const cap = `a cap on steps, which catches ${percent(alarm.step_cap!.failures_caught!.value)}`;
+  if (gain.low > 0) return `better than ${cap}`;
+  return gain.high < 0 ? `worse than ${cap}` : `no better than ${cap}, within sampling error`;
+}
 
 /** The answer to "is this worth deploying?", in a sentence or two. */
-export function conclusion({ alarm, gain_over_cap: gain }: Figures, budget: number): string {
-  const { failures_caught: caught, good_runs_flagged: cost, runs_flagged: flagged } = alarm.model!;
+export function conclusion(figures: AlarmFigures, budget: number): string {
+  const { failures_caught: caught, good_runs_flagged: cost, runs_flagged: flagged } = figures.alarm.model!;
   if (!caught || !cost) {
     return `The alarm would have flagged ${percent(flagged!.value)} of runs. Whether it catches failures can only be told with labels of both kinds (--labels).`;
   }
   const summary = `The alarm would have caught ${percent(caught.value)} of failures and flagged ${percent(cost.value)} of good runs.`;
   const overspent = cost.low > budget ? ` That is over the budget of ${percent(budget)}.` : '';
-  if (!gain) return `${summary}${overspent} There are too few good runs to compare it with a cap on steps.`;
-  const cap = `a cap on steps, which catches ${percent(alarm.step_cap!.failures_caught!.value)}`;
-  const comparison =
-    gain.low > 0
-      ? `better than ${cap}`
-      : gain.high < 0
-        ? `worse than ${cap}`
-        : `no better than ${cap}, within sampling error`;
-  return `${summary}${overspent} It is ${comparison}.`;
+  const cap = versusCap(figures);
+  return `${summary}${overspent} ${cap ? `It is ${cap}` : 'There are too few good runs to compare it with a cap on steps'}.`;
 }
 
 export function renderFigures(figures: Figures, budget: number): string {
@@ -54,9 +55,9 @@ export function renderFigures(figures: Figures, budget: number): string {
   ];
   const grid = (title: string, rows: Figures['alarm'], format: Format): string =>
     table([
-      [title, ...Object.keys(Object.values(rows)[0]!).map(named)],
+      [title, ...Object.keys(Object.values(rows)[0]!).map(methodName)],
       ...Object.entries(rows).map(([key, cells]) => [
-        named(key),
+        methodName(key),
         ...Object.values(cells).map((cell) => show(cell, format)),
       ]),
     ]);

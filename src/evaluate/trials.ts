@@ -26,6 +26,7 @@ export type MachineTotals = Record<
 
 /** One held-out run, as a model that had not seen it followed it. */
 export interface Trial {
+  episode: Episode;
   fold: number;
   /** Runs with the same one are not independent. */
   group: string;
@@ -49,6 +50,7 @@ function paperClassifier(
   const predictor = model.main;
   if (!predictor?.risk) return () => undefined;
   const labelled = training.filter(({ run, content }) => run.outcome && (content || !withContent));
+  if (new Set(labelled.map(({ run }) => run.outcome)).size < 2) return () => undefined;
   const names = [...featureTable(predictor.states, 'paper').keys()];
   const read = featureReader(names, predictor.states);
   const rows = new Rows(names.length, labelled.length);
@@ -129,6 +131,7 @@ export function examiner(
     const risk = finalVerdict(episode, cursor)['run.risk'];
     const fitness = (path: string[]): number => walkThrough(automaton, path).fitness;
     return {
+      episode,
       fold,
       group: run.group ?? run.key,
       outcome: run.outcome,

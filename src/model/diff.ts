@@ -26,7 +26,8 @@ function shifts(before: Automaton, after: Automaton): string[] {
     .map(({ name, was, is }) => `${name} ${is > was ? 'rose' : 'fell'} from ${percent(was)} to ${percent(is)}`);
 }
 
-function changes(before: AgentModel, after: AgentModel): string[] {
+/** What changed for one agent, in words. */
+export function changesBetween(before: AgentModel, after: AgentModel): string[] {
   const only = (these: readonly string[], those: readonly string[]): string[] =>
     these.filter((each) => !those.includes(each));
   const named = (symbol: string): string => (symbol.startsWith('tool:') ? `tool ${spoken(symbol)}` : `step ${symbol}`);
@@ -52,7 +53,7 @@ export function diffModels(before: Models, after: Models): string[] {
   const [old, fresh] = [before, after].map(({ all }) => new Map(all.map((model) => [identityKey(model.data), model])));
   return [...new Map([...old!, ...fresh!])].flatMap(([key, { data }]) => {
     const [was, is] = [old!.get(key), fresh!.get(key)];
-    const found = was && is ? changes(was, is) : [is ? 'new model' : 'model removed'];
+    const found = was && is ? changesBetween(was, is) : [is ? 'new model' : 'model removed'];
     return found.length ? [`${identityName(data)}: ${found.join('; ')}`] : [];
   });
 }

@@ -1,10 +1,10 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
 import { causeOf } from '../config/input-error.js';
 import { decodeText } from '../config/text-file.js';
 import type { Backend } from './backend.js';
 import type { BodyReader } from './body.js';
 import type { Context } from './context.js';
-import type { Reply, Routes } from './http.js';
+import { plain, type Reply, type Route, type Routes } from './http.js';
 import { TITLES } from './operations.js';
 import { Refusal, statusFor } from './refusal.js';
 import { requireToken } from './token.js';
@@ -18,7 +18,7 @@ const json = (status: number, content: unknown): Reply => ({
   body: `${JSON.stringify(content)}\n`,
 });
 
-function authorise({ headers }: IncomingMessage, token: string | undefined, loopback: boolean): void {
+function authorise(headers: IncomingHttpHeaders, token: string | undefined, loopback: boolean): void {
   if (token) requireToken(headers.authorization, token, 'api_token');
   else if (!loopback)
     throw new Refusal(401, 'this route is closed: the listener is not loopback, and no api_token is set');
@@ -40,7 +40,7 @@ export function apiRoutes(
     routes[path][method] = async (request, name) => {
       const lease = { bytes: 0 };
       try {
-        authorise(request, config.api_token, isLoopback());
+        authorise(request.headers, config.api_token, isLoopback());
         const body = await bodies.read(request, lease);
         if (body.length > MAX_BODY_BYTES)
           throw new Refusal(413, `the body is larger than ${MAX_BODY_BYTES} bytes; send it in parts`);
@@ -61,3 +61,30 @@ export function apiRoutes(
   }
   return routes;
 }
+
+/** `GET /report`. A browser cannot send a bearer token, so here the token may also be the password that it asks for. */
+export const reportRoute =
+  ({ config }: Context, report: () => Promise<string>, isLoopback: () => boolean): Route =>
+  async ({ headers }) => {
+    const login = /^Basic +(.+)$/i.exec(headers.authorization ?? '')?.[1];
+    const authorization = login
+      ? Buffer.from(login, 'base64')
+          .toString()
+          .replace(/^[^:]*:/, 'Bearer ')
+      : headers.authorization;
+    try {
+      authorise({ ...headers, authorization }, config.api_token, isLoopback());
+      return {
+        status: 200,
+        type: 'text/html; charset=utf-8',
+        body: await report(),
+        headers: { 'cache-control': 'no-store' },
+      };
+    } catch (error) {
+      const ask = config.api_token && statusFor(error) === 401;
+      return {
+        ...plain(statusFor(error), causeOf(error)),
+        headers: ask ? { 'www-authenticate': 'Basic realm="agent-fsm"' } : {},
+      };
+    }
+  };

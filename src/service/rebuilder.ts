@@ -13,7 +13,8 @@ export class Rebuilder {
   private queue: Promise<unknown> = Promise.resolve();
   /** Rebuilds that have been asked for and not begun, by whether they are forced. Further requests share them. */
   private readonly waiting = new Map<boolean, Promise<Decision>>();
-  private readonly closing = new AbortController();
+  /** Stops every job on a thread. */
+  readonly closing = new AbortController();
   private busy = false;
 
   constructor(

@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.js';
 import { readTls } from '../config/tls.js';
 import { sum } from '../learners/data.js';
 import type { Models } from '../model/models.js';
-import { apiRoutes } from './api.js';
+import { apiRoutes, reportRoute } from './api.js';
 import type { Backend } from './backend.js';
 import { BodyReader } from './body.js';
 import type { Context } from './context.js';
@@ -12,6 +12,7 @@ import { HttpServer, plain, type Reply } from './http.js';
 import type { Log } from './log.js';
 import { createMetrics } from './metrics.js';
 import { createReception } from './reception.js';
+import { createReporter } from './reporter.js';
 import { tracesRoute } from './traces-route.js';
 
 export interface Service {
@@ -55,6 +56,7 @@ export async function startService(
       '/healthz': { GET: () => plain(200, 'ok') },
       '/readyz': { GET: readiness },
       '/metrics': { GET: () => scrape(context, backend, bodies) },
+      '/report': { GET: reportRoute(context, createReporter(context, backend.learning), () => server.loopback) },
       ...apiRoutes(context, backend, bodies, () => server.loopback),
     },
     log,

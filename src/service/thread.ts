@@ -15,6 +15,7 @@ export interface ThreadEntry {
 /** The work that reads the whole archive: what each takes, and gives. */
 interface Jobs {
   rebuild: [{ force: boolean }, RebuildResult];
+  report: [unknown, string];
 }
 
 type Job = { [Name in keyof Jobs]: { name: Name } & Jobs[Name][0] }[keyof Jobs];
@@ -50,6 +51,20 @@ export async function doJob<Place>(open: (config: Config, place: Place) => Store
   if (process.platform === 'linux') setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
   const { job, config, place } = workerData as { job: Job; config: Config; place: Place };
   const stores = await open(config, place);
-  const { rebuild } = await import('../rebuild/rebuild.js');
-  parentPort!.postMessage(await rebuild({ config, force: job.force }, stores));
+  if (job.name === 'rebuild') {
+    const { rebuild } = await import('../rebuild/rebuild.js');
+    parentPort!.postMessage(await rebuild({ config, force: job.force }, stores));
+  } else {
+    const [{ loadHistory }, { reportOnCurrent }] = await Promise.all([
+      import('../rebuild/history.js'),
+      import('../report/current.js'),
+    ]);
+    const { runs } = await loadHistory(
+      config,
+      stores.archive,
+      () => false,
+      () => {},
+    );
+    parentPort!.postMessage(reportOnCurrent(stores.registry, runs, config));
+  }
 }
