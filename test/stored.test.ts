@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { Archive } from '../src/archive/archive.js';
 import { unpackRun } from '../src/archive/packed-run.js';
 import { Registry } from '../src/archive/registry.js';
-import { readLog, writeLog } from '../src/engine/log.js';
+import { ATTRIBUTES } from '../src/engine/attributes.js';
+import { NAMES, readLog, writeLog } from '../src/engine/log.js';
 import { Packer, Unpacker } from '../src/engine/packing.js';
 import { Journal } from '../src/store/journal.js';
 import { corpus } from './support/corpus.js';
@@ -57,6 +58,10 @@ test('a log holds every part of a record, and one that is cut gives the lines be
   const log = writeLog(lines);
   expect(plain(readLog(log).lines)).toEqual(plain(lines));
   expect(readLog(log.slice(0, -3))).toMatchObject({ lines: { length: 2 }, fault: expect.any(RangeError) });
+});
+
+test('every attribute has a place in a log', () => {
+  expect(NAMES.toSorted()).toEqual(Object.keys(ATTRIBUTES).sort());
 });
 
 test('packing runs away between their spans changes no attribute', async () => {

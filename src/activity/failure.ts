@@ -7,7 +7,7 @@ const PAUSE =
 const HAND_OVER = /^(?:[\w.]+\.)?ParentCommand\b/;
 
 const exceptionOf = (span: Span): Attributes =>
-  span.events.findLast(({ name }) => name === 'exception')?.attributes ?? NO_ATTRIBUTES;
+  (span.events.length > 0 && span.events.findLast(({ name }) => name === 'exception')?.attributes) || NO_ATTRIBUTES;
 
 const raised = (span: Span, pattern: RegExp): boolean =>
   [span.attributes.get('error.type'), exceptionOf(span).get('exception.type'), span.statusMessage].some(

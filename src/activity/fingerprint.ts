@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import crypto from 'node:crypto';
 
 /** All that is kept of a text. */
 export interface Fingerprint {
@@ -20,8 +20,14 @@ const WORDS = Float64Array.from(
   (_, ones) => -SKETCH_BITS * Math.log(1 - Math.min(ones, SKETCH_BITS - 1) / SKETCH_BITS),
 );
 
-const isWordCharacter = (code: number): boolean =>
-  (code >= 48 && code <= 57) || ((code | 32) >= 97 && (code | 32) <= 122) || code > 127;
+/** An ASCII letter or digit in lower case, and 0 for any other ASCII character. */
+const FOLDED = Uint8Array.from({ length: 128 }, (_, code) =>
+  /[a-z\d]/i.test(String.fromCharCode(code)) ? code | 32 : 0,
+);
+
+// The one-shot form, which takes half the time, came with Node 20.12.
+const sha256 = (text: string): string =>
+  crypto.hash ? crypto.hash('sha256', text, 'binary') : crypto.createHash('sha256').update(text).digest('binary');
 
 /** Hashes and sketches under one key. */
 export class Fingerprinter {
@@ -33,35 +39,41 @@ export class Fingerprinter {
   }
 
   hash(text: string): number {
-    return createHash('sha256').update(this.key).update(text).digest().readInt32LE(0);
+    const digest = sha256(this.key + text);
+    return (
+      digest.charCodeAt(0) | (digest.charCodeAt(1) << 8) | (digest.charCodeAt(2) << 16) | (digest.charCodeAt(3) << 24)
+    );
   }
 
   of(text: string): Fingerprint {
-    const ends = text.length > 2 * SKETCHED ? `${text.slice(0, SKETCHED)} ${text.slice(-SKETCHED)}` : text;
-    return { size: text.length, hash: this.hash(text), sketch: this.sketch(ends) };
+    const { bits } = this;
+    for (let i = 0; i < SKETCH_CHARS; i++) bits[i] = 0;
+    if (text.length > 2 * SKETCHED) {
+      this.sketch(text, 0, SKETCHED);
+      this.sketch(text, text.length - SKETCHED, text.length);
+    } else this.sketch(text, 0, text.length);
+    for (let i = 0; i < SKETCH_CHARS; i++) bits[i]! += ZERO;
+    return { size: text.length, hash: this.hash(text), sketch: bits.toString('latin1') };
   }
 
-  private sketch(text: string): string {
-    const bits = this.bits.fill(0);
-    let word = this.seed;
-    let length = 0;
-    for (let i = 0; i <= text.length; i++) {
-      const code = i < text.length ? text.charCodeAt(i) : 32;
-      const letter = isWordCharacter(code);
-      if (letter) {
-        word = Math.imul(word ^ (code < 128 ? code | 32 : code), 0x01000193);
-        length++;
-      }
-      // Chinese and Japanese have no spaces, so each of their characters counts as a word.
-      if (length > 0 && (!letter || code >= 0x2e80)) {
-        const bit = (Math.imul(word ^ (word >>> 15), 0x85ebca6b) >>> 8) % SKETCH_BITS;
-        bits[(bit / 6) | 0]! |= 1 << (bit % 6);
-        word = this.seed;
-        length = 0;
-      }
+  private sketch(text: string, from: number, to: number): void {
+    const { bits, seed } = this;
+    let word = seed;
+    let begun = false;
+    for (let i = from; i <= to; i++) {
+      const code = i < to ? text.charCodeAt(i) : 32;
+      const letter = code < 128 ? FOLDED[code]! : code;
+      if (letter !== 0) {
+        word = Math.imul(word ^ letter, 0x01000193);
+        begun = true;
+        // Chinese and Japanese have no spaces, so each of their characters counts as a word.
+        if (code < 0x2e80) continue;
+      } else if (!begun) continue;
+      const bit = (Math.imul(word ^ (word >>> 15), 0x85ebca6b) >>> 8) % SKETCH_BITS;
+      bits[(bit / 6) | 0]! |= 1 << (bit % 6);
+      word = seed;
+      begun = false;
     }
-    for (let i = 0; i < SKETCH_CHARS; i++) bits[i]! += ZERO;
-    return bits.toString('latin1');
   }
 }
 
@@ -84,12 +96,24 @@ export function likeness(a: Fingerprint, b: Fingerprint): { jaccard: number; cos
 }
 
 const MAX_NAME = 200;
+const MAX_NAMES = 5000;
 
-/**
- * A name or id of bounded length; long ones stay distinct through a digest. It is a copy, since V8 would otherwise
- * keep the whole text that it was cut from.
- */
+/** An id of bounded length, in valid Unicode; long ones stay distinct through a digest. */
+export function boundedId(id: string): string {
+  if (id.length <= MAX_NAME && id.isWellFormed()) return id;
+  const digest = (): string => crypto.createHash('sha256').update(id).digest('hex').slice(0, 16);
+  return Buffer.from(id.length <= MAX_NAME ? id : `${id.slice(0, MAX_NAME - 17)}~${digest()}`).toString();
+}
+
+const names = new Map<string, string>();
+
+/** The same for a name, of which all records share one copy. V8 would otherwise keep the whole text that it was cut from. */
 export function bounded(name: string): string {
-  const digest = (): string => createHash('sha256').update(name).digest('hex').slice(0, 16);
-  return Buffer.from(name.length <= MAX_NAME ? name : `${name.slice(0, MAX_NAME - 17)}~${digest()}`).toString();
+  let copy = names.get(name);
+  if (copy === undefined) {
+    if (names.size >= MAX_NAMES) names.clear();
+    copy = Buffer.from(boundedId(name)).toString();
+    names.set(copy, copy);
+  }
+  return copy;
 }

@@ -1,7 +1,8 @@
 import { Allow, parse as parsePartial } from 'partial-json';
-import type { Value } from '../otlp/span.js';
+import type { Attributes, Value } from '../otlp/span.js';
+import { objectsFromEnd } from './list-end.js';
 import type { Call, Message } from './reading.js';
-import { asName, type Fields, fields, isFields, items, parsed, unlessHidden } from './values.js';
+import { asName, type Fields, fields, flatMap, isFields, items, parsed, unlessHidden } from './values.js';
 
 // One reader takes the message forms of OpenTelemetry, OpenAI, Anthropic, Gemini, Bedrock, LangChain and the AI SDK.
 // They differ in spelling alone, and frameworks pass them on under each other's keys.
@@ -10,6 +11,9 @@ const CALL_TYPE = /^(?:server_)?(?:tool[_-](?:call|use)|function_call)$/;
 const RESULT_TYPE = /^(?:tool_call_response|tool[_-]result|function_call_output)$/;
 const TEXT_TYPE = /^(?:input_|output_)?text$/;
 const ROLES = new Map(Object.entries({ ai: 'assistant', model: 'assistant', human: 'user', function: 'tool' }));
+
+/** Bytes that hold the last reply and what came after it, in most histories. */
+const FIRST_ENDING = 3000;
 
 const idOf = (part: Fields): string | undefined =>
   asName(part.call_id ?? part.toolCallId ?? part.toolUseId ?? part.tool_use_id ?? part.tool_call_id ?? part.id);
@@ -67,7 +71,7 @@ function toMessage(source: Fields): Message {
 /** The messages within whatever holds them: a request, a response, a choice or a serialised LangChain object. */
 function sourcesOf(value: Value | undefined, depth = 0): Fields[] {
   if (depth > 8) return [];
-  return items(value).flatMap((item) => {
+  return flatMap(items(value), (item): Fields[] => {
     if (!isFields(item)) return Array.isArray(item) ? sourcesOf(item, depth + 1) : [];
     if (item.role) return [item];
     const inner =
@@ -101,6 +105,7 @@ function salvage(text: string): Message[] {
 
 /** A model's reply. Nothing if it was not captured. */
 export function outputMessages(given: Value | undefined): Message[] | undefined {
+  if (given === undefined) return undefined;
   const value = unlessHidden(parsed(given));
   const cut = typeof value === 'string' && /^\s*\[?\s*\{\s*"/.test(value);
   const messages = cut
@@ -109,8 +114,37 @@ export function outputMessages(given: Value | undefined): Message[] | undefined 
   return messages.some(({ text, calls }) => text || calls.length) ? messages : undefined;
 }
 
+const OPENS_AS_REPLY = /^\{\s*"role"\s*:\s*"assistant"/;
+const isReply = (source: Fields): boolean => roleOf(source) === 'assistant';
+
+/** The messages after the last reply, by parsing a list from its end. Nothing, if the text does not reach back to one. */
+function sinceReply(text: string): Message[] | undefined {
+  const latest: Fields[][] = [];
+  for (const item of objectsFromEnd(text)) {
+    const value = OPENS_AS_REPLY.test(item) ? { role: 'assistant' } : parsed(item);
+    if (!isFields(value)) return undefined;
+    const sources = sourcesOf([value]);
+    const reply = sources.findLastIndex(isReply);
+    latest.push(sources.slice(reply + 1));
+    if (reply >= 0) return flatMap(latest.reverse(), (some) => some).map(toMessage);
+  }
+  return undefined;
+}
+
 /** What a model call was told since the model last spoke. The rest is history that earlier spans have shown. */
 export function inputMessages(value: Value | undefined): Message[] {
+  if (value === undefined) return [];
+  const latest = typeof value === 'string' && /^\s*\[/.test(value) ? sinceReply(value) : undefined;
+  if (latest) return latest;
   const sources = sourcesOf(parsed(value));
-  return sources.slice(sources.findLastIndex((source) => roleOf(source) === 'assistant') + 1).map(toMessage);
+  return sources.slice(sources.findLastIndex(isReply) + 1).map(toMessage);
+}
+
+/** The same from only the end of a long attribute, so that the history before it is not even decoded. */
+export function latestMessages(attributes: Attributes, key: string): Message[] | undefined {
+  for (let size = FIRST_ENDING; ; size *= 8) {
+    const ending = attributes.ending?.(key, size);
+    const latest = ending === undefined ? undefined : sinceReply(ending);
+    if (latest || ending === undefined) return latest;
+  }
 }

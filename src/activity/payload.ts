@@ -1,5 +1,5 @@
 import type { Value } from '../otlp/span.js';
-import { fields, flatText, isFields, parsed, unlessHidden } from './values.js';
+import { fields, flatText, isFields, parsed, sortedKeys, unlessHidden } from './values.js';
 
 function unwrapArguments(args: Value | undefined): Value | undefined {
   const { kwargs, args: positional, inputs, input_str, calling, tool_string } = fields(args);
@@ -30,6 +30,7 @@ export function argumentsOf(value: Value | undefined): Value | undefined {
 /** A tool's result without its envelope, which often holds a fresh id on every call. */
 export function resultOf(value: Value | undefined, depth = 0): Value | undefined {
   const result = unlessHidden(parsed(value));
+  if (typeof result !== 'object') return result;
   const envelope = fields(Array.isArray(result) && result.length === 1 ? result[0] : result);
   const keys = Object.keys(envelope);
   const message = [envelope, fields(envelope.data), fields(envelope.kwargs)].find(
@@ -52,6 +53,8 @@ const VOLATILE = /^(?:request_?id|idempotency_?key|nonce|timestamp|attempt|retry
 
 function essential(args: Value): Value {
   if (!isFields(args)) return args;
+  const keys = Object.keys(args);
+  if (keys.length > 1 && !keys.some((key) => VOLATILE.test(key))) return args;
   const entries = Object.entries(args);
   const kept = entries.length > 1 ? entries.filter(([key]) => !VOLATILE.test(key)) : entries;
   // Some frameworks report a lone argument without its name.
@@ -69,11 +72,7 @@ function identifiers(value: Value, depth: number): string {
     return (words.length < PROSE_WORDS ? words : words.filter((word) => /\d|[/._@=]./.test(word))).join(' ');
   }
   if (typeof value !== 'object' || value === null || depth > 8) return flatText(value);
-  const parts = Array.isArray(value)
-    ? value
-    : Object.keys(value)
-        .sort()
-        .map((key) => value[key]!);
+  const parts = Array.isArray(value) ? value : sortedKeys(value).map((key) => value[key]!);
   return parts.map((part) => identifiers(part, depth + 1)).join('\n');
 }
 

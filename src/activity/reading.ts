@@ -45,7 +45,9 @@ export interface Dialect {
   /** Attributes that name the conversation or the agent. They count on a span of any dialect, or none. */
   conversationKeys?: readonly string[];
   agentKeys?: readonly string[];
-  /** Nothing, if the span is not of this dialect. It runs on every span, so it must not parse content. */
+  /** False if no span with these keys and this scope can be of this dialect. It is asked once for each such pair. */
+  mayKnow(keys: readonly string[], scope: string): boolean;
+  /** Nothing, if the span is not of this dialect. It runs on every span that `mayKnow` lets through, so it must not parse content. */
   roleOf(span: Span): Role | undefined;
   model(span: Span): ModelReading;
   tool(span: Span, role: Role): ToolReading;

@@ -59,6 +59,7 @@ export function categoryOf(command: string): string {
 
 /** The command in the arguments of a shell tool. */
 export function commandInCall(tool: string, args: Value | undefined, shellTools: string[]): string | undefined {
+  if (args === undefined) return undefined;
   if (!SHELL_TOOL.test(tool) && !COMMAND_TOOL.test(tool) && !shellTools.includes(tool)) return undefined;
   const given = fields(args);
   const values = Object.values(given);
@@ -73,6 +74,8 @@ export function commandInCall(tool: string, args: Value | undefined, shellTools:
  * we know, or ends the reply and looks like a command: chat replies hold code blocks too.
  */
 export function commandInText(text: string): string | undefined {
+  // A search forwards is several times faster than one backwards, and most replies have no block.
+  if (!text.includes('```')) return undefined;
   const close = text.lastIndexOf('```');
   const open = close < 3 ? -1 : text.lastIndexOf('```', close - 3);
   if (open < 0) return undefined;

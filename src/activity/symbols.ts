@@ -66,7 +66,7 @@ function builtIn({ kind, tool, text, command }: Subject, coarse: boolean): Namin
 export function createNamer(settings: Config['symbols']): (subject: Subject, span: Span) => Naming {
   const rules = settings.rules.map((rule) => ({ symbol: rule.symbol, matches: compile(rule) }));
   return (subject, span) => {
-    const rule = rules.find(({ matches }) => matches(subject, span));
+    const rule = rules.length > 0 ? rules.find(({ matches }) => matches(subject, span)) : undefined;
     const { symbol, rank } = rule ? { ...rule, rank: RANK.rule } : builtIn(subject, settings.granularity === 'type');
     return { symbol: bounded(symbol), rank };
   };

@@ -74,6 +74,7 @@ export class Timeline {
   /** Where no span executes a call, the next model call's input shows how it went. */
   private takeAnswers(record: SpanRecord): void {
     const { heard, results = [] } = record;
+    if (!heard && results.length === 0) return;
     const waiting = this.requests.filter(({ index, result }) => index >= this.stable && !result);
     const command = waiting.find(({ action }) => action.kind === 'command');
     for (const answer of command && heard ? [heard] : results) {
@@ -101,7 +102,9 @@ export class Timeline {
     let step = this.claim(action, record);
     if (step) {
       const { symbol, rank } = action.rank > step.action.rank ? action : step.action;
-      step.action = { ...(step.action.content ? step.action : action), symbol, rank };
+      const { kind, tool, callId, content, target } = step.action.content ? step.action : action;
+      step.action = { symbol, rank, kind, tool, callId, content, target };
+      this.changed = Math.min(this.changed, step.index);
     } else {
       const last = this.steps.at(-1);
       if (last && last.source === this.previous && revealsRequest(last.source, record)) this.retract(last);
@@ -121,6 +124,7 @@ export class Timeline {
   /** By call id, else by name, in the order of the latest model call that asked for that tool. */
   private claim(action: Action, record: SpanRecord): Step | undefined {
     const { requests } = this;
+    if (requests.length === 0) return undefined;
     const firstOfLatest = (matches: (request: Step) => boolean): number => {
       const source = requests.findLast(matches)?.source;
       return requests.findIndex((request) => request.source === source && matches(request));

@@ -24,6 +24,7 @@ function tokensIn(value: Value | undefined, depth: number): Value[] | undefined 
 export function uncertaintyOf(attributes: Attributes): number | undefined {
   for (const key of KEYS) {
     const value = attributes.get(key);
+    if (value === undefined) continue;
     if (typeof value === 'string' && !value.includes('"logprob"')) continue;
     const tokens = (tokensIn(parsed(value), 0) ?? [])
       .map(fields)

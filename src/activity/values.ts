@@ -4,15 +4,30 @@ import type { Attributes, Value } from '../otlp/span.js';
 export type Fields = { [key: string]: Value | undefined };
 
 export const isFields = (value: Value | undefined): value is { [key: string]: Value } => isObject(value);
-export const fields = (value: Value | undefined): Fields => (isFields(value) ? value : {});
+const NO_FIELDS: Fields = {};
+export const fields = (value: Value | undefined): Fields => (isFields(value) ? value : NO_FIELDS);
 export const list = (value: Value | undefined): Value[] => (Array.isArray(value) ? value : []);
 
 /** What instrumentation writes in place of a value that it hides or lacks. */
 const PLACEHOLDER =
   /^(?:[_[<*]+(?:redacted|masked|hidden|filtered|scrubbed|not specified|not serializable)[^\]>]*[_\]>*]+|redacted|\*{3,})$/i;
 
+/** Most values are ruled out by their first character, which is cheaper than the pattern. */
+const OPENERS = Uint8Array.from({ length: 128 }, (_, code) => Number('_[<*rR'.includes(String.fromCharCode(code))));
+const mayBePlaceholder = (text: string): boolean => text.length > 2 && OPENERS[text.charCodeAt(0) & 127] === 1;
+
+/** `Array.flatMap` takes several times as long as this in Node 20. */
+export function flatMap<Item, Part>(all: readonly Item[], partsOf: (item: Item) => readonly Part[]): Part[] {
+  const parts: Part[] = [];
+  for (const item of all) for (const part of partsOf(item)) parts.push(part);
+  return parts;
+}
+
 export const unlessHidden = (value: Value | undefined): Value | undefined =>
-  value === null || (typeof value === 'string' && value.length < 60 && PLACEHOLDER.test(value)) ? undefined : value;
+  value === null ||
+  (typeof value === 'string' && value.length < 60 && mayBePlaceholder(value) && PLACEHOLDER.test(value))
+    ? undefined
+    : value;
 
 /** The value of the first of these keys that is set. */
 export function first(attributes: Attributes, ...keys: string[]): Value | undefined {
@@ -38,7 +53,7 @@ export function nameOf(attributes: Attributes, ...keys: string[]): string | unde
 }
 
 export function asCount(value: Value | undefined): number | undefined {
-  const count = Number(asName(value));
+  const count = typeof value === 'number' ? value + 0 : Number(asName(value));
   return count >= 0 && count < 1e12 ? count : undefined;
 }
 
@@ -54,20 +69,44 @@ export function parsed(value: Value | undefined): Value | undefined {
 
 const MAX_DEPTH = 32;
 
+/** For the few keys that most objects have, an insertion sort beats `Array.sort` several times over. */
+export function sortedKeys(value: object): string[] {
+  const keys = Object.keys(value);
+  if (keys.length > 16) return keys.sort();
+  for (let i = 1; i < keys.length; i++) {
+    const key = keys[i]!;
+    let at = i;
+    for (; at > 0 && keys[at - 1]! > key; at--) keys[at] = keys[at - 1]!;
+    keys[at] = key;
+  }
+  return keys;
+}
+
 /** A value as text, whatever its key order. Levels too deep to matter are left out. */
 export function flatText(value: Value | undefined, depth = 0): string {
   if (typeof value !== 'object' || value === null) return String(value ?? '');
   if (depth > MAX_DEPTH) return '';
-  if (Array.isArray(value)) return value.map((item) => flatText(item, depth + 1)).join(', ');
-  const keys = Object.keys(value).sort();
-  return keys.map((key) => `${key}: ${flatText(value[key], depth + 1)}`).join(', ');
+  let text = '';
+  let separator = '';
+  if (Array.isArray(value)) {
+    for (const item of value) {
+      text += separator + flatText(item, depth + 1);
+      separator = ', ';
+    }
+  } else {
+    for (const key of sortedKeys(value)) {
+      text += `${separator}${key}: ${flatText(value[key], depth + 1)}`;
+      separator = ', ';
+    }
+  }
+  return text;
 }
 
 /** Rebuilds the list that was flattened into keys such as `prefix.0.role`. Inner lists come back keyed by number. */
 export function unflatten(attributes: Attributes, prefix: string): Value[] | undefined {
   let root: Fields | undefined;
   attributes.keys.forEach((key, index) => {
-    if (!key.startsWith(prefix) || key[prefix.length] !== '.') return;
+    if (key.length <= prefix.length || key[prefix.length] !== '.' || !key.startsWith(prefix)) return;
     const path = key.slice(prefix.length + 1).split('.', MAX_DEPTH);
     const leaf = path.pop()!;
     root ??= Object.create(null) as Fields;

@@ -29,6 +29,7 @@ export class Automaton {
     for (const { after, next } of contexts) {
       const shorter = this.context(after.slice(0, -1));
       const context = new Context(next, counts, after.length > 1 ? shorter : undefined);
+      context.history = after;
       shorter.longer.set(after.at(-1)!, context);
       if (after.length === 1) this.addState(after[0]!, context);
     }
@@ -61,6 +62,12 @@ export class Automaton {
       context = longer;
     }
     return context;
+  }
+
+  /** The context after one more symbol. A context is known only if the one that it came from is, so no more history is needed. */
+  after(context: Context, symbol: number): Context {
+    context.onward[symbol] ??= this.context([symbol, ...context.history]);
+    return context.onward[symbol];
   }
 
   private addState(state: number, { next, total }: Context): void {

@@ -5,6 +5,12 @@ const DISCOUNT = 0.9;
 export class Context {
   readonly total: number;
   readonly longer = new Map<number, Context>();
+  /** The context that each symbol leads to, as far as it has been asked. */
+  readonly onward: (Context | undefined)[] = [];
+  /** Its symbols, the latest first. */
+  history: readonly number[] = [];
+  private bits: Float64Array | undefined;
+  private set: { bits: number; symbols: string[]; text: string } | undefined;
   private cache: Float64Array | undefined;
   private order: number[] | undefined;
 
@@ -20,6 +26,23 @@ export class Context {
   get probabilities(): Float64Array {
     this.cache ??= this.shorter ? this.discounted(this.shorter) : this.smoothed();
     return this.cache;
+  }
+
+  /** −log₂ of each probability. */
+  get surprises(): Float64Array {
+    this.bits ??= this.probabilities.map((probability) => -Math.log2(probability));
+    return this.bits;
+  }
+
+  /** The conformal prediction set: the next symbols that would be no more surprising than this, and never none. */
+  likely(bits: number): { symbols: readonly string[]; text: string } {
+    if (this.set?.bits !== bits) {
+      const { ranking, surprises } = this;
+      const beyond = ranking.findIndex((symbol, rank) => rank > 0 && surprises[symbol]! > bits);
+      const symbols = ranking.slice(0, beyond < 0 ? undefined : beyond).map((symbol) => this.machine.symbols[symbol]!);
+      this.set = { bits, symbols, text: symbols.join(', ') };
+    }
+    return this.set;
   }
 
   /** The known symbols, likeliest first. Where nothing tells them apart, the commonest overall leads. */

@@ -12,10 +12,10 @@ export class Walk {
   /** What may come next. */
   context: Context;
   private fitting = 0;
-  private history: readonly number[] = [INIT];
+  private state = INIT;
 
   constructor(readonly automaton: Automaton) {
-    this.context = automaton.context(this.history);
+    this.context = automaton.context([INIT]);
   }
 
   get crossEntropy(): number {
@@ -31,29 +31,38 @@ export class Walk {
     return this.automaton.symbols[this.context.ranking[0]!]!;
   }
 
-  /** The conformal prediction set: the next symbols that would be no more surprising than this, and never none. */
-  likely(bits: number): string[] {
-    const { ranking, probabilities } = this.context;
-    const beyond = ranking.findIndex((symbol, rank) => rank > 0 && -Math.log2(probabilities[symbol]!) > bits);
-    return ranking.slice(0, beyond < 0 ? undefined : beyond).map((symbol) => this.automaton.symbols[symbol]!);
+  likely(bits: number): readonly string[] {
+    return this.context.likely(bits).symbols;
   }
 
   /** After a missing transition, the walk goes on from the symbol's own state. */
   take(symbol: string): this {
-    const { automaton, history } = this;
+    const { automaton, context } = this;
     const index = automaton.indexOf(symbol);
-    this.surprise = -Math.log2(this.context.probabilities[index]!);
-    this.unseen = !automaton.allows(history[0]!, index);
+    this.surprise = context.surprises[index]!;
+    this.unseen = !automaton.allows(this.state, index);
     this.steps++;
     this.bits += this.surprise;
     if (!this.unseen) this.fitting++;
-    this.history = [index, ...history.slice(0, automaton.depth - 1)];
-    this.context = automaton.context(this.history);
+    this.state = index;
+    this.context = automaton.after(context, index);
+    return this;
+  }
+
+  /** Makes this the same as another walk of its machine. */
+  become(other: Walk): this {
+    this.steps = other.steps;
+    this.surprise = other.surprise;
+    this.unseen = other.unseen;
+    this.bits = other.bits;
+    this.context = other.context;
+    this.fitting = other.fitting;
+    this.state = other.state;
     return this;
   }
 
   copy(): Walk {
-    return Object.assign(new Walk(this.automaton), this);
+    return new Walk(this.automaton).become(this);
   }
 }
 

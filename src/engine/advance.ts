@@ -57,8 +57,7 @@ export class Runs {
 
   advance(key: string, record: SpanRecord, silent: boolean, now: number): Verdict {
     const run = this.obtain(key, this.models);
-    const id = recordId(record);
-    const seen = run.entries.get(id);
+    const seen = run.find(record);
     if (seen) {
       this.observer.duplicate?.();
       return seen.verdict;
@@ -72,7 +71,7 @@ export class Runs {
       return entry.verdict;
     } catch (error) {
       // Left in place, the record would fail every later span of its run.
-      run.release([id]);
+      run.release([recordId(record)]);
       this.observer.refused?.(record);
       throw error;
     }
@@ -83,7 +82,7 @@ export class Runs {
     const run = this.all.get(key);
     if (!run) return [];
     const released = records.flatMap((record) => {
-      const verdict = run.entries.get(recordId(record))?.verdict;
+      const verdict = run.find(record)?.verdict;
       return verdict ? [{ record, verdict }] : [];
     });
     run.release(records.map(recordId));
@@ -99,8 +98,8 @@ export class Runs {
 
   /** Remembers entries without scoring them. */
   keep(key: string, entries: readonly Entry[], now: number): void {
-    const held = this.all.get(key)?.entries;
-    const fresh = entries.filter(({ record }) => !held?.has(recordId(record)));
+    const held = this.all.get(key);
+    const fresh = entries.filter(({ record }) => !held?.find(record));
     if (fresh.length === 0) return;
     this.admit(key, fresh, now, (run, taken) => {
       for (const entry of taken) run.restore(entry);

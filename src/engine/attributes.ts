@@ -73,15 +73,16 @@ type Types = { string: string; int: number; double: number; bool: boolean };
 /** The attributes of one span. What is unknown is left out. */
 export type Verdict = { [Key in Name]?: Types[(typeof ATTRIBUTES)[Key]['type']] | undefined };
 
-const TABLE = Object.entries(ATTRIBUTES).map(([name, { type }]) => ({ name: name as Name, key: PREFIX + name, type }));
+const TABLE = new Map(Object.entries(ATTRIBUTES).map(([name, { type }]) => [name, { key: PREFIX + name, type }]));
 
 export function toAdditions(verdict: Verdict): Addition[] {
   const additions: Addition[] = [];
-  for (const { name, key, type } of TABLE) {
-    const value = verdict[name];
+  for (const name in verdict) {
+    const value = verdict[name as Name];
     // Backends cannot query NaN or Infinity, and JSON cannot carry them.
-    if (value !== undefined && (typeof value !== 'number' || Number.isFinite(value)))
-      additions.push({ key, type, value });
+    if (value === undefined || (typeof value === 'number' && !Number.isFinite(value))) continue;
+    const { key, type } = TABLE.get(name)!;
+    additions.push({ key, type, value });
   }
   return additions;
 }

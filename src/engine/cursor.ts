@@ -32,8 +32,10 @@ export class Cursor<Model extends Guide = Guide> {
   hasContent = false;
   private folded = 0;
   private timeline!: Timeline;
-  /** Covers only steps that should no longer change. The last few are added to a copy on each reading. */
-  private base: Tally | undefined;
+  /** As of the last reading, which the next one overwrites. */
+  private head: Tally | undefined;
+  /** From just before the first step that may yet change, to go back to if it does. */
+  private saved: Tally | undefined;
 
   constructor(
     readonly model: Model | undefined,
@@ -50,16 +52,18 @@ export class Cursor<Model extends Guide = Guide> {
   insert(record: SpanRecord): void {
     let index = this.records.length;
     while (index > 0 && precedes(record, this.records[index - 1]!)) index--;
-    this.records.splice(index, 0, record);
+    if (index === this.records.length) this.records.push(record);
+    else this.records.splice(index, 0, record);
     if (index < this.folded) this.rewind();
     if (this.hasContent || !hasContent(record)) return;
     this.hasContent = true;
-    this.base = undefined;
+    this.head = this.saved = undefined;
   }
 
   /** The run as of the step of a record that was inserted, if it has one. */
   read(record: SpanRecord): Moment | undefined {
-    const index = this.records.lastIndexOf(record);
+    const last = this.records.length - 1;
+    const index = this.records[last] === record ? last : this.records.lastIndexOf(record);
     if (index < this.folded) this.rewind();
     while (this.folded < index) this.timeline.add(this.records[this.folded++]!);
     const step = this.timeline.add(this.records[this.folded++]!);
@@ -84,25 +88,36 @@ export class Cursor<Model extends Guide = Guide> {
   private tally(count: number): Tally {
     const { timeline } = this;
     const { steps } = timeline;
-    if (!this.base || Math.min(timeline.changed, count) < this.base.steps) {
-      const declaration = this.config.declarations.get(this.config.declared ?? '');
-      this.base = new Tally(
-        this.model?.automaton,
-        this.model?.yardstickFor(this.hasContent),
-        declaration && DeclaredMachine.of(declaration),
-      );
-    }
+    const valid = Math.min(timeline.changed, count);
     timeline.changed = Number.POSITIVE_INFINITY;
-    const { base } = this;
-    while (base.steps < count && (base.steps < timeline.stable || steps[base.steps]!.executed)) base.add(steps);
-    const tally = base.copy();
-    while (tally.steps < count) tally.add(steps);
-    return tally;
+    if (this.saved && valid < this.saved.steps) this.saved = undefined;
+    if (this.saved && valid < this.head!.steps) this.head!.become(this.saved);
+    else if (!this.head || valid < this.head.steps) this.head = this.newTally();
+    const head = this.head!;
+    const mayChange = (index: number): boolean => index >= timeline.stable && !steps[index]!.executed;
+    while (head.steps < count) {
+      if (mayChange(head.steps) && !(this.saved && mayChange(this.saved.steps))) {
+        this.saved ??= this.newTally();
+        this.saved.become(head);
+      }
+      head.add(steps);
+    }
+    return head;
+  }
+
+  private newTally(): Tally {
+    const { model, config } = this;
+    const declaration = config.declared === undefined ? undefined : config.declarations.get(config.declared);
+    return new Tally(
+      model?.automaton,
+      model?.yardstickFor(this.hasContent),
+      declaration && DeclaredMachine.of(declaration),
+    );
   }
 
   private rewind(): void {
     this.folded = 0;
     this.timeline = new Timeline(this.config.symbols.granularity === 'message');
-    this.base = undefined;
+    this.head = this.saved = undefined;
   }
 }

@@ -36,6 +36,7 @@ export function route(spans: readonly Span[], recorder: Recorder, resolver: Reso
     records.push(record);
     places.push(place);
   }
+  recorder.rest();
   const all = guarded(observer, () => resolver.resolve(records)) ?? [];
   for (const routed of all) routed.index = places[routed.index]!;
   return all;

@@ -58,8 +58,9 @@ export class Ledger {
   open(): Line[] {
     const { lines, words, fault } = readLog(this.log);
     this.words = new Map();
-    if (fault) [this.packed, this.saved, this.waiting] = ['', 0, [...lines]];
-    else for (const word of words) this.words.set(word, this.words.size);
+    for (const word of words) this.words.set(word, this.words.size);
+    if (fault || this.words.size < words.length)
+      [this.packed, this.saved, this.waiting, this.words] = ['', 0, [...lines], undefined];
     return lines;
   }
 

@@ -22,6 +22,18 @@ const ACTIONS = ['tool', 'command', 'reply', 'retrieval', 'handoff'] as const;
 const WITH_CONTENT = 8;
 const RANK_SHIFT = 4;
 
+/** An attribute is stored as its place in this list, from 1, so a new one goes at the end. */
+// biome-ignore format: a table
+export const NAMES: readonly (keyof Verdict)[] = [
+  'activity', 'step', 'cycle_rate', 'loop', 'surprise', 'cross_entropy',
+  'unseen_transition', 'next_activity', 'next_set', 'model', 'tracer.step_risk', 'tracer.trajectory_risk',
+  'risk', 'stall', 'regression', 'risk_level', 'alarm', 'reason',
+  'alarm_raised', 'declared.state', 'declared.violation', 'declared.kind', 'declared.reason', 'run.steps',
+  'run.cycle_rate', 'run.risk', 'run.tracer_risk', 'run.alarm', 'run.reason', 'run.fitness',
+  'run.cross_entropy', 'run.violations',
+];
+const CODES = new Map<string, number>(NAMES.map((name, place) => [name, place + 1]));
+
 const out = new Packer();
 
 function writePrint({ size, hash, sketch }: Fingerprint): void {
@@ -157,15 +169,18 @@ function writeVerdict(verdict: Verdict): void {
   for (const name in verdict) {
     const value = verdict[name as keyof Verdict];
     if (value === undefined) continue;
-    out.word(name);
+    out.count(CODES.get(name)!);
     out.value(value);
   }
-  out.value(undefined);
+  out.count(0);
 }
 
 function readVerdict(from: Unpacker): Verdict {
   const verdict: Record<string, Plain> = {};
-  for (let name = from.value<string>(); name; name = from.value()) verdict[name] = from.value();
+  for (let code = from.count(); code > 0; code = from.count()) {
+    if (code > NAMES.length) throw new RangeError('a stored run is damaged');
+    verdict[NAMES[code - 1]!] = from.value();
+  }
   return verdict;
 }
 

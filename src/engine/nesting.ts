@@ -4,6 +4,7 @@ import { hasContent, type SpanRecord } from '../activity/record.js';
 const CLOCK_SLACK = 2000;
 /** More layers than real instrumentation has. It also stops a cycle of parents. */
 const MAX_DEPTH = 8;
+const RECENT = 4;
 
 /** Whether a child span describes the same action as its parent, rather than one of its own. */
 function sameAction(outer: SpanRecord, inner: SpanRecord): boolean {
@@ -24,7 +25,6 @@ function twins(outer: SpanRecord, inner: SpanRecord): boolean {
     outer.start <= inner.start && inner.end <= outer.end && inner.end - inner.start > (outer.end - outer.start) / 4;
   return (
     within &&
-    outer.parent !== inner.parent &&
     outer.agent === (inner.agent ?? outer.agent) &&
     Boolean(outer.inputTokens) &&
     reply(outer) === reply(inner)
@@ -38,25 +38,30 @@ export class Nesting {
   private readonly parents = new Map<SpanRecord, string>();
   private readonly children = new Map<string, SpanRecord[]>();
 
-  private recent: SpanRecord[] = [];
+  /** The last few model calls, the latest first. */
+  private readonly recent: SpanRecord[] = [];
 
   add(record: SpanRecord): void {
     this.calls.set(record.span, record);
     this.adopt(record.parent, record);
     if (record.kind !== 'model') return;
     for (const other of this.recent) {
+      if (other.parent === record.parent) continue;
       const [outer, inner] = other.start <= record.start && other.end >= record.end ? [other, record] : [record, other];
       if (!twins(outer, inner) || this.calls.has(inner.parent) || this.parents.has(inner)) continue;
       this.parents.set(inner, outer.span);
       this.adopt(outer.span, inner);
     }
-    this.recent = [record, ...this.recent.slice(0, 3)];
+    for (let i = Math.min(RECENT - 1, this.recent.length); i > 0; i--) this.recent[i] = this.recent[i - 1]!;
+    this.recent[0] = record;
   }
 
   /** Settles the groups of newly added records, and returns every record that this changed. */
   settle(records: readonly SpanRecord[]): Set<SpanRecord> {
     const changed = new Set<SpanRecord>();
-    for (const outermost of new Set(records.map((record) => this.outermost(record)))) {
+    for (const outermost of new Set(
+      records.filter((record) => !this.alone(record)).map((record) => this.outermost(record)),
+    )) {
       const members = new Set<SpanRecord>();
       const counted = new Set(this.choose(outermost, members, 0));
       for (const member of members) {
@@ -73,6 +78,11 @@ export class Nesting {
       }
     }
     return changed;
+  }
+
+  /** Most calls neither lie within another nor hold one. */
+  private alone({ span, parent, layer }: SpanRecord): boolean {
+    return !layer && this.parents.size === 0 && !this.calls.has(parent) && !this.children.has(span);
   }
 
   private adopt(parent: string, child: SpanRecord): void {

@@ -6,32 +6,48 @@ import { revealsRequest } from '../activity/timeline.js';
  * straight after the last step of its trace that it could hold.
  */
 export function scoringOrder(records: readonly SpanRecord[]): number[] {
+  const byStart = records.map((_, index) => index).sort((a, b) => records[a]!.start - records[b]!.start || a - b);
+  const wrappers = byStart.filter((index) => !makesSteps(records[index]!));
+  if (wrappers.length === 0 || wrappers.length === records.length) return byStart;
+
   const steps = new Map<string, number[]>();
-  const byStart = (a: number, b: number): number => records[a]!.start - records[b]!.start || a - b;
-  const indexes = [...records.keys()];
-  for (const index of indexes.filter((i) => makesSteps(records[i]!)).sort(byStart)) {
-    const { trace } = records[index]!;
-    if (!steps.get(trace)?.push(index)) steps.set(trace, [index]);
+  for (const index of wrappers) steps.set(records[index]!.trace, []);
+  for (const index of byStart) if (makesSteps(records[index]!)) steps.get(records[index]!.trace)?.push(index);
+  const followers = new Array<number[] | undefined>(records.length).fill(undefined);
+  const follows = new Set<number>();
+  for (const index of wrappers) {
+    const anchor = anchorOf(records[index]!, steps.get(records[index]!.trace)!, records);
+    if (anchor === undefined) continue;
+    if (!followers[anchor]?.push(index)) followers[anchor] = [index];
+    follows.add(index);
   }
-  const anchors = records.map((record, index) => {
-    const candidates = makesSteps(record) ? [] : (steps.get(record.trace) ?? []);
-    if (record.top) return candidates.at(-1) ?? index;
-    let [low, high] = [0, candidates.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (records[candidates[middle]!]!.start <= record.end) low = middle + 1;
-      else high = middle;
-    }
-    return candidates[low - 1] ?? index;
-  });
-  const rank = (index: number): number => (anchors[index] === index ? 0 : records[index]!.top ? 2 : 1);
-  return indexes.sort(
-    (a, b) => byStart(anchors[a]!, anchors[b]!) || rank(a) - rank(b) || records[a]!.end - records[b]!.end,
-  );
+  const inwardOut = (a: number, b: number): number =>
+    Number(records[a]!.top) - Number(records[b]!.top) || records[a]!.end - records[b]!.end || a - b;
+  const order: number[] = [];
+  for (const index of byStart) {
+    if (!makesSteps(records[index]!) && follows.has(index)) continue;
+    order.push(index);
+    const after = followers[index];
+    if (after) for (const follower of after.sort(inwardOut)) order.push(follower);
+  }
+  return order;
+}
+
+/** The last of a trace's steps, given by start time, that a wrapper could hold. */
+function anchorOf(wrapper: SpanRecord, steps: readonly number[], records: readonly SpanRecord[]): number | undefined {
+  let low = wrapper.top ? steps.length : 0;
+  let high = steps.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (records[steps[middle]!]!.start <= wrapper.end) low = middle + 1;
+    else high = middle;
+  }
+  return low > 0 ? steps[low - 1] : undefined;
 }
 
 /** The uncaptured replies that a tool span among the same records shows to be requests. */
 export function hiddenRequests(records: readonly SpanRecord[]): SpanRecord[] {
+  if (records.length < 2 || !records.some(({ blind }) => blind)) return [];
   const steps = records.filter(makesSteps).sort((a, b) => a.start - b.start);
   return steps.filter((record, index) => index + 1 < steps.length && revealsRequest(record, steps[index + 1]!));
 }

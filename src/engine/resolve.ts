@@ -12,8 +12,18 @@ export interface Routed {
   /** The rest of the request shows that it is no step, so it gets no attributes. */
   silent: boolean;
   /** To be carried out first. */
-  moves: Move[];
+  moves: readonly Move[];
 }
+
+/** The records of one request that share a trace, and what they have changed in it. */
+interface Group {
+  records: SpanRecord[];
+  trace: Trace | undefined;
+  moves: readonly Move[];
+  silent: Set<SpanRecord> | undefined;
+}
+
+const NO_MOVES: readonly Move[] = [];
 
 /** Gives the records of a trace that runs hold, with the key of each run. */
 export type Recall = (trace: string) => { run: string; records: SpanRecord[] }[];
@@ -40,25 +50,45 @@ export class Resolver {
 
   /** Routes the records of one request, in scoring order. Those that bear on no run are left out. */
   resolve(records: readonly SpanRecord[]): Routed[] {
-    const groups = new Map<string, SpanRecord[]>();
-    for (const record of records) if (!groups.get(record.trace)?.push(record)) groups.set(record.trace, [record]);
-    const moves = new Map<string, Move[]>();
-    const silent = new Set<SpanRecord>();
-    for (const [id, group] of groups) {
-      const earlier = this.recalled(id);
-      if (!earlier && group.every(({ kind }) => kind === 'wrapper')) continue;
-      const trace = earlier ?? this.begin(id);
-      moves.set(id, trace.add(group));
-      const known = new Set(group.flatMap(({ span }) => trace.spans.get(span)?.record ?? []));
-      for (const record of hiddenRequests([...known])) silent.add(record);
-    }
-    return scoringOrder(records).flatMap((index) => {
-      const { trace, span } = records[index]!;
-      const entry = this.traces.get(trace)?.spans.get(span);
-      if (!entry) return [];
-      const { run, record } = entry;
-      return [{ index, run, record, silent: silent.has(record), moves: moves.get(trace)!.splice(0) }];
+    const groups = new Map<string, Group>();
+    const groupOf = records.map((record) => {
+      let group = groups.get(record.trace);
+      if (!group) {
+        group = { records: [], trace: undefined, moves: NO_MOVES, silent: undefined };
+        groups.set(record.trace, group);
+      }
+      group.records.push(record);
+      return group;
     });
+    for (const [id, group] of groups) this.place(id, group);
+    const routed: Routed[] = [];
+    const placed = records.map((_, index) => index).filter((index) => groupOf[index]!.trace);
+    for (const place of scoringOrder(placed.map((index) => records[index]!))) {
+      const index = placed[place]!;
+      const group = groupOf[index]!;
+      const entry = group.trace!.spans.get(records[index]!.span);
+      if (!entry) continue;
+      const { run, record } = entry;
+      routed.push({ index, run, record, silent: group.silent?.has(record) ?? false, moves: group.moves });
+      group.moves = NO_MOVES;
+    }
+    return routed;
+  }
+
+  private place(id: string, group: Group): void {
+    const { records } = group;
+    const earlier = this.recalled(id);
+    if (!earlier && records.every(({ kind }) => kind === 'wrapper')) return;
+    const trace = earlier ?? this.begin(id);
+    const before = trace.spans.size;
+    group.trace = trace;
+    group.moves = trace.add(records);
+    // A duplicate counts as the record that we have of it.
+    const allNew = trace.spans.size - before === records.length;
+    const hidden = hiddenRequests(
+      allNew ? records : [...new Set(records.flatMap(({ span }) => trace.spans.get(span)?.record ?? []))],
+    );
+    if (hidden.length > 0) group.silent = new Set(hidden);
   }
 
   private recalled(id: string): Trace | undefined {

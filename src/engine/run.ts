@@ -30,6 +30,8 @@ export class Run {
   readonly ledger = new Ledger();
   /** Every trace that it has had a span of. */
   readonly traces = new Set<string>();
+  /** What its host has noted of it, so as to do each thing once. They are not stored. */
+  readonly marks: string[] = [];
   /** How many entries it has. */
   size = 0;
   lastSeen = 0;
@@ -80,6 +82,11 @@ export class Run {
 
   get outline(): Outline {
     return this.outlined ?? outlineOf(this.records);
+  }
+
+  /** The entry of a span that it has seen. */
+  find(record: SpanRecord): Entry | undefined {
+    return this.entries.get(this.keyOf(record));
   }
 
   recordsOf(trace: string): SpanRecord[] {
@@ -147,7 +154,7 @@ export class Run {
   }
 
   release(ids: readonly string[]): void {
-    for (const id of ids) if (this.entries.delete(id)) this.ledger.append(id);
+    for (const id of ids) if (this.entries.delete(this.shortened(id))) this.ledger.append(id);
     this.recount();
   }
 
@@ -157,12 +164,21 @@ export class Run {
     return activity ? { activity, ...this.alarmAttributes(undefined) } : {};
   }
 
+  /** Within one trace, a span's own id is enough, and is cheaper to look up. */
+  private keyOf(record: SpanRecord): string {
+    return this.name.unit === 'trace' ? record.span : recordId(record);
+  }
+
+  private shortened(id: string): string {
+    return this.name.unit === 'trace' ? id.slice(this.name.id.length) : id;
+  }
+
   private wake(): Map<string, Entry> {
     const held = new Map<string, Entry>();
     this.held = held;
     this.outlined = undefined;
     for (const line of this.ledger.open()) {
-      if (typeof line === 'string') held.delete(line);
+      if (typeof line === 'string') held.delete(this.shortened(line));
       else this.take(line);
     }
     this.recount();
@@ -178,7 +194,7 @@ export class Run {
 
   private take(entry: Entry): void {
     const { record, verdict } = entry;
-    this.size = this.entries.set(recordId(record), entry).size;
+    this.size = this.entries.set(this.keyOf(record), entry).size;
     this.ended ||= record.top;
     // A plain span that is only there for its scores says nothing of whether the agent is done.
     if (!record.echo && !(record.scores && record.kind === 'wrapper' && !record.top))
@@ -223,6 +239,7 @@ export class Run {
     if (!moment) return undefined;
     const judgement = judgeStep(cursor, moment, {
       fragment: this.fragment,
+      alarmed: this.alarm !== undefined,
       drifting: cursor.model && this.hooks.drifting?.(cursor.model),
     });
     return judgement.trigger && isMuted(this.config, record, this.lastSeen)
@@ -234,6 +251,10 @@ export class Run {
     const judgement = this.judge(record);
     if (!judgement) return {};
     const { verdict, trigger } = judgement;
+    if (!this.alarm && !this.pending && !trigger) {
+      verdict.alarm = false;
+      return verdict;
+    }
     const alarm = this.alarmAttributes(trigger);
     // After the span that raised it, a loop in progress is the more useful reason.
     if (verdict.loop && !alarm.alarm_raised) alarm.reason = verdict.reason;
@@ -259,3 +280,6 @@ export class Run {
     return { alarm: true, risk_level: 'high', reason: this.alarm, alarm_raised: before ? undefined : true };
   }
 }
+
+/** Marks a run, and says whether the mark is new. */
+export const firstTime = ({ marks }: Run, mark: string): boolean => !marks.includes(mark) && marks.push(mark) > 0;

@@ -16,9 +16,14 @@ function covers(wrapper: SpanRecord, record: SpanRecord): boolean {
   return wrapper.top || (record.start >= wrapper.start && record.start <= wrapper.end);
 }
 
+interface Placed {
+  record: SpanRecord;
+  run: string;
+}
+
 /** What is known of one trace: its spans, and the run that each belongs to. */
 export class Trace {
-  readonly spans = new Map<string, { record: SpanRecord; run: string }>();
+  readonly spans = new Map<string, Placed>();
   /** Wrappers that name a conversation. */
   private readonly wrappers: SpanRecord[] = [];
   /** The step spans at which the named conversation changes. */
@@ -26,21 +31,25 @@ export class Trace {
   private readonly nesting = new Nesting();
   private firstStep: SpanRecord | undefined;
   private ended = false;
+  /** The last key that was made, and what of. */
+  private last: (Pick<SpanRecord, 'service' | 'environment' | 'conversation'> & { key: string }) | undefined;
 
   /** Takes in the new spans of one request, and returns the earlier records whose run they change. */
   add(records: SpanRecord[]): Move[] {
     const { turns, wrappers, ended } = this;
     const known = { turns: turns.length, wrappers: wrappers.length };
-    const fresh: SpanRecord[] = [];
+    const fresh: Placed[] = [];
     // A plain wrapper is judged by the steps under it, so those go first.
-    for (const record of records.toSorted((a, b) => Number(a.kind === 'wrapper') - Number(b.kind === 'wrapper'))) {
-      if (this.spans.has(record.span) || (record.kind === 'wrapper' && !this.admits(record))) continue;
-      this.remember(record, '');
-      fresh.push(record);
-    }
-    for (const record of fresh) this.spans.get(record.span)!.run = this.runOf(record);
-    const revised = this.nesting.settle(fresh.filter(isCall));
-    for (const record of fresh) revised.delete(record);
+    for (const record of records)
+      if (record.kind !== 'wrapper' && !this.spans.has(record.span)) fresh.push(this.remember(record, ''));
+    for (const record of records)
+      if (record.kind === 'wrapper' && !this.spans.has(record.span) && this.admits(record))
+        fresh.push(this.remember(record, ''));
+    for (const placed of fresh) placed.run = this.runOf(placed.record);
+    const revised = this.nesting.settle(fresh.map(({ record }) => record).filter(isCall));
+    if (revised.size > 0) for (const { record } of fresh) revised.delete(record);
+    // Without a conversation id, every span stays in its trace's run.
+    if (revised.size + turns.length + wrappers.length === 0) return [];
     const added = wrappers.slice(known.wrappers);
     const everywhere = (known.turns === 0 && turns.length > 0) || (this.ended && !ended);
     const since = everywhere
@@ -53,16 +62,18 @@ export class Trace {
     );
   }
 
-  remember(record: SpanRecord, run: string): void {
-    this.spans.set(record.span, { record, run });
+  remember(record: SpanRecord, run: string): Placed {
+    const placed = { record, run };
+    this.spans.set(record.span, placed);
     this.ended ||= record.top;
     if (!isCall(record)) {
       if (record.conversation) this.wrappers.push(record);
-      return;
+      return placed;
     }
     this.nesting.add(record);
     if (!this.firstStep || record.start < this.firstStep.start) this.firstStep = record;
     if (record.conversation && record.conversation !== this.turns.at(-1)?.conversation) this.turns.push(record);
+    return placed;
   }
 
   /** A span that is not the agent's matters only as the top span above its steps, or by naming or scoring their run. */
@@ -79,11 +90,18 @@ export class Trace {
   }
 
   private runOf(record: SpanRecord): string {
-    return runKey(record, record.conversation ?? this.carrierOf(record)?.conversation);
+    const { service, environment } = record;
+    const conversation = record.conversation ?? this.carrierOf(record)?.conversation;
+    const { last } = this;
+    if (last?.service === service && last.environment === environment && last.conversation === conversation)
+      return last.key;
+    this.last = { service, environment, conversation, key: runKey(record, conversation) };
+    return this.last.key;
   }
 
   /** The span whose conversation id a span without one takes: the nearest above it, else the latest before it. */
   private carrierOf(record: SpanRecord): SpanRecord | undefined {
+    if (this.wrappers.length + this.turns.length === 0) return undefined;
     let nearest: SpanRecord | undefined;
     for (const wrapper of this.wrappers) {
       if (wrapper.span === record.parent) return wrapper;

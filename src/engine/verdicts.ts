@@ -1,4 +1,3 @@
-import type { Walk } from '../automaton/walk.js';
 import type { AgentModel } from '../model/models.js';
 import type { Standing } from '../risk/conformance.js';
 import { describeLoop } from '../risk/loop.js';
@@ -17,19 +16,6 @@ export interface Judgement {
 /** A larger prediction set says too little, so we abstain. */
 export const LARGEST_SET = 6;
 
-function machineAttributes(walk: Walk, model: AgentModel): Verdict {
-  const { setBits } = model.data;
-  const set = setBits === undefined ? undefined : walk.likely(setBits);
-  return {
-    surprise: walk.surprise,
-    cross_entropy: walk.crossEntropy,
-    unseen_transition: walk.unseen,
-    next_activity: walk.likeliest,
-    next_set: set && set.length <= LARGEST_SET ? set.join(', ') : undefined,
-    model: model.label,
-  };
-}
-
 function addStanding(verdict: Verdict, { state, violation }: Standing): void {
   verdict['declared.state'] = violation?.kind === 'undeclared' ? undefined : state;
   verdict['declared.violation'] = Boolean(violation);
@@ -42,35 +28,48 @@ export interface Circumstances {
   fragment?: boolean | undefined;
   /** The agent has changed, so surprise is no cause for alarm. */
   drifting?: boolean | undefined;
+  /** The run has its alarm, so no reason for one is needed. */
+  alarmed?: boolean | undefined;
 }
 
 /** The attributes of a step, as of its place in the run. The alarm is the run's to add. */
 export function judgeStep(
   cursor: Cursor<AgentModel>,
   { tally, loop }: Moment,
-  { fragment, drifting }: Circumstances,
+  { fragment, drifting, alarmed }: Circumstances,
 ): Judgement {
   const { model, config } = cursor;
   const predictor = model?.predictorFor(cursor.hasContent);
   const assessment = fragment && model?.data.conversations ? undefined : predictor?.assess(tally, Boolean(drifting));
   const reason = loop && describeLoop(loop);
   let trigger: string | undefined;
-  if (config.alarm.rule === 'cycle_rate') trigger = paperMonitor(tally, model?.data.meanSteps ?? 0, config.alarm);
+  if (alarmed) trigger = undefined;
+  else if (config.alarm.rule === 'cycle_rate') trigger = paperMonitor(tally, model?.data.meanSteps ?? 0, config.alarm);
   else if (assessment?.high) trigger = reason ?? predictor!.explain(tally, assessment.risk, Boolean(drifting));
   else if (loop && (predictor?.alarmsOn(loop) ?? true)) trigger = reason;
+  const { walk } = tally;
+  const setBits = model?.data.setBits;
+  const set = setBits === undefined ? undefined : walk!.context.likely(setBits);
   const verdict: Verdict = {
     activity: tally.symbol,
     step: tally.steps,
     cycle_rate: tally.cycleRate,
     loop: Boolean(loop),
+    surprise: walk?.surprise,
+    cross_entropy: walk?.crossEntropy,
+    unseen_transition: walk?.unseen,
+    next_activity: walk?.likeliest,
+    next_set: set && set.symbols.length <= LARGEST_SET ? set.text : undefined,
+    model: model?.label,
     'tracer.step_risk': tally.stepRisk,
     'tracer.trajectory_risk': tally.trajectoryRisk,
     risk: assessment?.risk,
     risk_level: loop || assessment?.elevated ? 'elevated' : model && 'low',
+    alarm: undefined,
     reason,
   };
   if (tally.standing) addStanding(verdict, tally.standing);
-  return { verdict: model ? Object.assign(verdict, machineAttributes(tally.walk!, model)) : verdict, trigger };
+  return { verdict, trigger };
 }
 
 /** How much of a run a reporting span stands for. */
@@ -99,7 +98,7 @@ export function summarise(cursors: readonly Cursor<AgentModel>[], extent: Extent
     parts.reduce((sum, { tally }) => sum + pick(tally) * (tally.steps / steps), 0);
   const highest = (values: (number | undefined)[]): number | undefined =>
     values.reduce((most, value) => (value === undefined ? most : Math.max(most ?? value, value)), undefined);
-  const held = parts.flatMap(({ tally }) => tally.standing ?? []);
+  const held = parts.filter(({ tally }) => tally.standing);
   const modelled = parts.every(({ tally }) => tally.walk);
   return {
     'run.steps': steps,
@@ -107,7 +106,8 @@ export function summarise(cursors: readonly Cursor<AgentModel>[], extent: Extent
     'run.fitness': modelled ? mean(({ walk }) => walk!.fitness) : undefined,
     'run.cross_entropy': modelled ? mean(({ walk }) => walk!.crossEntropy) : undefined,
     'run.risk': highest(parts.map(({ cursor, tally }) => riskOf(cursor, tally, extent))),
-    'run.violations': held.length > 0 ? held.reduce((sum, { violations }) => sum + violations, 0) : undefined,
+    'run.violations':
+      held.length > 0 ? held.reduce((sum, { tally }) => sum + tally.standing!.violations, 0) : undefined,
     'run.tracer_risk': highest(parts.map(({ tally }) => tally.trajectoryRisk)),
   };
 }

@@ -41,6 +41,7 @@ export async function* collectRuns(batches: AsyncIterable<Batch>, config: Config
         if (record || group)
           traces.add(span.traceId, { records: record ? [record] : [], group: group && bounded(group) });
       }
+      recorder.rest();
     }
     for (const [, parts] of traces.groups()) {
       const { records, group } = joined(parts);

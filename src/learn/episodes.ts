@@ -1,3 +1,4 @@
+import { bounded } from '../activity/fingerprint.js';
 import { makesSteps, type SpanRecord } from '../activity/record.js';
 import { type PackedRun, unpackRun } from '../archive/packed-run.js';
 import type { Identity } from '../config/agents.js';
@@ -26,14 +27,6 @@ export interface Episode {
   loopRate: number;
 }
 
-const names = new Map<string, string>();
-
-/** One copy of each symbol, rather than one for each step. */
-function shared(name: string): string {
-  if (names.size > 10_000) names.clear();
-  return names.get(name) ?? names.set(name, name).get(name)!;
-}
-
 /** The step records of an episode, in the order that an SDK would send them. */
 export function recordsOf({ run, identity: { agent }, masked }: Episode): SpanRecord[] {
   const records = unpackRun(run).filter((record) => makesSteps(record) && (!agent || record.agent === agent));
@@ -46,7 +39,7 @@ export function cursorOver(episode: Episode, config: Config, guide?: Guide): Cur
   return cursor;
 }
 
-const symbolsOf = (cursor: Cursor): string[] => cursor.seekEnd().map(({ action }) => shared(action.symbol));
+const symbolsOf = (cursor: Cursor): string[] => cursor.seekEnd().map(({ action }) => bounded(action.symbol));
 
 /** Replays runs through the engine, so that training sees the steps that serving will. */
 export function episodesOf(runs: readonly PackedRun[], config: Config): Episode[] {
@@ -66,7 +59,7 @@ export function episodesOf(runs: readonly PackedRun[], config: Config): Episode[
           symbols,
           content: cursor.hasContent,
           masked: false,
-          llms: [...new Set(records.flatMap(({ llm }) => (llm ? [shared(llm)] : [])))],
+          llms: [...new Set(records.flatMap(({ llm }) => (llm ? [bounded(llm)] : [])))],
           errorRate: steps.filter(({ failed }) => failed).length / steps.length,
           loopRate: Number(steps.some((_, i) => findLoop(steps, i + 1, cursor.config.loops))),
           opening: first && hashText(String(first.result!.hash)),

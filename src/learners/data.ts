@@ -26,3 +26,14 @@ export function priorLogit({ labels, weights }: Examples): number {
 
 /** Seven digits are all that a feature has, and they halve the size of a model file. */
 export const rounded = (value: number): number => Number(value.toPrecision(7));
+
+/** A list of doubles from the start, so that V8 never has to convert it. A typed array would take longer to make. */
+export function zeros(length: number): number[] {
+  const list = new Array<number>(length).fill(0.5);
+  for (let i = 0; i < length; i++) list[i] = 0;
+  return list;
+}
+
+export function copyInto(target: number[], source: readonly number[]): void {
+  for (let i = 0; i < source.length; i++) target[i] = source[i]!;
+}

@@ -27,12 +27,34 @@ export interface BoostOptions {
   penalty: number;
 }
 
-export function forestLogit({ bias, features, thresholds, leaves }: Forest, values: Float32Array): number {
-  let logit = bias;
-  for (let splits = 0, first = 0; first < leaves.length; splits += SPLITS, first += LEAVES) {
-    let node = 0;
-    while (node < SPLITS) node = 2 * node + (values[features[splits + node]!]! > thresholds[splits + node]! ? 2 : 1);
-    logit += leaves[first + node - SPLITS]!;
+interface Packed {
+  features: Int32Array;
+  thresholds: Float64Array;
+  leaves: Float64Array;
+}
+
+const packedForests = new WeakMap<Forest, Packed>();
+
+export function forestLogit(forest: Forest, values: Float32Array): number {
+  let packed = packedForests.get(forest);
+  if (!packed) {
+    const { features, thresholds, leaves } = forest;
+    packed = {
+      features: Int32Array.from(features),
+      thresholds: Float64Array.from(thresholds),
+      leaves: Float64Array.from(leaves),
+    };
+    packedForests.set(forest, packed);
+  }
+  const { features, thresholds, leaves } = packed;
+  let logit = forest.bias;
+  // Which way a split goes cannot be predicted, so it is computed rather than branched on.
+  for (let root = 0, first = 0; first < leaves.length; root += SPLITS, first += LEAVES) {
+    const a = +(values[features[root]!]! > thresholds[root]!);
+    const second = root + 1 + a;
+    const b = 2 * a + +(values[features[second]!]! > thresholds[second]!);
+    const third = root + 3 + b;
+    logit += leaves[first + 2 * b + +(values[features[third]!]! > thresholds[third]!)]!;
   }
   return logit;
 }

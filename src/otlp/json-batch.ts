@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, object, objects, text } from './json-document.js';
 import { normalise } from './json-normalise.js';
 import { DecodeError, MAX_SPANS, MAX_VALUE_DEPTH, tooDeep, tooMany } from './limits.js';
+import { type Shape, shapeOf } from './shape.js';
 import {
   type Addition,
   type Additions,
@@ -30,18 +31,22 @@ function decode(value: unknown, depth: number): Value {
 }
 
 class JsonAttributes implements Attributes {
-  readonly keys: string[];
+  private readonly shape: Shape;
   private readonly values: Value[];
 
   constructor(owner: JsonObject) {
     const pairs = objects(owner.attributes, 'attributes');
-    this.keys = pairs.map((pair) => text(pair.key));
+    this.shape = shapeOf(pairs.map((pair) => text(pair.key)));
     this.values = pairs.map((pair) => decode(pair.value, 0));
   }
 
+  get keys(): readonly string[] {
+    return this.shape.keys;
+  }
+
   get(key: string): Value | undefined {
-    const index = this.keys.lastIndexOf(key);
-    return index < 0 ? undefined : this.at(index);
+    const index = this.shape.placeOf(key);
+    return index === undefined ? undefined : this.at(index);
   }
 
   at(index: number): Value | undefined {

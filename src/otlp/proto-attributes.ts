@@ -1,5 +1,6 @@
+import type { LazyAttributes, ValueSource } from './lazy-attributes.js';
 import { MAX_PARTS, MAX_VALUE_DEPTH, tooDeep, tooMany } from './limits.js';
-import type { Attributes, Value } from './span.js';
+import type { Value } from './span.js';
 import { bytesTag, Fields, fixed64Tag, varintTag } from './wire.js';
 
 const KEY = bytesTag(1);
@@ -15,33 +16,8 @@ export const ANY = {
   bytes: bytesTag(7),
 };
 
-/** Counts the parts of one request, and refuses too many. */
-export class PartCounter {
-  private parts = 0;
-
-  count(): void {
-    if (++this.parts > MAX_PARTS) throw tooMany();
-  }
-}
-
-// The same few keys come on every span, and comparing bytes is far cheaper than decoding them.
-const knownKeys: string[] = new Array(4096).fill('');
-
-function keyOf({ bytes, from, to }: Fields): string {
-  let hash = 0;
-  for (let i = from; i < to; i++) hash = (Math.imul(hash, 31) + bytes[i]!) | 0;
-  const slot = (hash ^ (hash >>> 12)) & 4095;
-  const known = knownKeys[slot]!;
-  let same = known.length === to - from;
-  for (let i = 0; same && i < known.length; i++) same = known.charCodeAt(i) === bytes[from + i];
-  if (same) return known;
-  const key = bytes.toString('utf8', from, to);
-  if (key.length <= 256) knownKeys[slot] = key;
-  return key;
-}
-
 /** Walks an AnyValue, so that a malformed one is refused now rather than met while scoring. */
-function check(any: Fields, depth: number, parts: PartCounter): void {
+function check(any: Fields, depth: number, parts: ProtoValues): void {
   while (any.next()) {
     if (any.tag !== ANY.array && any.tag !== ANY.map) continue;
     if (depth >= MAX_VALUE_DEPTH) throw tooDeep();
@@ -83,38 +59,47 @@ function decode(any: Fields): Value {
   return value;
 }
 
-/** Attributes left on the wire: a value is decoded only when asked for. */
-export class ProtoAttributes implements Attributes {
-  readonly keys: string[] = [];
-  /** The start and end of each key's value. */
-  private readonly bounds: number[] = [];
+/** The attributes of one request in protobuf. It counts their parts, and refuses too many. */
+export class ProtoValues implements ValueSource {
+  private parts = 0;
+  private readonly pair: Fields;
+  private readonly any: Fields;
 
-  constructor(private readonly bytes: Buffer) {}
+  constructor(readonly bytes: Buffer) {
+    this.pair = new Fields(bytes, 0, 0);
+    this.any = new Fields(bytes, 0, 0);
+  }
 
-  /** Takes in the KeyValue at `field`, and returns its key. */
-  add(field: Fields, parts: PartCounter): string {
-    parts.count();
-    let key = '';
+  count(): void {
+    if (++this.parts > MAX_PARTS) throw tooMany();
+  }
+
+  /** Checks the KeyValue at `field`, and adds it to some attributes. */
+  take(field: Fields, attributes: LazyAttributes): void {
+    this.count();
+    let keyFrom = 0;
+    let keyTo = 0;
     let from = 0;
     let to = 0;
-    for (const pair = field.enter(); pair.next(); ) {
-      if (pair.tag === KEY) key = keyOf(pair);
-      else if (pair.tag === VALUE) {
+    for (const pair = this.pair.reset(field.from, field.to); pair.next(); ) {
+      if (pair.tag === KEY) {
+        keyFrom = pair.from;
+        keyTo = pair.to;
+      } else if (pair.tag === VALUE) {
         ({ from, to } = pair);
-        check(pair.enter(), 0, parts);
+        check(this.any.reset(from, to), 0, this);
       }
     }
-    this.keys.push(key);
-    this.bounds.push(from, to);
-    return key;
+    attributes.add(keyFrom, keyTo, from, to);
   }
 
-  get(key: string): Value | undefined {
-    const index = this.keys.lastIndexOf(key);
-    return index < 0 ? undefined : this.at(index);
+  decode(from: number, to: number): Value {
+    return decode(this.any.reset(from, to));
   }
 
-  at(index: number): Value | undefined {
-    return decode(new Fields(this.bytes, this.bounds[2 * index]!, this.bounds[2 * index + 1]!)) ?? undefined;
+  ending(from: number, to: number, size: number): string | undefined {
+    const any = this.any.reset(from, to);
+    const long = any.next() && any.tag === ANY.string && any.to === to && to - any.from > size;
+    return long ? this.bytes.toString('utf8', to - size, to) : undefined;
   }
 }

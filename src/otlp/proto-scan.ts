@@ -1,15 +1,8 @@
+import { LazyAttributes } from './lazy-attributes.js';
 import { MAX_SPANS, tooMany } from './limits.js';
-import { PartCounter, ProtoAttributes } from './proto-attributes.js';
-import {
-  type Attributes,
-  hasRemoteParent,
-  idOrEmpty,
-  isOurs,
-  SPAN_KIND_SERVER,
-  type Span,
-  type SpanEvent,
-  STATUS_ERROR,
-} from './span.js';
+import { ProtoValues } from './proto-attributes.js';
+import { type Attributes, hasRemoteParent, SPAN_KIND_SERVER, type Span, type SpanEvent, STATUS_ERROR } from './span.js';
+import { hexAt, SharedIds, textAt } from './text-cache.js';
 import { bytesTag, Fields, fixed32Tag, fixed64Tag, varintTag } from './wire.js';
 
 // Field numbers from opentelemetry-proto's trace.proto. Resources and scopes share a layout.
@@ -46,67 +39,84 @@ export interface Frame {
 interface Origin {
   resource: Attributes;
   scope: string;
+  values: ProtoValues;
+  ids: SharedIds;
 }
 
 const frameOf = ({ at, from, to }: Fields, outer?: Frame): Frame => ({ at, from, to, outer });
 
 /** floor(nanoseconds / 1000) of a fixed64, without a BigInt: 2^32 = 4294967 * 1000 + 296. */
-function microseconds({ bytes, from }: Fields): number {
+function microseconds(bytes: Buffer, from: number): number {
+  if (from < 0) return 0;
   const high = bytes.readUInt32LE(from + 4);
   return high * 4294967 + Math.floor((high * 296 + bytes.readUInt32LE(from)) / 1000);
 }
 
 /** Reads a message of which only the attributes, and perhaps a name, matter. */
-function described(fields: Fields, parts: PartCounter, attributeTag: number, nameTag?: number): SpanEvent {
-  parts.count();
-  const attributes = new ProtoAttributes(fields.bytes);
+function described(fields: Fields, values: ProtoValues, attributeTag: number, nameTag?: number): SpanEvent {
+  values.count();
+  const attributes = new LazyAttributes(values);
   let name = '';
   while (fields.next()) {
-    if (fields.tag === attributeTag) attributes.add(fields, parts);
+    if (fields.tag === attributeTag) values.take(fields, attributes);
     else if (fields.tag === nameTag) name = fields.text();
   }
   return { name, attributes };
 }
 
+const NONE: never[] = [];
+
 /** A span on the wire. Its ids and name are decoded on demand, since most spans are not an agent's. */
 export class ProtoSpan implements Span {
-  readonly attributes: ProtoAttributes;
-  readonly events: SpanEvent[] = [];
-  /** The incoming `agent_fsm.*` attributes. */
-  readonly stale: Frame[] = [];
+  readonly attributes: LazyAttributes;
+  events: SpanEvent[] = NONE;
+  /** The incoming attributes under our keys. */
+  stale: Frame[] = NONE;
   server = false;
-  start = 0;
-  end = 0;
   failed = false;
   statusMessage = '';
   private remote = false;
-  /** Start and end of the trace id, span id, parent id and name. */
-  private readonly bounds = [0, 0, 0, 0, 0, 0, 0, 0];
+  // Where its parts lie in the request.
+  private startAt = -1;
+  private endAt = -1;
+  private traceFrom = 0;
+  private traceTo = 0;
+  private spanFrom = 0;
+  private spanTo = 0;
+  private parentFrom = 0;
+  private parentTo = 0;
+  private nameFrom = 0;
+  private nameTo = 0;
 
   constructor(
-    private readonly bytes: Buffer,
+    field: Fields,
     readonly frame: Frame,
     private readonly origin: Origin,
-    parts: PartCounter,
   ) {
-    this.attributes = new ProtoAttributes(bytes);
-    for (const field = new Fields(bytes, frame.from, frame.to); field.next(); ) this.read(field, parts);
+    this.attributes = new LazyAttributes(origin.values);
+    while (field.next()) this.read(field, origin.values);
   }
 
   get traceId(): string {
-    return idOrEmpty(this.slice(0, 'hex'));
+    return this.origin.ids.at(this.traceFrom, this.traceTo);
   }
   get spanId(): string {
-    return idOrEmpty(this.slice(2, 'hex'));
+    return hexAt(this.origin.values.bytes, this.spanFrom, this.spanTo);
   }
   get parentId(): string {
-    return idOrEmpty(this.slice(4, 'hex'));
+    return this.origin.ids.at(this.parentFrom, this.parentTo);
   }
   get name(): string {
-    return this.slice(6, 'utf8');
+    return textAt(this.origin.values.bytes, this.nameFrom, this.nameTo);
+  }
+  get start(): number {
+    return microseconds(this.origin.values.bytes, this.startAt);
+  }
+  get end(): number {
+    return microseconds(this.origin.values.bytes, this.endAt);
   }
   get top(): boolean {
-    for (let i = this.bounds[4]!; i < this.bounds[5]!; i++) if (this.bytes[i]) return this.remote;
+    for (let i = this.parentFrom; i < this.parentTo; i++) if (this.origin.values.bytes[i]) return this.remote;
     return true;
   }
   get resource(): Attributes {
@@ -116,35 +126,39 @@ export class ProtoSpan implements Span {
     return this.origin.scope;
   }
 
-  private read(field: Fields, parts: PartCounter): void {
-    const { tag } = field;
+  private read(field: Fields, values: ProtoValues): void {
+    const { tag, from, to } = field;
     if (tag === SPAN.attribute) {
-      if (isOurs(this.attributes.add(field, parts))) this.stale.push(frameOf(field));
-    } else if (tag === SPAN.traceId) this.mark(0, field);
-    else if (tag === SPAN.spanId) this.mark(2, field);
-    else if (tag === SPAN.parentId) this.mark(4, field);
-    else if (tag === SPAN.name) this.mark(6, field);
-    else if (tag === SPAN.kind) this.server = field.number === SPAN_KIND_SERVER;
-    else if (tag === SPAN.start) this.start = microseconds(field);
-    else if (tag === SPAN.end) this.end = microseconds(field);
-    else if (tag === SPAN.flags) this.remote = hasRemoteParent(this.bytes.readUInt32LE(field.from));
-    else if (tag === SPAN.event) this.events.push(described(field.enter(), parts, EVENT.attribute, EVENT.name));
-    else if (tag === SPAN.link) described(field.enter(), parts, LINK_ATTRIBUTE);
-    else if (tag === SPAN.status) {
+      values.take(field, this.attributes);
+      if (!this.attributes.shape.endsOurs) return;
+      if (this.stale === NONE) this.stale = [];
+      this.stale.push(frameOf(field));
+    } else if (tag === SPAN.traceId) {
+      this.traceFrom = from;
+      this.traceTo = to;
+    } else if (tag === SPAN.spanId) {
+      this.spanFrom = from;
+      this.spanTo = to;
+    } else if (tag === SPAN.parentId) {
+      this.parentFrom = from;
+      this.parentTo = to;
+    } else if (tag === SPAN.name) {
+      this.nameFrom = from;
+      this.nameTo = to;
+    } else if (tag === SPAN.kind) this.server = field.number === SPAN_KIND_SERVER;
+    else if (tag === SPAN.start) this.startAt = from;
+    else if (tag === SPAN.end) this.endAt = from;
+    else if (tag === SPAN.flags) this.remote = hasRemoteParent(field.bytes.readUInt32LE(from));
+    else if (tag === SPAN.event) {
+      if (this.events === NONE) this.events = [];
+      this.events.push(described(field.enter(), values, EVENT.attribute, EVENT.name));
+    } else if (tag === SPAN.link) described(field.enter(), values, LINK_ATTRIBUTE);
+    else if (tag === SPAN.status && to > from) {
       for (const status = field.enter(); status.next(); ) {
         if (status.tag === STATUS.code) this.failed = status.number === STATUS_ERROR;
         else if (status.tag === STATUS.message) this.statusMessage = status.text();
       }
     }
-  }
-
-  private mark(index: number, field: Fields): void {
-    this.bounds[index] = field.from;
-    this.bounds[index + 1] = field.to;
-  }
-
-  private slice(index: number, encoding: 'hex' | 'utf8'): string {
-    return this.bytes.toString(encoding, this.bounds[index], this.bounds[index + 1]);
   }
 }
 
@@ -157,18 +171,26 @@ function headerOf(group: Fields): Fields {
 /** Finds the spans of an ExportTraceServiceRequest, in wire order. */
 export function scanSpans(bytes: Buffer): ProtoSpan[] {
   const spans: ProtoSpan[] = [];
-  const parts = new PartCounter();
+  const [values, ids, inner] = [new ProtoValues(bytes), new SharedIds(bytes), new Fields(bytes, 0, 0)];
   for (const resources = new Fields(bytes, 0, bytes.length); resources.next(); ) {
     if (resources.tag !== RESOURCE_SPANS) continue;
     const resourceFrame = frameOf(resources);
-    const resource = described(headerOf(resources), parts, RESOURCE_ATTRIBUTE).attributes;
+    const resource = described(headerOf(resources), values, RESOURCE_ATTRIBUTE).attributes;
     for (const scopes = resources.enter(); scopes.next(); ) {
       if (scopes.tag !== GROUP.members) continue;
       const scopeFrame = frameOf(scopes, resourceFrame);
-      const origin = { resource, scope: described(headerOf(scopes), parts, SCOPE.attribute, SCOPE.name).name };
+      const origin = {
+        resource,
+        values,
+        ids,
+        scope: described(headerOf(scopes), values, SCOPE.attribute, SCOPE.name).name,
+      };
       for (const field = scopes.enter(); field.next(); ) {
         if (field.tag !== GROUP.members) continue;
-        if (spans.push(new ProtoSpan(bytes, frameOf(field, scopeFrame), origin, parts)) > MAX_SPANS) throw tooMany();
+        if (
+          spans.push(new ProtoSpan(inner.reset(field.from, field.to), frameOf(field, scopeFrame), origin)) > MAX_SPANS
+        )
+          throw tooMany();
       }
     }
   }

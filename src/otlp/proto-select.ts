@@ -1,6 +1,7 @@
+import { framed } from './byte-writer.js';
 import { type Frame, GROUP, type ProtoSpan, RESOURCE_SPANS, scanSpans } from './proto-scan.js';
 import { splice } from './proto-splice.js';
-import { Fields, varintSize, writeVarint } from './wire.js';
+import { Fields } from './wire.js';
 
 /** All the fields of a ResourceSpans or ScopeSpans but its members. Finding them means walking past every member. */
 const shells = new WeakMap<Frame, Buffer[]>();
@@ -14,14 +15,6 @@ function shellOf(bytes: Buffer, frame: Frame): Buffer[] {
     shells.set(frame, shell);
   }
   return shell;
-}
-
-function framed(tag: number, parts: Buffer[]): Buffer[] {
-  const length = parts.reduce((sum, part) => sum + part.length, 0);
-  const header = Buffer.allocUnsafe(1 + varintSize(length));
-  header[0] = tag;
-  writeVarint(header, 1, length);
-  return [header, ...parts];
 }
 
 function byOuter<Item>(items: Iterable<[Frame, Item]>): Map<Frame, Item[]> {

@@ -1,100 +1,87 @@
+import { AdditionWriter, applyEdits, type Edit } from './additions.js';
+import { framed } from './byte-writer.js';
 import { ANY } from './proto-attributes.js';
 import { type Frame, type ProtoSpan, SPAN } from './proto-scan.js';
 import type { Addition, Additions } from './span.js';
 import { bytesTag, varintSize, writeVarint } from './wire.js';
 
-/** Replaces the bytes between two offsets with a new message header, with attributes, or with nothing. */
-interface Edit {
-  from: number;
-  to: number;
-  length?: number;
-  attributes?: readonly Addition[];
+function encodeValue({ type, value }: Addition): Buffer[] {
+  if (type === 'string') return framed(ANY.string, [Buffer.from(value as string)]);
+  const bytes = Buffer.alloc(type === 'double' ? 9 : 1 + varintSize(Number(value)));
+  bytes[0] = ANY[type];
+  if (type !== 'double') writeVarint(bytes, 1, Number(value));
+  return [bytes];
 }
 
-const framedSize = (payload: number): number => 1 + varintSize(payload) + payload;
+const whole = (addition: Addition): Buffer =>
+  Buffer.concat(
+    framed(SPAN.attribute, [
+      ...framed(bytesTag(1), [Buffer.from(addition.key)]),
+      ...framed(bytesTag(2), encodeValue(addition)),
+    ]),
+  );
 
-function valueSize({ type, value }: Addition): number {
-  if (type === 'string') return framedSize(Buffer.byteLength(value as string));
-  return type === 'double' ? 9 : 1 + varintSize(Number(value));
-}
+const writer = new AdditionWriter({
+  whole,
+  aroundDouble: (key) => [whole({ key, type: 'double', value: 0 }).subarray(0, -8), Buffer.alloc(0)],
+  double(out, value) {
+    out.view.setFloat64(out.at, value, true);
+    out.at += 8;
+  },
+});
 
-// Our keys are ASCII, so their length is their size.
-const pairSize = (key: string, value: number): number => framedSize(key.length) + framedSize(value);
-
-function writeHeader(out: Buffer, at: number, tag: number, length: number): number {
-  out[at] = tag;
-  return writeVarint(out, at + 1, length);
-}
-
-function writeAttribute(out: Buffer, offset: number, attribute: Addition): number {
-  const { key, type, value } = attribute;
-  const size = valueSize(attribute);
-  let at = writeHeader(out, offset, SPAN.attribute, pairSize(key, size));
-  at = writeHeader(out, at, bytesTag(1), key.length);
-  for (let i = 0; i < key.length; i++) out[at++] = key.charCodeAt(i);
-  at = writeHeader(out, at, bytesTag(2), size);
-  out[at++] = ANY[type];
-  if (type === 'double') return out.writeDoubleLE(value as number, at);
-  if (type !== 'string') return writeVarint(out, at, Number(value));
-  at = writeVarint(out, at, Buffer.byteLength(value as string));
-  return at + out.write(value as string, at);
-}
-
-/** The edits in wire order, and how much they grow the request. */
-function plan(spans: readonly ProtoSpan[], additions: Additions): { edits: Edit[]; growth: number } {
-  const edits: Edit[] = [];
-  const headers = new Map<Frame, Edit>();
-  let growth = 0;
-
-  const headerOf = (frame: Frame): Edit => {
-    let edit = headers.get(frame);
-    if (!edit) {
-      if (frame.outer) headerOf(frame.outer);
-      edit = { from: frame.at, to: frame.from, length: frame.to - frame.from };
-      headers.set(frame, edit);
-      edits.push(edit);
-      // A sender may pad a tag or a length, and ours are as short as can be.
-      grow(frame.outer, 1 + varintSize(frame.to - frame.from) - (frame.from - frame.at));
-    }
-    return edit;
-  };
-  const grow = (frame: Frame | undefined, bytes: number): void => {
-    if (!frame) {
-      growth += bytes;
-      return;
-    }
-    const edit = headerOf(frame);
-    const before = framedSize(edit.length!);
-    edit.length! += bytes;
-    grow(frame.outer, framedSize(edit.length!) - before);
-  };
-
-  spans.forEach(({ frame, stale }, index) => {
-    const attributes = additions[index];
-    if (!attributes) return;
-    let bytes = 0;
-    for (const attribute of attributes) bytes += framedSize(pairSize(attribute.key, valueSize(attribute)));
-    for (const old of stale) bytes -= old.to - old.at;
-    grow(frame, bytes);
-    for (const old of stale) edits.push({ from: old.at, to: old.to });
-    edits.push({ from: frame.to, to: frame.to, attributes });
-  });
-  return { edits, growth };
+/** The header of a ResourceSpans or ScopeSpans, whose new length is known only once its members are done. */
+interface Group {
+  frame: Frame;
+  edit: Edit;
+  growth: number;
 }
 
 /** Appends attributes to spans and mends the lengths around them. Every other byte is copied as it came. */
 export function splice(bytes: Buffer, spans: readonly ProtoSpan[], additions: Additions): Buffer {
-  const { edits, growth } = plan(spans, additions);
-  if (edits.length === 0) return bytes;
-  const out = Buffer.allocUnsafe(bytes.length + growth);
-  let read = 0;
-  let at = 0;
-  for (const edit of edits) {
-    at += bytes.copy(out, at, read, edit.from);
-    read = edit.to;
-    if (edit.length !== undefined) at = writeHeader(out, at, bytes[edit.from]! & 0x7f, edit.length);
-    for (const attribute of edit.attributes ?? []) at = writeAttribute(out, at, attribute);
+  const { out } = writer;
+  const edits: Edit[] = [];
+  const groups: Group[] = [];
+  const headerOf = ({ at, from }: Frame): Edit => edits[edits.push({ from: at, to: from, newFrom: 0, newTo: 0 }) - 1]!;
+  /** Returns how much the whole field has grown. A sender may pad a tag or a length, and ours are as short as can be. */
+  const mend = ({ at, from, to }: Frame, edit: Edit, growth: number): number => {
+    out.reserve(16);
+    edit.newFrom = out.at;
+    out.bytes[out.at] = bytes[at]! & 0x7f;
+    out.at = edit.newTo = writeVarint(out.bytes, out.at + 1, to - from + growth);
+    return growth + edit.newTo - edit.newFrom - (from - at);
+  };
+  const closeTo = (depth: number): void => {
+    while (groups.length > depth) {
+      const { frame, edit, growth } = groups.pop()!;
+      const grown = mend(frame, edit, growth);
+      if (groups.length > 0) groups.at(-1)!.growth += grown;
+    }
+  };
+  const enter = (frame: Frame, depth: number): void => {
+    if (groups[depth]?.frame === frame) return;
+    closeTo(depth);
+    groups.push({ frame, edit: headerOf(frame), growth: 0 });
+  };
+
+  out.at = 0;
+  for (let index = 0; index < spans.length; index++) {
+    const attributes = additions[index];
+    const { frame, stale } = spans[index]!;
+    if (!attributes || attributes.length + stale.length === 0) continue;
+    enter(frame.outer!.outer!, 0);
+    enter(frame.outer!, 1);
+    const header = headerOf(frame);
+    const newFrom = out.at;
+    for (const attribute of attributes) writer.write(attribute);
+    let growth = out.at - newFrom;
+    for (const old of stale) {
+      edits.push({ from: old.at, to: old.to, newFrom: 0, newTo: 0 });
+      growth -= old.to - old.at;
+    }
+    edits.push({ from: frame.to, to: frame.to, newFrom, newTo: out.at });
+    groups[1]!.growth += mend(frame, header, growth);
   }
-  bytes.copy(out, at, read);
-  return out;
+  closeTo(0);
+  return applyEdits(bytes, edits, out);
 }

@@ -6,6 +6,8 @@ export interface Attributes {
   get(key: string): Value | undefined;
   /** The value of `keys[index]`. */
   at(index: number): Value | undefined;
+  /** About the last `size` bytes of a text that is longer than that, where they can be had without decoding the rest. */
+  ending?(key: string, size: number): string | undefined;
 }
 
 export interface SpanEvent {

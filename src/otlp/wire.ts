@@ -1,4 +1,5 @@
 import { DecodeError } from './limits.js';
+import { textAt } from './text-cache.js';
 
 const VARINT = 0;
 const FIXED64 = 1;
@@ -24,9 +25,16 @@ export class Fields {
   constructor(
     readonly bytes: Buffer,
     start: number,
-    private readonly end: number,
+    private end: number,
   ) {
     this.to = start;
+  }
+
+  /** Starts on another message, to save making a new reader for it. */
+  reset(start: number, end: number): this {
+    this.to = start;
+    this.end = end;
+    return this;
   }
 
   next(): boolean {
@@ -38,9 +46,9 @@ export class Fields {
     const length = type === BYTES ? this.varint() : type === FIXED64 ? 8 : 4;
     this.from = this.to;
     if (type === VARINT) this.number = this.varint();
-    else if (type === BYTES || type === FIXED64 || type === FIXED32) this.to += length;
-    else throw this.fault('an invalid wire type');
-    if (this.to > this.end) throw this.fault('a truncated field');
+    else if (type !== BYTES && type !== FIXED64 && type !== FIXED32) throw this.fault('an invalid wire type');
+    else if (length > this.end - this.to) throw this.fault('a truncated field');
+    else this.to += length | 0;
     return true;
   }
 
@@ -50,7 +58,7 @@ export class Fields {
   }
 
   text(): string {
-    return this.bytes.toString('utf8', this.from, this.to);
+    return textAt(this.bytes, this.from, this.to);
   }
 
   /** The current varint as a signed 64-bit integer. */
@@ -62,11 +70,19 @@ export class Fields {
   }
 
   private varint(): number {
+    const first = this.bytes[this.to]!;
+    if (first >= 0x80 || this.to >= this.end) return this.longVarint();
+    this.to++;
+    return first;
+  }
+
+  private longVarint(): number {
     let value = 0;
-    for (let scale = 1; scale < 2 ** 70; scale *= 128) {
+    for (let shift = 0; shift < 70; shift += 7) {
       if (this.to >= this.end) throw this.fault('a truncated field');
       const byte = this.bytes[this.to++]!;
-      value += (byte & 0x7f) * scale;
+      // While it fits, it stays a small integer, and so do the offsets that are worked out from it.
+      value = shift < 28 ? value | ((byte & 0x7f) << shift) : value + (byte & 0x7f) * 2 ** shift;
       if (byte < 0x80) return value;
     }
     throw this.fault('an overlong number');

@@ -4,7 +4,9 @@ import type { Tally } from './tally.js';
 type Feature = (tally: Tally, profile: Profile) => number;
 type StateFeature = (tally: Tally, profile: Profile, state: number, symbol: string) => number;
 
-const { log1p } = Math;
+/** Most counts and sizes are small whole numbers. */
+const LOGS = Float64Array.from({ length: 4096 }, (_, value) => Math.log1p(value));
+const log1p = (value: number): number => ((value & 4095) === value ? LOGS[value & 4095]! : Math.log1p(value));
 const perVisit = (profile: Profile, state: number, which: number): number =>
   profile.total(state, which) / (profile.total(state, TOTAL.visits) || 1);
 
@@ -89,11 +91,23 @@ export function featureTable(states: readonly string[], set: 'paper' | 'extended
 
 /** Reads the named features of a tally, into one vector that the next reading overwrites. */
 export function featureReader(names: readonly string[], states: readonly string[]): (tally: Tally) => Float32Array {
-  const table = featureTable(states, 'extended');
-  const features = names.map((name) => table.get(name)!);
-  const values = new Float32Array(features.length);
+  const places = new Map(names.map((name, place) => [name, place]));
+  const wanted = <Kind>(table: Record<string, Kind>, suffix: string): { place: number; read: Kind }[] =>
+    Object.entries(table).flatMap(([name, read]) =>
+      places.has(name + suffix) ? [{ place: places.get(name + suffix)!, read }] : [],
+    );
+  const whole = wanted({ ...PAPER, ...EXTENDED }, '');
+  const byState = states.map((symbol) => wanted({ ...PAPER_BY_STATE, ...EXTENDED_BY_STATE }, ` of ${symbol}`));
+  const values = new Float32Array(names.length);
   return (tally) => {
-    for (let i = 0; i < features.length; i++) values[i] = features[i]!(tally, tally.profile!);
+    const profile = tally.profile!;
+    values.fill(0);
+    for (const { place, read } of whole) values[place] = read(tally, profile);
+    for (let state = 0; state < states.length; state++) {
+      // Every feature of a state is 0 until the run has been there, and most runs visit few.
+      if (profile.total(state, TOTAL.visits) === 0) continue;
+      for (const { place, read } of byState[state]!) values[place] = read(tally, profile, state, states[state]!);
+    }
     return values;
   };
 }

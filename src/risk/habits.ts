@@ -42,7 +42,7 @@ export class Habits {
 
   add(steps: readonly Step[], index: number): void {
     const step = steps[index]!;
-    const last = steps[index - 1];
+    const last = index > 0 ? steps[index - 1] : undefined;
     const { action, failed, user } = step;
     const stayed = last?.action.symbol === action.symbol;
     this.stay = stayed ? this.stay + 1 : 1;
@@ -69,14 +69,40 @@ export class Habits {
     }
   }
 
-  copy(): Habits {
-    return Object.assign(new Habits(), this);
+  /** Field by field, since `Object.assign` takes ten times as long. */
+  become(other: Habits): void {
+    this.replies = other.replies;
+    this.errors = other.errors;
+    this.errorStreak = other.errorStreak;
+    this.longestErrorStreak = other.longestErrorStreak;
+    this.recentErrors = other.recentErrors;
+    this.stay = other.stay;
+    this.longestStay = other.longestStay;
+    this.repeats = other.repeats;
+    this.idleRepeats = other.idleRepeats;
+    this.recentRepeats = other.recentRepeats;
+    this.similarity = other.similarity;
+    this.lastSimilarity = other.lastSimilarity;
+    this.inputTokens = other.inputTokens;
+    this.contextTokens = other.contextTokens;
+    this.messageSize = other.messageSize;
+    this.argumentSize = other.argumentSize;
+    this.resultSize = other.resultSize;
+    this.userTurns = other.userTurns;
+    this.userSize = other.userSize;
+    this.longestUserSize = other.longestUserSize;
+    this.lastUserSize = other.lastUserSize;
+    this.lastMessageSize = other.lastMessageSize;
+    this.lastResultSize = other.lastResultSize;
   }
 
   private compare(steps: readonly Step[], index: number): void {
     const step = steps[index]!;
     const { symbol, content } = step.action;
-    let [repeat, idle, similarity, compared] = [false, false, 0, 0];
+    let repeat = false;
+    let idle = false;
+    let similarity = 0;
+    let compared = 0;
     for (let i = index - 1; content && i >= Math.max(0, index - LOOK_BACK); i--) {
       const earlier = steps[i]!;
       const other = earlier.action.content;

@@ -33,6 +33,8 @@ const awaited = (step: Step): boolean => step.action.kind !== 'reply' && !step.r
 
 /** The loop that the first `count` steps end in: a cycle of nearly the same calls, with no change in results. */
 export function findLoop(steps: readonly Step[], count: number, settings: Config['loops']): Loop | undefined {
+  const last = steps[count - 1];
+  if (!last || (!last.passive && !last.action.content)) return undefined;
   const recent: Step[] = [];
   let next = count - 1;
   const back = (distance: number): Step | undefined => {

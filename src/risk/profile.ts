@@ -1,6 +1,7 @@
 import type { Step } from '../activity/timeline.js';
 import type { Automaton } from '../automaton/automaton.js';
 import { Walk } from '../automaton/walk.js';
+import { copyInto, zeros } from '../learners/data.js';
 import { messageSize } from './habits.js';
 import type { TracerSignals, TracerWeights } from './tracer.js';
 
@@ -22,21 +23,21 @@ const HIGH_SURPRISE = 5;
 
 /** A run so far, state by state and under the reference automaton. */
 export class Profile {
-  walk: Walk;
+  readonly walk: Walk;
   largestSurprise = 0;
   highSurprises = 0;
   /** The last transition of high surprise. */
   oddTransition: readonly [from: string, to: string] | undefined;
   /** The sums of TRACER's signals. */
-  signals = [0, 0, 0, 0];
+  readonly signals = zeros(4);
   private last = 'init';
-  private totals: number[];
+  private readonly totals: number[];
   /** The bits after each step. Copies share it, and each writes only beyond the steps that they have in common. */
-  private readonly bitsAfter = [0];
+  private bitsAfter = zeros(1);
 
   constructor(readonly yardstick: Yardstick) {
     this.walk = new Walk(yardstick.reference);
-    this.totals = new Array(TOTALS * yardstick.states.size).fill(0);
+    this.totals = zeros(TOTALS * yardstick.states.size);
   }
 
   /** The second half's cross-entropy less the first's. */
@@ -62,7 +63,7 @@ export class Profile {
       this.oddTransition = [this.last, symbol];
     }
     this.last = symbol;
-    this.signals = this.signals.map((total, i) => total + (signals[i] || 0));
+    for (let i = 0; i < signals.length; i++) this.signals[i]! += signals[i] || 0;
     const state = this.yardstick.states.get(symbol);
     if (state === undefined) return;
     const at = TOTALS * state;
@@ -75,10 +76,14 @@ export class Profile {
     this.totals[at + TOTAL.argumentSize]! += step.action.content?.size ?? 0;
   }
 
-  copy(): Profile {
-    return Object.assign(Object.create(Profile.prototype), this, {
-      walk: this.walk.copy(),
-      totals: this.totals.slice(),
-    });
+  become(other: Profile): void {
+    this.walk.become(other.walk);
+    this.largestSurprise = other.largestSurprise;
+    this.highSurprises = other.highSurprises;
+    this.oddTransition = other.oddTransition;
+    this.last = other.last;
+    this.bitsAfter = other.bitsAfter;
+    copyInto(this.signals, other.signals);
+    copyInto(this.totals, other.totals);
   }
 }

@@ -13,14 +13,14 @@ export class Tally {
   /** The last step's symbol and TRACER risk. */
   symbol = '';
   stepRisk: number | undefined;
-  walk: Walk | undefined;
-  profile: Profile | undefined;
+  readonly walk: Walk | undefined;
+  readonly profile: Profile | undefined;
   /** In the declared machine, if there is one. */
   standing: Standing | undefined;
-  habits = new Habits();
-  private trajectory = new Trajectory();
+  readonly habits = new Habits();
+  private readonly trajectory = new Trajectory();
   /** Where each symbol first came. Copies share it, so an entry counts only while the steps bear it out. */
-  private readonly firstSeen = new Map<string, number>();
+  private firstSeen = new Map<string, number>();
 
   constructor(
     automaton: Automaton | undefined,
@@ -59,12 +59,17 @@ export class Tally {
     this.standing = this.declared?.after(this.standing ?? UNBEGUN, steps, index);
   }
 
-  copy(): Tally {
-    const copy: Tally = Object.assign(Object.create(Tally.prototype), this);
-    copy.walk = this.walk?.copy();
-    copy.profile = this.profile?.copy();
-    copy.habits = this.habits.copy();
-    copy.trajectory = this.trajectory.copy();
-    return copy;
+  /** Makes this the same as another tally of the same run and guides. */
+  become(other: Tally): void {
+    this.steps = other.steps;
+    this.distinct = other.distinct;
+    this.symbol = other.symbol;
+    this.stepRisk = other.stepRisk;
+    this.standing = other.standing;
+    this.firstSeen = other.firstSeen;
+    this.walk?.become(other.walk!);
+    this.profile?.become(other.profile!);
+    this.habits.become(other.habits);
+    this.trajectory.become(other.trajectory);
   }
 }

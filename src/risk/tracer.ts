@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { likeness } from '../activity/fingerprint.js';
 import type { Step } from '../activity/timeline.js';
+import { copyInto, zeros } from '../learners/data.js';
 
 /** TRACER (Tayebati et al.): α, β and γ weigh repetition and the two gaps; k and w shape the trajectory risk. */
 export const tracerSchema = z.object({
@@ -30,7 +31,7 @@ export function tracerSignals(steps: readonly Step[], index: number): TracerSign
     const { cosine, jaccard } = likeness(content, other);
     repetition = Math.max(repetition, cosine * jaccard);
   }
-  const asked = steps[index - 1]?.said;
+  const asked = index > 0 ? steps[index - 1]!.said : undefined;
   return [
     source.uncertainty ?? Number.NaN,
     repetition,
@@ -40,20 +41,15 @@ export function tracerSignals(steps: readonly Step[], index: number): TracerSign
 }
 
 /** max(U, α·repetition, β·action-result gap, γ·user gap), over the signals that are there. */
-export function stepRisk(
-  [uncertainty, repetition, resultGap, userGap]: TracerSignals,
-  weights: TracerWeights,
-): number | undefined {
-  let risk: number | undefined;
-  for (const term of [
-    uncertainty,
-    weights.repetition * repetition,
-    weights.resultGap * resultGap,
-    weights.userGap * userGap,
-  ]) {
-    if (term >= (risk ?? 0)) risk = term;
-  }
-  return risk;
+export function stepRisk(signals: TracerSignals, weights: TracerWeights): number | undefined {
+  const { 0: uncertainty, 1: repetition, 2: resultGap, 3: userGap } = signals;
+  // A missing signal is NaN, which is never the larger.
+  let risk = -1;
+  if (uncertainty >= 0) risk = uncertainty;
+  if (weights.repetition * repetition >= Math.max(0, risk)) risk = weights.repetition * repetition;
+  if (weights.resultGap * resultGap >= Math.max(0, risk)) risk = weights.resultGap * resultGap;
+  if (weights.userGap * userGap >= Math.max(0, risk)) risk = weights.userGap * userGap;
+  return risk < 0 ? undefined : risk;
 }
 
 const PER_UNIT = 10;
@@ -64,31 +60,40 @@ export class Trajectory {
   private steps = 0;
   private largest = 0;
   /** For each level: how many risks, and their sum. */
-  private levels: number[] = new Array(2 * LEVELS).fill(0);
+  private levels: number[] | undefined;
 
   add(risk: number | undefined): void {
     if (risk === undefined) return;
     const level = 2 * Math.min(LEVELS - 1, Math.floor(risk * PER_UNIT));
-    this.levels[level]!++;
-    this.levels[level + 1]! += risk;
+    this.histogram[level]!++;
+    this.histogram[level + 1]! += risk;
     this.steps++;
     this.largest = Math.max(this.largest, risk);
   }
 
   /** (1−w)·the mean of the top max(1, ⌊kN⌋) step risks + w·the largest. */
   risk({ k, w }: TracerWeights): number | undefined {
-    if (this.steps === 0) return undefined;
+    const { levels } = this;
+    if (!levels) return undefined;
     const top = Math.max(1, Math.floor(k * this.steps));
     let total = 0;
     for (let level = 2 * (LEVELS - 1), wanted = top; wanted > 0; level -= 2) {
-      const taken = Math.min(wanted, this.levels[level]!);
-      if (taken > 0) total += (this.levels[level + 1]! * taken) / this.levels[level]!;
+      const taken = Math.min(wanted, levels[level]!);
+      if (taken > 0) total += (levels[level + 1]! * taken) / levels[level]!;
       wanted -= taken;
     }
     return ((1 - w) * total) / top + w * this.largest;
   }
 
-  copy(): Trajectory {
-    return Object.assign(Object.create(Trajectory.prototype), this, { levels: this.levels.slice() });
+  become(other: Trajectory): void {
+    if (other.levels) copyInto(this.histogram, other.levels);
+    else this.levels = undefined;
+    this.steps = other.steps;
+    this.largest = other.largest;
+  }
+
+  private get histogram(): number[] {
+    this.levels ??= zeros(2 * LEVELS);
+    return this.levels;
   }
 }

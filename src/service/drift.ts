@@ -2,7 +2,7 @@ import { makesSteps } from '../activity/record.js';
 import type { Registry } from '../archive/registry.js';
 import { type AgentMemory, emptyMemory } from '../archive/registry-state.js';
 import type { Entry } from '../engine/log.js';
-import type { Run } from '../engine/run.js';
+import { firstTime, type Run } from '../engine/run.js';
 import { type AgentModel, identityName } from '../model/models.js';
 import { spoken } from '../risk/loop.js';
 import type { Context } from './context.js';
@@ -34,7 +34,6 @@ export function noteDrift({ state }: Registry, agent: string, drift: AgentMemory
 /** Notices a new tool or a changed LLM. */
 export class DriftMonitor {
   private readonly watches = new WeakMap<AgentModel, Watch>();
-  private readonly seen = new WeakMap<Run, Set<string>>();
   private readonly noticed = new Map<string, number>();
   /** Runs that began on such a model stay muted once a newer one has taken over. */
   private readonly drifted = new WeakSet<AgentModel>();
@@ -55,26 +54,19 @@ export class DriftMonitor {
   observe({ record, verdict }: Entry, run: Run, current: boolean): void {
     const model = current && makesSteps(record) ? run.modelOf(record) : undefined;
     if (!model) return;
-    const watch = this.watches.get(model) ?? { runs: 0, lastNovelty: 0, sightings: new Map() };
-    const seen = this.seen.get(run) ?? new Set();
-    this.watches.set(model, watch);
-    this.seen.set(run, seen);
-    if (!seen.has(model.key)) watch.runs++;
-    seen.add(model.key);
+    let watch = this.watches.get(model);
+    if (!watch) {
+      watch = { runs: 0, lastNovelty: 0, sightings: new Map() };
+      this.watches.set(model, watch);
+    }
+    if (firstTime(run, model.key)) watch.runs++;
 
     const { activity } = verdict;
     const { llms } = model.data;
-    const novelties = [
-      activity &&
-        !model.automaton.knows(activity) &&
-        `new ${activity.startsWith('tool:') ? 'tool' : 'step'} ${spoken(activity)}`,
-      record.llm && llms.length > 0 && !llms.includes(record.llm) && `new LLM ${record.llm}`,
-    ];
-    for (const novelty of novelties) {
-      if (!novelty || seen.has(novelty) || seen.size > MAX_NOVELTIES) continue;
-      seen.add(novelty);
-      this.sight(model, watch, novelty);
-    }
+    if (activity && verdict.unseen_transition && !model.automaton.knows(activity))
+      this.sight(model, watch, run, `new ${activity.startsWith('tool:') ? 'tool' : 'step'} ${spoken(activity)}`);
+    if (record.llm && llms.length > 0 && !llms.includes(record.llm))
+      this.sight(model, watch, run, `new LLM ${record.llm}`);
     if (watch.runs - watch.lastNovelty > QUIET_RUNS && this.isDrifting(model)) {
       this.drifted.delete(model);
       this.remember(model, undefined);
@@ -82,7 +74,8 @@ export class DriftMonitor {
     }
   }
 
-  private sight(model: AgentModel, watch: Watch, novelty: string): void {
+  private sight(model: AgentModel, watch: Watch, run: Run, novelty: string): void {
+    if (run.marks.length > MAX_NOVELTIES || !firstTime(run, novelty)) return;
     watch.lastNovelty = watch.runs;
     const sightings = [...(watch.sightings.get(novelty) ?? []).slice(-10), { run: watch.runs, at: Date.now() }];
     watch.sightings.delete(novelty);

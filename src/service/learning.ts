@@ -1,7 +1,7 @@
 import type { Registry } from '../archive/registry.js';
 import type { AgentMemory } from '../archive/registry-state.js';
 import type { Observer } from '../engine/observer.js';
-import type { Run } from '../engine/run.js';
+import { firstTime, type Run } from '../engine/run.js';
 import type { Models } from '../model/models.js';
 import { type Context, tryStore } from './context.js';
 import { DriftMonitor, noteDrift } from './drift.js';
@@ -40,7 +40,6 @@ export class Learning {
   models: Models | undefined;
   readonly drift: DriftMonitor;
   readonly rebuilder: Rebuilder;
-  private readonly counted = new WeakSet<Run>();
 
   /** `given` is the model file from `--model`. */
   constructor(
@@ -120,8 +119,7 @@ export class Learning {
   }
 
   private countRun(run: Run): void {
-    if (this.counted.has(run)) return;
-    this.counted.add(run);
+    if (!firstTime(run, 'counted')) return;
     const { metrics } = this.context;
     const label = metrics.serviceLabel(run.name.service);
     metrics.runs_total.inc(label);

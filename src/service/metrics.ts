@@ -122,11 +122,26 @@ export const METRICS = {
   kafka_skipped_total: { type: 'counter', help: "Offsets that a topic's retention removed before we had read them." },
 } as const satisfies Record<string, Declaration>;
 
+const BY_SPAN = ['spans_scored_total', 'loops_total', 'alarms_total'] as const;
+
+/** What every span adds to is counted in plain fields until the next scrape: a labelled counter is slow to find. */
+type ServiceCounts = Record<(typeof BY_SPAN)[number], number> & { label: { service: string }; seen: boolean };
+
+const noCounts = (service: string): ServiceCounts => ({
+  label: { service },
+  seen: false,
+  spans_scored_total: 0,
+  loops_total: 0,
+  alarms_total: 0,
+});
+
 type Instruments = { counter: Counter; gauge: Gauge; histogram: Histogram };
 export type Metrics = { [Name in keyof typeof METRICS]: Instruments[(typeof METRICS)[Name]['type']] } & {
   registry: Registry;
   /** A service's name as a label value. Names come from spans, so their number is capped. */
   serviceLabel(service: string): { service: string };
+  countsOf(service: string): ServiceCounts;
+  scrape(): Promise<string>;
 };
 
 const MAX_SERVICES = 100;
@@ -139,14 +154,30 @@ export function createMetrics(): Metrics {
     name,
     new kinds[type]({ name: `agent_fsm_${name}`, help, labelNames: labels, registers: [registry] }),
   ]);
-  const services = new Set<string>();
-  const serviceLabel = (name: string): { service: string } => {
-    if (services.size < MAX_SERVICES) services.add(name);
-    if (services.has(name)) return { service: name.replace(/\p{Cc}/gu, ' ') };
-    metrics.limit_hits_total.inc({ limit: 'services' });
-    return { service: 'other' };
+  const services = new Map<string, ServiceCounts>();
+  const countsOf = (name: string): ServiceCounts => {
+    let counts = services.get(name);
+    if (!counts && services.size >= MAX_SERVICES) {
+      metrics.limit_hits_total.inc({ limit: 'services' });
+      return others;
+    }
+    if (!counts) {
+      counts = noCounts(name.replace(/\p{Cc}/gu, ' '));
+      services.set(name, counts);
+    }
+    return counts;
   };
-  const metrics = { ...Object.fromEntries(instruments), registry, serviceLabel } as Metrics;
+  const others = noCounts('other');
+  const scrape = (): Promise<string> => {
+    for (const counts of [...services.values(), others]) {
+      if (!counts.seen) continue;
+      for (const name of BY_SPAN) metrics[name].inc(counts.label, counts[name]);
+      Object.assign(counts, { spans_scored_total: 0, loops_total: 0, alarms_total: 0 });
+    }
+    return registry.metrics();
+  };
+  const serviceLabel = (name: string): { service: string } => countsOf(name).label;
+  const metrics = { ...Object.fromEntries(instruments), registry, countsOf, serviceLabel, scrape } as Metrics;
   // A series that is absent until its first event hides that event from rate().
   for (const cause of ['error', 'size']) metrics.spans_unscored_total.inc({ cause }, 0);
   for (const retryable of ['true', 'false']) metrics.export_failures_total.inc({ retryable }, 0);

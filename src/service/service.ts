@@ -29,7 +29,7 @@ async function scrape({ metrics }: Context, backend: Backend, bodies: BodyReader
   metrics.inflight_bytes.set(bodies.inflight);
   metrics.runs_open.set(sum(held.map(({ open }) => open)));
   metrics.spans_remembered.set(sum(held.map(({ spans }) => spans)));
-  return { status: 200, type: metrics.registry.contentType, body: await metrics.registry.metrics() };
+  return { status: 200, type: metrics.registry.contentType, body: await metrics.scrape() };
 }
 
 export async function startService(

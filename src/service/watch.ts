@@ -43,18 +43,21 @@ export function watchEngine(
   return {
     scored(entry, run) {
       const { record, verdict } = entry;
-      const label = metrics.serviceLabel(record.service);
-      metrics.alarms_total.inc(label, Number(verdict.alarm_raised ?? false));
+      const counts = metrics.countsOf(record.service);
+      const { label } = counts;
+      counts.seen = true;
       if (verdict.alarm_raised) {
+        counts.alarms_total++;
         const alarm = alarmOf(entry, run, config.alarm.trace_url);
         log.warn(alarm, 'alarm raised');
         onAlarm(alarm);
       }
-      for (const kind of ['stall', 'regression'] as const)
-        if (record.scores && verdict[kind]) metrics.setbacks_total.inc({ ...label, kind });
+      if (record.scores)
+        for (const kind of ['stall', 'regression'] as const)
+          if (verdict[kind]) metrics.setbacks_total.inc({ ...label, kind });
       if (!makesSteps(record) || !verdict.activity) return;
-      metrics.spans_scored_total.inc(label);
-      metrics.loops_total.inc(label, Number(verdict.loop ?? false));
+      counts.spans_scored_total++;
+      if (verdict.loop) counts.loops_total++;
       if (verdict['declared.state'] && !verdict['declared.kind'] && verdict.step === 1)
         for (const kind of VIOLATIONS) metrics.violations_total.inc({ ...label, kind }, 0);
       if (verdict['declared.kind']) metrics.violations_total.inc({ ...label, kind: verdict['declared.kind'] });

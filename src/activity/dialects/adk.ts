@@ -4,20 +4,22 @@ import { first } from '../values.js';
 import { genai } from './genai.js';
 
 const KEY = 'gcp.vertex.agent.';
+const OWN_KEYS = [`${KEY}llm_request`, `${KEY}event_id`];
 
 /** Google's Agent Development Kit: the GenAI conventions, and its older keys, which hold `{}` when content is off. */
 export const adk: Dialect = {
   name: 'Google ADK',
   conversationKeys: [`${KEY}session_id`],
 
+  mayKnow: (keys, scope) =>
+    scope === 'gcp.vertex.agent' || keys.some((key) => key === 'gen_ai.tool.name' || key.startsWith(KEY)),
+
   roleOf(span) {
     const { attributes, scope } = span;
     const tool = attributes.get('gen_ai.tool.name');
     // After parallel calls it adds a span that stands for all of them.
     if (tool === '(merged tools)' || (tool && span.name === 'execute_tool (merged)')) return 'copy';
-    const ours =
-      scope === 'gcp.vertex.agent' ||
-      [`${KEY}llm_request`, `${KEY}event_id`].some((key) => attributes.keys.includes(key));
+    const ours = scope === 'gcp.vertex.agent' || OWN_KEYS.some((key) => attributes.keys.includes(key));
     if (!ours) return undefined;
     const { name } = span;
     if (name === 'call_llm') return 'model';

@@ -15,6 +15,8 @@ const failed = (attributes: Attributes): true | undefined => String(attributes.g
 export const claudeCode: Dialect = {
   name: 'Claude Code',
 
+  mayKnow: () => true,
+
   roleOf: ({ name }) => (name.startsWith('claude_code.') ? (ROLES.get(name) ?? 'wrapper') : undefined),
 
   model: ({ attributes }) => ({

@@ -1,6 +1,6 @@
 import { plainWord } from '../../config/word.js';
 import type { Attributes, Span, Value } from '../../otlp/span.js';
-import { inputMessages, outputMessages } from '../messages.js';
+import { inputMessages, latestMessages, outputMessages } from '../messages.js';
 import type { Dialect, Role } from '../reading.js';
 import { asCount, first, isFields, nameOf, parsed, unflatten } from '../values.js';
 
@@ -29,11 +29,16 @@ function eventMessage(role: string, attributes: Attributes): Value {
   return { ...body, role, tool_call_id: body.id ?? null, content: Array.isArray(parts) ? parts : content };
 }
 
+const KEYS = {
+  input: { key: 'gen_ai.input.messages', legacy: 'gen_ai.prompt' },
+  output: { key: 'gen_ai.output.messages', legacy: 'gen_ai.completion' },
+};
+
 /** Messages wherever a version of the conventions put them. */
 export function messagesOf({ attributes, events }: Span, side: 'input' | 'output'): Value | undefined {
-  const [key, legacy] = [`gen_ai.${side}.messages`, side === 'input' ? 'gen_ai.prompt' : 'gen_ai.completion'];
+  const { key, legacy } = KEYS[side];
   const found = first(attributes, key, legacy) ?? unflatten(attributes, legacy);
-  if (found !== undefined) return found;
+  if (found !== undefined || events.length === 0) return found;
   const lists = events.flatMap((event) => first(event.attributes, key, legacy) ?? []);
   if (lists.length > 0) return lists.map((each) => parsed(each) ?? null);
   const pattern = side === 'input' ? /^gen_ai\.(\w+)\.message$/ : /^gen_ai\.choice$/;
@@ -48,6 +53,8 @@ export const genai: Dialect = {
   name: 'GenAI',
   conversationKeys: ['gen_ai.conversation.id', 'session.id'],
   agentKeys: ['gen_ai.agent.name'],
+
+  mayKnow: (keys) => keys.includes('gen_ai.operation.name') || keys.includes('mcp.method.name'),
 
   roleOf(span) {
     const { attributes } = span;
@@ -65,7 +72,7 @@ export const genai: Dialect = {
     const choice = events.find(({ name }) => name === 'gen_ai.choice')?.attributes;
     return {
       model: nameOf(attributes, 'gen_ai.request.model', 'gen_ai.response.model'),
-      input: inputMessages(messagesOf(span, 'input')),
+      input: latestMessages(attributes, KEYS.input.key) ?? inputMessages(messagesOf(span, 'input')),
       output: outputMessages(messagesOf(span, 'output')),
       finish:
         nameOf(attributes, 'gen_ai.response.finish_reasons', 'gen_ai.completion.0.finish_reason') ??

@@ -31,6 +31,8 @@ export function mappedDialect(mapping: Mapping): Dialect {
     conversationKeys: mapping.conversation ? [mapping.conversation] : [],
     agentKeys: mapping.agent_name ? [mapping.agent_name] : [],
 
+    mayKnow: (keys) => mapping.kind === '$name' || keys.includes(mapping.kind.split('#')[0]!),
+
     roleOf(span) {
       const kind = asName(lookUp(span, mapping.kind));
       if (!kind) return undefined;

@@ -12,6 +12,8 @@ export const openinference: Dialect = {
   name: 'OpenInference',
   agentKeys: ['agent.name'],
 
+  mayKnow: (keys) => keys.includes('openinference.span.kind') || keys.length >= 100,
+
   roleOf({ attributes, name }) {
     const kind = nameOf(attributes, 'openinference.span.kind')?.toUpperCase();
     // Flattened messages can fill the span's 128 attributes before its kind is set.

@@ -12,6 +12,8 @@ export const openllmetry: Dialect = {
   name: 'OpenLLMetry',
   conversationKeys: ['session_id', 'thread_id', 'conversation_id'].map((key) => ASSOCIATION + key),
 
+  mayKnow: (keys) => keys.includes('llm.request.type') || keys.includes('traceloop.span.kind'),
+
   roleOf(span) {
     const request = span.attributes.get('llm.request.type');
     if (request) return request === 'chat' || request === 'completion' ? 'model' : 'wrapper';

@@ -8,6 +8,9 @@ const OLD_NAMES = new Map(Object.entries({ 'running tool': 'tool', 'agent run': 
 export const pydanticAi: Dialect = {
   name: 'Pydantic AI',
 
+  mayKnow: (keys, scope) =>
+    scope === 'pydantic-ai' || keys.some((key) => /^(?:logfire\.|pydantic_ai\.|gen_ai\.tool\.name$)/.test(key)),
+
   roleOf(span) {
     // Logfire sends a copy of each span as it starts.
     if (span.attributes.get('logfire.span_type') === 'pending_span') return 'copy';

@@ -7,8 +7,9 @@ import { genai, messagesOf } from './genai.js';
 export const strands: Dialect = {
   name: 'Strands',
 
+  mayKnow: (keys, scope) => scope.startsWith('strands') || keys.includes('gen_ai.tool.status'),
+
   roleOf(span) {
-    if (!span.scope.startsWith('strands') && !span.attributes.keys.includes('gen_ai.tool.status')) return undefined;
     return /^invoke_(?:graph|swarm)$/.test(nameOf(span.attributes, 'gen_ai.operation.name') ?? '')
       ? 'agent'
       : genai.roleOf(span);

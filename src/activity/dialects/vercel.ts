@@ -1,4 +1,4 @@
-import { inputMessages, outputMessages } from '../messages.js';
+import { inputMessages, latestMessages, outputMessages } from '../messages.js';
 import type { Dialect } from '../reading.js';
 import { asCount, first, list, nameOf, parsed } from '../values.js';
 import { genai } from './genai.js';
@@ -8,6 +8,8 @@ export const vercel: Dialect = {
   name: 'AI SDK',
   conversationKeys: ['sessionId', 'threadId', 'conversationId'].map((key) => `ai.telemetry.metadata.${key}`),
   agentKeys: ['ai.telemetry.functionId'],
+
+  mayKnow: (keys) => keys.includes('ai.operationId'),
 
   roleOf({ attributes }) {
     const operation = nameOf(attributes, 'ai.operationId');
@@ -25,7 +27,7 @@ export const vercel: Dialect = {
     const calls = list(parsed(attributes.get('ai.response.toolCalls')));
     return {
       model: nameOf(attributes, 'ai.model.id') ?? standard.model,
-      input: inputMessages(attributes.get('ai.prompt.messages')),
+      input: latestMessages(attributes, 'ai.prompt.messages') ?? inputMessages(attributes.get('ai.prompt.messages')),
       output: outputMessages({ role: 'assistant', content, tool_calls: calls }),
       finish: nameOf(attributes, 'ai.response.finishReason') ?? standard.finish,
       inputTokens: standard.inputTokens ?? asCount(first(attributes, 'ai.usage.inputTokens', 'ai.usage.promptTokens')),
