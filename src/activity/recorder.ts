@@ -16,6 +16,8 @@ function kindOf(role: Exclude<Role, 'copy'>, span: Span, known: boolean): SpanRe
   return role === 'model' || role === 'agent' ? role : 'tool';
 }
 
+export type Labelled = Pick<Span, 'attributes' | 'resource' | 'scope'>;
+
 /** What is worth looking for on spans that have the same keys and scope. */
 interface Plan {
   scope: string;
@@ -51,11 +53,11 @@ export class Recorder {
     return undefined;
   }
 
-  agentOf(span: Span, { agentKeys } = this.planFor(span)): string | undefined {
+  agentOf(span: Labelled, { agentKeys } = this.planFor(span)): string | undefined {
     return agentKeys.length > 0 ? nameOf(span.attributes, ...agentKeys) : undefined;
   }
 
-  conversationOf(span: Span, { conversationKeys } = this.planFor(span)): string | undefined {
+  conversationOf(span: Labelled, { conversationKeys } = this.planFor(span)): string | undefined {
     const { by, attribute } = this.config.runs;
     if (by === 'trace') return undefined;
     if (attribute) return nameOf(span.attributes, attribute) ?? nameOf(span.resource, attribute);
@@ -102,7 +104,7 @@ export class Recorder {
     return record;
   }
 
-  private planFor({ attributes: { keys }, scope }: Span): Plan {
+  private planFor({ attributes: { keys }, scope }: Labelled): Plan {
     let plan = this.plans.get(keys);
     if (plan?.scope !== scope) {
       const present = (key: string): boolean => keys.includes(key);

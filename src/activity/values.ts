@@ -60,6 +60,8 @@ export function asCount(value: Value | undefined): number | undefined {
 /** Text that holds a JSON object, array or string becomes that; anything else stays as it is. */
 export function parsed(value: Value | undefined): Value | undefined {
   if (typeof value !== 'string' || !/^\s*[[{"]/.test(value)) return value;
+  // Text that was cut short is common, and a failed parse costs several times a good one.
+  if (!'}]"'.includes(value.trimEnd().at(-1)!)) return value;
   try {
     return JSON.parse(value) as Value;
   } catch {

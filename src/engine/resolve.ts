@@ -18,6 +18,7 @@ export interface Routed {
 /** The records of one request that share a trace, and what they have changed in it. */
 interface Group {
   records: SpanRecord[];
+  indexes: number[];
   trace: Trace | undefined;
   moves: readonly Move[];
   silent: Set<SpanRecord> | undefined;
@@ -51,27 +52,41 @@ export class Resolver {
   /** Routes the records of one request, in scoring order. Those that bear on no run are left out. */
   resolve(records: readonly SpanRecord[]): Routed[] {
     const groups = new Map<string, Group>();
-    const groupOf = records.map((record) => {
+    const groupOf = records.map((record, index) => {
       let group = groups.get(record.trace);
       if (!group) {
-        group = { records: [], trace: undefined, moves: NO_MOVES, silent: undefined };
+        group = { records: [], indexes: [], trace: undefined, moves: NO_MOVES, silent: undefined };
         groups.set(record.trace, group);
       }
       group.records.push(record);
+      group.indexes.push(index);
       return group;
     });
-    for (const [id, group] of groups) this.place(id, group);
     const routed: Routed[] = [];
-    const placed = records.map((_, index) => index).filter((index) => groupOf[index]!.trace);
-    for (const place of scoringOrder(placed.map((index) => records[index]!))) {
-      const index = placed[place]!;
-      const group = groupOf[index]!;
-      const entry = group.trace!.spans.get(records[index]!.span);
-      if (!entry) continue;
-      const { run, record } = entry;
-      routed.push({ index, run, record, silent: group.silent?.has(record) ?? false, moves: group.moves });
-      group.moves = NO_MOVES;
+    const route = (indexes: readonly number[], own: readonly SpanRecord[]): void => {
+      for (const place of scoringOrder(own)) {
+        const index = indexes[place]!;
+        const group = groupOf[index]!;
+        const entry = group.trace!.spans.get(own[place]!.span);
+        if (!entry) continue;
+        const { run, record } = entry;
+        routed.push({ index, run, record, silent: group.silent?.has(record) ?? false, moves: group.moves });
+        group.moves = NO_MOVES;
+      }
+    };
+    // Traces of conversations are ordered among each other. Any other goes by itself, which keeps its run in the CPU's cache.
+    const together: number[] = [];
+    for (const [id, group] of groups) {
+      this.place(id, group);
+      if (group.trace?.inConversation) for (const index of group.indexes) together.push(index);
+      else if (group.trace) route(group.indexes, group.records);
     }
+    if (together.length > 1) together.sort((a, b) => a - b);
+    if (together.length > 0)
+      route(
+        together,
+        together.map((index) => records[index]!),
+      );
     return routed;
   }
 

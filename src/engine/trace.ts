@@ -34,6 +34,10 @@ export class Trace {
   /** The last key that was made, and what of. */
   private last: (Pick<SpanRecord, 'service' | 'environment' | 'conversation'> & { key: string }) | undefined;
 
+  get inConversation(): boolean {
+    return this.wrappers.length + this.turns.length > 0;
+  }
+
   /** Takes in the new spans of one request, and returns the earlier records whose run they change. */
   add(records: SpanRecord[]): Move[] {
     const { turns, wrappers, ended } = this;
@@ -49,7 +53,7 @@ export class Trace {
     const revised = this.nesting.settle(fresh.map(({ record }) => record).filter(isCall));
     if (revised.size > 0) for (const { record } of fresh) revised.delete(record);
     // Without a conversation id, every span stays in its trace's run.
-    if (revised.size + turns.length + wrappers.length === 0) return [];
+    if (revised.size === 0 && !this.inConversation) return [];
     const added = wrappers.slice(known.wrappers);
     const everywhere = (known.turns === 0 && turns.length > 0) || (this.ended && !ended);
     const since = everywhere
@@ -101,7 +105,7 @@ export class Trace {
 
   /** The span whose conversation id a span without one takes: the nearest above it, else the latest before it. */
   private carrierOf(record: SpanRecord): SpanRecord | undefined {
-    if (this.wrappers.length + this.turns.length === 0) return undefined;
+    if (!this.inConversation) return undefined;
     let nearest: SpanRecord | undefined;
     for (const wrapper of this.wrappers) {
       if (wrapper.span === record.parent) return wrapper;

@@ -1,6 +1,7 @@
 import { type Examples, mean, priorLogit, rounded } from '../learners/data.js';
+import type { Forest } from '../learners/forest.js';
 import { fitLasso, fitRidge, type Linear } from '../learners/logistic.js';
-import { type BoostOptions, type Forest, fitForest } from '../learners/trees.js';
+import { type BoostOptions, fitForest } from '../learners/trees.js';
 import type { Classifier } from '../risk/classifier.js';
 
 export type Uncalibrated = Pick<Classifier, 'linear' | 'forest'>;

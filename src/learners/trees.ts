@@ -1,20 +1,10 @@
 import { type Examples, priorLogit, sigmoid } from './data.js';
+import { type Forest, ForestReader, LEAVES, SPLITS } from './forest.js';
 import { seeded, shuffled } from './random.js';
 
-const DEPTH = 3;
-export const SPLITS = 2 ** DEPTH - 1;
-export const LEAVES = 2 ** DEPTH;
 const BINS = 64;
 /** The threshold of a node that does not split. */
 const NEVER = 1e30;
-
-/** Complete trees of depth 3, laid end to end: each has 7 splits, level by level, and 8 leaves. */
-export interface Forest {
-  bias: number;
-  features: number[];
-  thresholds: number[];
-  leaves: number[];
-}
 
 export interface BoostOptions {
   trees: number;
@@ -27,36 +17,15 @@ export interface BoostOptions {
   penalty: number;
 }
 
-interface Packed {
-  features: Int32Array;
-  thresholds: Float64Array;
-  leaves: Float64Array;
-}
-
-const packedForests = new WeakMap<Forest, Packed>();
+const readers = new WeakMap<Forest, ForestReader>();
 
 export function forestLogit(forest: Forest, values: Float32Array): number {
-  let packed = packedForests.get(forest);
-  if (!packed) {
-    const { features, thresholds, leaves } = forest;
-    packed = {
-      features: Int32Array.from(features),
-      thresholds: Float64Array.from(thresholds),
-      leaves: Float64Array.from(leaves),
-    };
-    packedForests.set(forest, packed);
+  let reader = readers.get(forest);
+  if (!reader) {
+    reader = new ForestReader(forest);
+    readers.set(forest, reader);
   }
-  const { features, thresholds, leaves } = packed;
-  let logit = forest.bias;
-  // Which way a split goes cannot be predicted, so it is computed rather than branched on.
-  for (let root = 0, first = 0; first < leaves.length; root += SPLITS, first += LEAVES) {
-    const a = +(values[features[root]!]! > thresholds[root]!);
-    const second = root + 1 + a;
-    const b = 2 * a + +(values[features[second]!]! > thresholds[second]!);
-    const third = root + 3 + b;
-    logit += leaves[first + 2 * b + +(values[features[third]!]! > thresholds[third]!)]!;
-  }
-  return logit;
+  return reader.logit(values);
 }
 
 interface Binned {

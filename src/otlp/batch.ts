@@ -1,5 +1,6 @@
 import { JsonBatch } from './json-batch.js';
 import { parseJson } from './json-document.js';
+import { scanJson } from './json-scan.js';
 import { JsonStructure } from './json-structure.js';
 import { scanSpans } from './proto-scan.js';
 import { splice } from './proto-splice.js';
@@ -22,6 +23,8 @@ export function decodeBatch(bytes: Buffer, encoding: Encoding): Batch {
     const spans = scanSpans(bytes);
     return { spans, encode: (additions) => splice(bytes, spans, additions) };
   }
+  const scanned = scanJson(bytes);
+  if (scanned) return scanned;
   new JsonStructure().findEnd(bytes, 0);
   return new JsonBatch(bytes.length ? parseJson(bytes) : {});
 }

@@ -16,7 +16,7 @@ import {
   type Value,
 } from './span.js';
 
-function decode(value: unknown, depth: number): Value {
+export function decodeValue(value: unknown, depth: number): Value {
   const any = object(value);
   if (typeof any.stringValue === 'string') return any.stringValue;
   if (typeof any.boolValue === 'boolean') return any.boolValue;
@@ -26,8 +26,8 @@ function decode(value: unknown, depth: number): Value {
   if (!any.arrayValue && !any.kvlistValue) return null;
   if (depth >= MAX_VALUE_DEPTH) throw tooDeep();
   const values = objects(object(any.arrayValue ?? any.kvlistValue).values, 'values');
-  if (any.arrayValue) return values.map((item) => decode(item, depth + 1));
-  return Object.fromEntries(values.map((pair) => [text(pair.key), decode(pair.value, depth + 1)]));
+  if (any.arrayValue) return values.map((item) => decodeValue(item, depth + 1));
+  return Object.fromEntries(values.map((pair) => [text(pair.key), decodeValue(pair.value, depth + 1)]));
 }
 
 class JsonAttributes implements Attributes {
@@ -37,7 +37,7 @@ class JsonAttributes implements Attributes {
   constructor(owner: JsonObject) {
     const pairs = objects(owner.attributes, 'attributes');
     this.shape = shapeOf(pairs.map((pair) => text(pair.key)));
-    this.values = pairs.map((pair) => decode(pair.value, 0));
+    this.values = pairs.map((pair) => decodeValue(pair.value, 0));
   }
 
   get keys(): readonly string[] {
@@ -85,7 +85,7 @@ function view(span: JsonObject, resource: Attributes, scope: string): Span {
   };
 }
 
-const encodeAttribute = ({ key, type, value }: Addition): JsonObject => ({
+export const encodeAttribute = ({ key, type, value }: Addition): JsonObject => ({
   key,
   value: { [`${type}Value`]: type === 'int' ? String(value) : value },
 });

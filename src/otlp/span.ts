@@ -40,7 +40,9 @@ export const MIRROR = { span: 'langfuse.observation.metadata.agent_fsm_', trace:
 
 /** Whether a key is one that we write, and so replace. */
 export const isOurs = (key: string): boolean =>
-  key.startsWith(PREFIX) || key.startsWith(MIRROR.span) || key.startsWith(MIRROR.trace);
+  key[0] === 'a'
+    ? key.startsWith(PREFIX)
+    : key[0] === 'l' && (key.startsWith(MIRROR.span) || key.startsWith(MIRROR.trace));
 
 /** An attribute to write. The type is explicit, so that a score of exactly 1 stays a double. */
 export interface Addition {
@@ -67,6 +69,6 @@ export const STATUS_ERROR = 2;
 export const hasRemoteParent = (flags: number): boolean => (flags & 0x300) === 0x300;
 
 /** Some exporters write "no parent" as zeros. */
-export const idOrEmpty = (hex: string): string => (/^0*$/.test(hex) ? '' : hex);
+export const idOrEmpty = (hex: string): string => (hex.startsWith('0') && /^0*$/.test(hex) ? '' : hex);
 
 export const NO_ATTRIBUTES: Attributes = { keys: [], get: () => undefined, at: () => undefined };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { forestLogit, LEAVES, SPLITS } from '../learners/trees.js';
+import { LEAVES, SPLITS } from '../learners/forest.js';
+import { forestLogit } from '../learners/trees.js';
 
 const numbers = z.array(z.number());
 

@@ -1,5 +1,5 @@
 import type { Recorder } from '../activity/recorder.js';
-import { type SdkSpan, viewOf } from './sdk-span.js';
+import { labelsOf, type SdkSpan } from './sdk-span.js';
 
 export interface Names {
   agent?: string | undefined;
@@ -10,9 +10,10 @@ const MAX_ANCESTORS = 64;
 
 /** Finds the agent name and conversation id that a span's ancestors have. Its links die with the spans, ended or not. */
 export class Lineage {
-  private readonly parents = new WeakMap<SdkSpan, WeakRef<SdkSpan>>();
-  /** As of each span's start, for when its ancestors are gone. */
-  private readonly inherited = new WeakMap<SdkSpan, Names>();
+  /** Each span's parent, and the names as of its start, for when its ancestors are gone. */
+  private readonly links = new WeakMap<SdkSpan, { parent: WeakRef<SdkSpan>; inherited: Names }>();
+  /** Siblings share one, since each is work for the garbage collector. */
+  private readonly references = new WeakMap<SdkSpan, WeakRef<SdkSpan>>();
 
   constructor(private readonly recorder: Recorder) {}
 
@@ -21,17 +22,18 @@ export class Lineage {
     if (!parent?.attributes || !parent.resource || parent.spanContext?.().traceId !== span.spanContext().traceId)
       return;
     const known = parent as SdkSpan;
-    this.parents.set(span, new WeakRef(known));
-    this.inherited.set(span, this.namesOf(known, 1));
+    if (!this.references.has(known)) this.references.set(known, new WeakRef(known));
+    this.links.set(span, { parent: this.references.get(known)!, inherited: this.namesOf(known, 1) });
   }
 
   /** Each name from the span itself or its nearest ancestor. They are read now, since many are set after the start. */
-  namesOf(span: SdkSpan, ancestors = MAX_ANCESTORS): Names {
-    const view = viewOf(span);
-    const [agent, conversation] = [this.recorder.agentOf(view), this.recorder.conversationOf(view)];
+  namesOf(span: SdkSpan, ancestors = MAX_ANCESTORS, view = labelsOf(span)): Names {
+    const agent = this.recorder.agentOf(view);
+    const conversation = this.recorder.conversationOf(view);
     if (agent && conversation) return { agent, conversation };
-    const parent = ancestors > 1 ? this.parents.get(span)?.deref() : undefined;
-    const above = parent ? this.namesOf(parent, ancestors - 1) : this.inherited.get(span);
+    const link = this.links.get(span);
+    const parent = ancestors > 1 ? link?.parent.deref() : undefined;
+    const above = parent ? this.namesOf(parent, ancestors - 1) : link?.inherited;
     return { agent: agent ?? above?.agent, conversation: conversation ?? above?.conversation };
   }
 }

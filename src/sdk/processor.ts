@@ -130,11 +130,12 @@ export class AgentFsmSpanProcessor {
     const view = viewOf(span);
     const role = recorder.recognise(view)?.role ?? 'wrapper';
     if (role === 'wrapper' || role === 'copy') return view;
-    const { agent, conversation } = this.lineage.namesOf(span);
-    if (agent && role !== 'agent' && !recorder.agentOf(view)) write(span, 'gen_ai.agent.name', agent);
-    if (conversation && !recorder.conversationOf(view))
-      write(span, this.config.runs.attribute ?? 'gen_ai.conversation.id', conversation);
-    return viewOf(span);
+    const { agent, conversation } = this.lineage.namesOf(span, undefined, view);
+    const addsAgent = agent && role !== 'agent' && !recorder.agentOf(view);
+    const addsConversation = conversation && !recorder.conversationOf(view);
+    if (addsAgent) write(span, 'gen_ai.agent.name', agent);
+    if (addsConversation) write(span, this.config.runs.attribute ?? 'gen_ai.conversation.id', conversation);
+    return addsAgent || addsConversation ? viewOf(span) : view;
   }
 
   private guarded<Result>(work: () => Result): Result | undefined {

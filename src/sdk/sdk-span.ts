@@ -1,3 +1,5 @@
+import type { Labelled } from '../activity/recorder.js';
+import { shapeOf } from '../otlp/shape.js';
 import { type Attributes, idOrEmpty, type Span, STATUS_ERROR, type Value } from '../otlp/span.js';
 
 type Plain = Record<string, unknown>;
@@ -23,21 +25,52 @@ export interface SdkSpan {
 /** The API numbers span kinds from 0, where OTLP begins at 1. */
 const API_KIND_SERVER = 1;
 
-function attributesOf(plain: Plain = {}): Attributes {
-  const get = (key: string): Value | undefined => {
-    const value = Object.hasOwn(plain, key) ? plain[key] : undefined;
+/** The attributes as they are now. The keys are listed only if they are asked for. */
+class PlainAttributes implements Attributes {
+  private listed: readonly string[] | undefined;
+
+  constructor(private readonly plain: Plain = {}) {}
+
+  get keys(): readonly string[] {
+    this.listed ??= shapeOf(Object.keys(this.plain)).keys;
+    return this.listed;
+  }
+
+  get(key: string): Value | undefined {
+    const value = Object.hasOwn(this.plain, key) ? this.plain[key] : undefined;
     return value instanceof Uint8Array ? Buffer.from(value).toString() : ((value ?? undefined) as Value | undefined);
-  };
-  const keys = Object.keys(plain);
-  return { keys, get, at: (index) => get(keys[index]!) };
+  }
+
+  at(index: number): Value | undefined {
+    return this.get(this.keys[index]!);
+  }
 }
 
-const microseconds = ([seconds, nanoseconds]: HrTime): number => seconds * 1e6 + Math.floor(nanoseconds / 1000);
+const resources = new WeakMap<Plain, Attributes>();
+
+function resourceOf({ resource: { attributes } }: SdkSpan): Attributes {
+  let view = resources.get(attributes);
+  if (!view) {
+    view = new PlainAttributes(attributes);
+    resources.set(attributes, view);
+  }
+  return view;
+}
+
+const microseconds = (time: HrTime): number => time[0] * 1e6 + Math.floor(time[1] / 1000);
+
+/** What names a span's agent and conversation. */
+export const labelsOf = (span: SdkSpan): Labelled => ({
+  scope: span.instrumentationScope?.name ?? '',
+  resource: resourceOf(span),
+  attributes: new PlainAttributes(span.attributes),
+});
 
 /** The span as the service would read it from the wire. */
 export function viewOf(span: SdkSpan): Span {
   const { traceId, spanId } = span.spanContext();
   const parentId = idOrEmpty(span.parentSpanContext?.spanId ?? span.parentSpanId ?? '');
+  const { scope, resource, attributes } = labelsOf(span);
   return {
     traceId: idOrEmpty(traceId.toLowerCase()),
     spanId: idOrEmpty(spanId.toLowerCase()),
@@ -49,10 +82,10 @@ export function viewOf(span: SdkSpan): Span {
     end: microseconds(span.endTime),
     failed: span.status.code === STATUS_ERROR,
     statusMessage: span.status.message ?? '',
-    scope: span.instrumentationScope?.name ?? '',
-    resource: attributesOf(span.resource.attributes),
-    attributes: attributesOf(span.attributes),
-    events: span.events.map(({ name, attributes }) => ({ name, attributes: attributesOf(attributes) })),
+    scope,
+    resource,
+    attributes,
+    events: span.events.map((event) => ({ name: event.name, attributes: new PlainAttributes(event.attributes) })),
   };
 }
 
