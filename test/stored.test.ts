@@ -7,6 +7,7 @@ import { Registry } from '../src/archive/registry.js';
 import { ATTRIBUTES } from '../src/engine/attributes.js';
 import { NAMES, readLog, writeLog } from '../src/engine/log.js';
 import { Packer, Unpacker } from '../src/engine/packing.js';
+import { seeded, shuffled } from '../src/learners/random.js';
 import { Journal } from '../src/store/journal.js';
 import { corpus } from './support/corpus.js';
 import { learnFrom, startEngine } from './support/engine.js';
@@ -102,4 +103,43 @@ test('a data directory of version 1 opens whole, and its runs go on through furt
   };
   const model = `shop@${registry.state.current}`;
   expect([goOn(21), goOn(31), goOn(41)]).toEqual([3, 4, 5].map((step) => [25, step, true, model]));
+});
+
+test('a long run whose spans come late, or replace their children, is scored as by folding it afresh for each', async () => {
+  const past = corpus(120);
+  const models = await learnFrom(
+    past.map((run) => run.request),
+    {},
+    past,
+  );
+  const random = seeded(1);
+  const spans = Array.from({ length: 90 }, (_, turn) => {
+    const [at, names] = [100 * turn, ['search', 'edit', 'test'].filter(() => random() < 0.6)];
+    const calls = names.map((name) => ({ name, id: `${name}${turn}`, arguments: { n: turn % 5 } }));
+    const tools = calls.map(({ name, id }, i) => [
+      ...(random() < 0.3
+        ? [
+            tool(name, {
+              at: at + 11 + 10 * i,
+              parent: at + 10 + 10 * i,
+              attributes: { 'mcp.method.name': 'tools/call' },
+            }),
+          ]
+        : []),
+      tool(name, { at: at + 10 + 10 * i, ms: 5, callId: id, result: turn % 3, error: random() < 0.2 && 'no' }),
+    ]);
+    return [turn % 4 ? chat({ at, calls, text: 'So.' }) : chat({ at }), ...shuffled(tools, random).flat()];
+  }).flat();
+  for (const [from, by] of [
+    [70, 9],
+    [120, 30],
+    [150, 90],
+  ])
+    spans.splice(from + by, 0, ...spans.splice(from, 1));
+  const afresh = startEngine({ models });
+  const expected = spans.flatMap((span) => {
+    for (const run of afresh.engine.runs.all.values()) run.recount();
+    return afresh.send([span]);
+  });
+  expect(startEngine({ models }).sendEach(spans)).toEqual(expected);
 });

@@ -5,8 +5,10 @@ import { share } from '../src/kafka/group.js';
 import { committedOnly } from '../src/kafka/read.js';
 import { convertRequest } from '../src/otlp/convert.js';
 import { splitRequest } from '../src/otlp/proto-select.js';
+import { createMetrics } from '../src/service/metrics.js';
 import { GroupClock } from '../src/worker/clock.js';
 import { Merge } from '../src/worker/merge.js';
+import { Output } from '../src/worker/output.js';
 import { Unwrapper, wrapParcel } from '../src/worker/parcel.js';
 import { Partition } from '../src/worker/partition.js';
 import { openRecord } from '../src/worker/requests.js';
@@ -124,6 +126,29 @@ test('a record is read as JSON or protobuf by its content, also where they begin
   const braced = Array.from({ length: 120 }, (_, size) => padded(size)).find((bytes) => bytes[1] === 0x7b);
   const json = Buffer.from(`\n${JSON.stringify(request([tool('a')]))}`);
   expect([braced, json].map((value) => openRecord(value).spans.length)).toEqual([1, 1]);
+});
+
+test('a character that was cut in two still converts to JSON, and a span that cannot is set aside alone', async () => {
+  const context = {
+    config: parseConfig({ export: { encoding: 'json' } }),
+    metrics: createMetrics(),
+    log: { recurring() {} },
+  };
+  const limits = new Map([
+    ['out', 1e6],
+    ['dead', 1e6],
+  ]);
+  const output = new Output(context, { names: { output: 'out', deadLetters: 'dead' }, outputPartitions: 1, limits });
+  const cut = protobuf(request([{ name: 'café' }]));
+  cut[cut.indexOf('é') + 1] = 0x21;
+  // A resource whose entity reference, which the scanner passes over, is truncated.
+  const damaged = Buffer.from('0a0a0a041a020a0512021200', 'hex');
+  const { records, spans } = await output.deliver(
+    [{ bytes: Buffer.concat([cut, damaged]), spans: 2, trace: '' }],
+    'test',
+  );
+  expect([spans, records.map(({ topic }) => topic)]).toEqual([1, ['out', 'dead']]);
+  expect(String(records[0].value)).toContain('"caf\ufffd!"');
 });
 
 test('a record from a later release is refused, not skipped', () => {

@@ -33,7 +33,7 @@ export const revealsRequest = (model: SpanRecord, next: SpanRecord): boolean =>
 
 /** Folds records, taken in start order, into steps: a request and the span that executes it become one. */
 export class Timeline {
-  readonly steps: Step[] = [];
+  steps: Step[] = [];
   /** Steps before this index are not expected to change. */
   stable = 0;
   /** The earliest step that has changed since a reader last reset this. */
@@ -50,6 +50,19 @@ export class Timeline {
     const step = record.kind === 'model' ? this.addModelCall(record) : this.addToolCall(record, record.actions[0]!);
     this.previous = record;
     return step;
+  }
+
+  /** One that goes on by itself. Only open requests can still change, so the other steps are shared. */
+  copy(): Timeline {
+    const copy = new Timeline(this.everyMessage);
+    copy.steps = this.steps.slice();
+    copy.requests = this.requests.map((request) => ({ ...request }));
+    for (const request of copy.requests)
+      if (this.steps[request.index]?.source === request.source) copy.steps[request.index] = request;
+    copy.stable = this.stable;
+    copy.lead = { ...this.lead };
+    copy.previous = this.previous;
+    return copy;
   }
 
   private addModelCall(record: SpanRecord): Step | undefined {

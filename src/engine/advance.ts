@@ -72,6 +72,7 @@ export class Runs {
     } catch (error) {
       // Left in place, the record would fail every later span of its run.
       run.release([recordId(record)]);
+      run.recount();
       this.observer.refused?.(record);
       throw error;
     }

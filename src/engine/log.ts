@@ -114,7 +114,7 @@ function writeRecord(record: SpanRecord): void {
       (results ? HAS.results : 0),
   );
   out.word(record.trace);
-  out.word(record.span);
+  out.once(record.span);
   out.word(record.parent);
   out.number(record.start);
   const duration = record.end - record.start;

@@ -1,5 +1,5 @@
 // Values as a few bytes each. A value begins with a varint: one of these tags, a small integer, or a word seen before.
-const TAG = { none: 0, false: 1, true: 2, double: 3, text: 4, hex: 5, sixBits: 6 } as const;
+const TAG = { none: 0, false: 1, true: 2, double: 3, text: 4, hex: 5, sixBits: 6, once: 7 } as const;
 const FIRST_NUMBER = 8;
 /** The characters of a sketch are the 64 from this one on. */
 const ZERO = 48;
@@ -62,13 +62,18 @@ export class Packer {
   }
 
   word(text: string): void {
-    if (this.repeats(text) || this.hex(text)) return;
+    if (this.repeats(text) || this.hex(text, TAG.hex)) return;
     const size = Buffer.byteLength(text);
     this.count(TAG.text);
     this.count(size);
     this.reserve(size);
     if (size !== text.length) this.at += this.bytes.write(text, this.at);
     else for (let i = 0; i < size; i++) this.bytes[this.at++] = text.charCodeAt(i);
+  }
+
+  /** An id that will not come again, and so is not worth a place among the words. */
+  once(id: string): void {
+    if (!this.hex(id, TAG.once)) this.word(id);
   }
 
   sketch(text: string): void {
@@ -96,12 +101,12 @@ export class Packer {
     return place !== undefined;
   }
 
-  private hex(text: string): boolean {
+  private hex(text: string, tag: number): boolean {
     if (text.length !== 16 && text.length !== 32) return false;
     this.reserve(18);
     const { bytes } = this;
     let at = this.at;
-    bytes[at++] = TAG.hex;
+    bytes[at++] = tag;
     bytes[at++] = text.length / 2;
     for (let i = 0; i < text.length; i += 2) {
       const byte = ((NIBBLES[text.charCodeAt(i)] ?? -1) << 4) | (NIBBLES[text.charCodeAt(i + 1)] ?? -1);
@@ -158,6 +163,7 @@ export class Unpacker {
     if (tag < TAG.double) return tag === TAG.none ? undefined : tag === TAG.true;
     if (tag === TAG.double) return this.bytes.readDoubleLE(this.skip(8));
     const size = this.count();
+    if (tag === TAG.once) return this.bytes.toString('hex', this.skip(size), this.at);
     const word =
       tag === TAG.sixBits
         ? this.sketch(size)

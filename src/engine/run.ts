@@ -154,8 +154,16 @@ export class Run {
   }
 
   release(ids: readonly string[]): void {
-    for (const id of ids) if (this.entries.delete(this.shortened(id))) this.ledger.append(id);
-    this.recount();
+    let intact = true;
+    for (const id of ids) {
+      const record = this.entries.get(this.shortened(id))?.record;
+      if (!record) continue;
+      this.entries.delete(this.shortened(id));
+      this.ledger.append(id);
+      intact &&= !record.scores && this.withdraw(record);
+    }
+    this.size = this.entries.size;
+    if (!intact) this.recount();
   }
 
   /** The attributes of a step that there is no room to remember. */
@@ -173,6 +181,12 @@ export class Run {
     return this.name.unit === 'trace' ? id.slice(this.name.id.length) : id;
   }
 
+  /** Takes a record out of its cursor, and says whether that is all it takes. It may have been why no agent was named. */
+  private withdraw(record: SpanRecord): boolean {
+    const cursor = this.cache?.get(this.named ? record.agent : undefined);
+    return !cursor || (cursor.remove(record) && (this.named || cursor.records.some(({ agent }) => !agent)));
+  }
+
   private wake(): Map<string, Entry> {
     const held = new Map<string, Entry>();
     this.held = held;
@@ -186,7 +200,8 @@ export class Run {
     return held;
   }
 
-  private recount(): void {
+  /** Works out again all that follows from its entries. */
+  recount(): void {
     this.size = this.entries.size;
     this.cache = this.progress = undefined;
     for (const { record } of this.entries.values()) this.follow(record);

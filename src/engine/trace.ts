@@ -59,8 +59,9 @@ export class Trace {
     const since = everywhere
       ? 0
       : turns.slice(known.turns).reduce((first, { start }) => Math.min(first, start), Number.POSITIVE_INFINITY);
-    if (since === Number.POSITIVE_INFINITY && added.length + revised.size === 0) return [];
+    const onlyRevised = since === Number.POSITIVE_INFINITY && added.length === 0;
     return this.reassign(
+      onlyRevised ? [...revised].flatMap(({ span }) => this.spans.get(span) ?? []) : this.spans.values(),
       (record) => record.start >= since || added.some((wrapper) => covers(wrapper, record)),
       revised,
     );
@@ -115,9 +116,13 @@ export class Trace {
     return nearest ?? (this.ended ? this.wrappers.at(-1) : undefined);
   }
 
-  private reassign(affected: (record: SpanRecord) => boolean, revised: Set<SpanRecord>): Move[] {
+  private reassign(
+    candidates: Iterable<Placed>,
+    affected: (record: SpanRecord) => boolean,
+    revised: Set<SpanRecord>,
+  ): Move[] {
     const moves = new Map<string, Move>();
-    for (const entry of this.spans.values()) {
+    for (const entry of candidates) {
       const from = entry.run;
       const to = entry.record.conversation || !affected(entry.record) ? from : this.runOf(entry.record);
       if (from === to && !revised.has(entry.record)) continue;

@@ -1,5 +1,5 @@
 import { causeOf, InputError } from '../config/input-error.js';
-import type { Batch } from '../otlp/span.js';
+import type { Additions, Batch } from '../otlp/span.js';
 import type { Chunks } from './chunks.js';
 import { NotSpans } from './documents.js';
 import { batchesIn, type Position } from './formats.js';
@@ -20,6 +20,15 @@ async function* counted(chunks: Chunks, hooks: ReadHooks): AsyncGenerator<Buffer
   }
 }
 
+/** Some damage shows only when the whole of a request is decoded, to be written as JSON. */
+function encodeNaming(source: Source, batch: Batch, additions: Additions): Buffer {
+  try {
+    return batch.encode(additions);
+  } catch (error) {
+    throw new InputError(`${source.name}: ${causeOf(error)}`);
+  }
+}
+
 /** The export requests in files, one at a time, so that memory does not grow with the input. */
 export async function* readBatches(sources: readonly Source[], hooks: ReadHooks = {}): AsyncGenerator<Batch> {
   const position: Position = { line: 0, transcripts: 0 };
@@ -28,7 +37,7 @@ export async function* readBatches(sources: readonly Source[], hooks: ReadHooks 
     position.line = 0;
     try {
       for await (const batch of batchesIn(counted(source.open(), hooks), position)) {
-        yield batch;
+        yield { spans: batch.spans, encode: (additions) => encodeNaming(source, batch, additions) };
         batches++;
       }
     } catch (error) {

@@ -1,4 +1,4 @@
-import type protobuf from 'protobufjs';
+import protobuf from 'protobufjs';
 import { type JsonObject, object, objects, parseJson } from './json-document.js';
 import { normalise, spansOf } from './json-normalise.js';
 import { DecodeError } from './limits.js';
@@ -9,7 +9,10 @@ import type { Encoding } from './span.js';
 export function decodeMessage(type: protobuf.Type, bytes: Buffer, encoding: Encoding): JsonObject {
   if (encoding === 'json') return object(parseJson(bytes));
   try {
-    return type.toObject(type.decode(bytes), { longs: String, bytes: String, json: true });
+    // An attribute limit that counts bytes can cut a character in two. That must not cost the whole request.
+    const reader = protobuf.Reader.create(bytes);
+    Object.assign(reader, { stringVerify: reader.string });
+    return type.toObject(type.decode(reader), { longs: String, bytes: String, json: true });
   } catch (error) {
     throw new DecodeError(`not valid protobuf: ${(error as Error).message}`);
   }

@@ -2,6 +2,7 @@ import { causeOf } from '../config/input-error.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import type { Outgoing } from '../kafka/write.js';
 import { convertRequest } from '../otlp/convert.js';
+import { DecodeError } from '../otlp/limits.js';
 import { countSpans, halve, unscored } from '../otlp/proto-select.js';
 import type { Context } from '../service/context.js';
 import type { Destination } from '../service/destination.js';
@@ -74,11 +75,11 @@ export class Output {
     const done = { records: [] as Outgoing[], spans: requests.reduce((sum, { spans }) => sum + spans, 0) };
     // What is refused is split by span, then tried without our attributes, and only then given up.
     const place = async (bytes: Buffer, trace: string, cause: DeadLetterCause, attempt: Attempt): Promise<void> => {
-      const objection = await attempt(bytes, trace);
+      const objection = await tried(attempt, bytes, trace);
       if (!objection) return;
       const halves = halve(bytes);
       if (halves) for (const half of halves) await place(half, trace, cause, attempt);
-      else if (unscored(bytes) !== bytes && !(await attempt(unscored(bytes), trace)))
+      else if (unscored(bytes) !== bytes && !(await tried(attempt, unscored(bytes), trace)))
         this.context.metrics.spans_unscored_total.inc({ cause: 'size' });
       else {
         done.spans--;
@@ -114,6 +115,7 @@ export class Output {
         onRejected(Number((await this.destination!.send(bytes, 'protobuf')).partialSuccess?.rejectedSpans ?? 0));
         return undefined;
       } catch (error) {
+        if (error instanceof DecodeError) throw error;
         const refusal = error instanceof Refusal ? error : new Refusal(503, causeOf(error));
         // Only these speak of the spans. A wrong token or path will be mended, and the spans wait for that in Kafka.
         const final = refusal.status === 400 || refusal.status === 413;
@@ -128,6 +130,16 @@ export class Output {
 
 /** Tries to get a request out, and says what is wrong with it if it cannot. */
 type Attempt = (bytes: Buffer, trace: string) => string | undefined | Promise<string | undefined>;
+
+/** Damage that shows only when a request is converted to JSON is an objection too, or it would block its partition. */
+async function tried(attempt: Attempt, bytes: Buffer, trace: string): Promise<string | undefined> {
+  try {
+    return await attempt(bytes, trace);
+  } catch (error) {
+    if (error instanceof DecodeError) return error.message;
+    throw error;
+  }
+}
 
 /** Protobuf requests laid end to end are one request. */
 function* joined(requests: readonly Scored[]): Generator<Buffer> {
