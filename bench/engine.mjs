@@ -113,7 +113,7 @@ function openRuns({ runs = 300, steps = 50, padding = 0, idle = true, content = 
     return request;
   });
   const payload = payloadsOf(requests, 'protobuf', 1);
-  const engine = new Engine(parseConfig({ limits: { spans: 1e7, awake_spans: idle ? undefined : 1e7 } }), models, {
+  const engine = new Engine(parseConfig({ limits: { spans: 1e7, awake_spans: idle ? undefined : 1e8 } }), models, {
     changed() {},
   });
   const [before, start] = [heapBytes(), performance.now()];

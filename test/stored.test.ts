@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Archive } from '../src/archive/archive.js';
 import { unpackRun } from '../src/archive/packed-run.js';
 import { Registry } from '../src/archive/registry.js';
 import { ATTRIBUTES } from '../src/engine/attributes.js';
+import { Ledger } from '../src/engine/ledger.js';
 import { NAMES, readLog, writeLog } from '../src/engine/log.js';
 import { Packer, Unpacker } from '../src/engine/packing.js';
 import { seeded, shuffled } from '../src/learners/random.js';
@@ -12,7 +13,7 @@ import { Journal } from '../src/store/journal.js';
 import { corpus } from './support/corpus.js';
 import { learnFrom, startEngine } from './support/engine.js';
 import { scratch } from './support/processes.js';
-import { chat, tool } from './support/spans.js';
+import { agent, chat, tool } from './support/spans.js';
 
 test('packed values come back exactly', () => {
   const hexId = fc.stringMatching(/^[0-9a-fA-G]{16}$/);
@@ -77,7 +78,33 @@ test('packing runs away between their spans changes no attribute', async () => {
   const twice = [...interleaved, ...interleaved];
   const cramped = startEngine({ models, settings: { limits: { awake_spans: 1 } } });
   expect(cramped.sendEach(twice)).toEqual(startEngine({ models }).sendEach(twice));
-  expect([...cramped.engine.runs.all.values()].filter((run) => run.awake)).toHaveLength(1);
+  expect([...cramped.engine.runs.all.values()].filter((run) => run.awake).length).toBeLessThanOrEqual(2);
+});
+
+test.each([
+  ['goes on after its top span', (at) => (at === 1 ? agent() : tool('a', { at }))],
+  ['holds many conversations', (at) => tool('a', { at, attributes: { 'gen_ai.conversation.id': `c${at >> 2}` } })],
+])('a trace that %s wakes each run once at most, and leaves nothing behind', (_, spanAt) => {
+  const unpacked = vi.spyOn(Ledger.prototype, 'open');
+  onTestFinished(() => unpacked.mockRestore());
+  const { engine, send } = startEngine({ settings: { runs: { idle_seconds: 90, keep_seconds: 30 } } });
+  for (let at = 0; at < 400; at++) send([spanAt(at)], { now: 1000 * at });
+  expect(Math.max(...unpacked.mock.contexts.map((one, _, all) => all.filter((each) => each === one).length))).toBe(1);
+  expect([...engine.resolver.traces.values()].map(({ spans }) => spans.size)).toEqual([engine.runs.spans]);
+  engine.runs.expire(1e9);
+  expect(engine.resolver.traces.size).toBe(0);
+});
+
+test('runs that are left alone keep to a tenth of the cap on awake spans, and runs that take turns may fill it', () => {
+  const { engine, send } = startEngine({ settings: { limits: { awake_spans: 1000 } } });
+  const awake = () => [...engine.runs.all.values()].reduce((sum, run) => sum + (run.awake ? run.size : 0), 0);
+  const turn = (at) => {
+    for (let trace = 0; trace < 200; trace++) send([tool('a', { trace, at })]);
+    return awake();
+  };
+  expect([1, 2, 3, 4, 5, 6].map(turn).map((spans) => Math.round(spans / 50) * 50)).toEqual([
+    100, 400, 600, 800, 1000, 1000,
+  ]);
 });
 
 // Written by the release that stored version 1: 24 synthetic runs, a model, and a conversation of two turns.

@@ -187,8 +187,8 @@ export const configSchema = section({
     runs: count(100_000, 'Runs remembered. Beyond this, closed runs are forgotten early, then the longest idle.'),
     spans: count(500_000, 'Spans remembered, over all runs. Enforced in the same way.'),
     awake_spans: count(
-      25_000,
-      'Spans held ready for scoring. Beyond this, the longest idle runs are packed away until their next span.',
+      250_000,
+      'Spans held ready for scoring, at about 2 kB each. Beyond this, the longest idle runs are packed away until their next span. A tenth is for runs that have never been packed.',
     ),
     run_spans: count(10_000, "Spans in one run. Later steps get only `activity` and the run's alarm."),
   }),

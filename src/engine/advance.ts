@@ -2,15 +2,14 @@ import { recordId, type SpanRecord } from '../activity/record.js';
 import type { Config } from '../config/schema.js';
 import type { Models } from '../model/models.js';
 import type { Verdict } from './attributes.js';
+import { Awake } from './awake.js';
 import type { Entry } from './log.js';
 import { type Change, changeOf, forgetting, type Observer } from './observer.js';
 import { Queues } from './queues.js';
-import { Run, type RunHooks } from './run.js';
+import { firstTime, Run, type RunHooks } from './run.js';
 
 /** Evicting down to this share of a cap spreads the cost of walking the queues. */
 const EVICT_TO = 0.99;
-/** A run that has seen no span for this long is packed away. */
-const AWAKE_MS = 60_000;
 
 /** A change as version 1 of the journal held it. */
 export type FirstChange = Pick<Change, 'run' | 'at' | 'model' | 'closed'> & {
@@ -26,6 +25,8 @@ export type FirstChange = Pick<Change, 'run' | 'at' | 'model' | 'closed'> & {
 export class Runs {
   /** The models that new runs begin with. */
   models: Models | undefined;
+  /** How much of `limits.awake_spans` is for these runs. */
+  share = 1;
   readonly all = new Map<string, Run>();
   spans = 0;
   /** By conversation id and by trace id, either of which several runs can share. */
@@ -33,9 +34,7 @@ export class Runs {
   private readonly queues: Queues;
   /** Since the last `settle`, with the traces that are new to each. */
   private readonly touched = new Map<Run, string[]>();
-  /** The runs whose entries are in memory, longest idle first, each with its size when it was counted. */
-  private readonly awake = new Map<Run, number>();
-  private awakeSpans = 0;
+  private readonly awake = new Awake();
   private readonly hooks: RunHooks;
 
   constructor(
@@ -43,7 +42,7 @@ export class Runs {
     private readonly observer: Observer,
   ) {
     this.queues = new Queues(config.runs);
-    this.hooks = { drifting: observer.drifting, woke: (run) => this.countAwake(run) };
+    this.hooks = { drifting: observer.drifting, woke: (run) => this.awake.count(run) };
   }
 
   get open(): number {
@@ -116,18 +115,13 @@ export class Runs {
       }
       if (!run.closed) this.queues.open(run);
       this.save(run, traces);
-      if (this.queues.settles(run)) this.sleep(run);
-      else this.countAwake(run);
+      // One that goes on after its top span is likely to go on further.
+      if (this.queues.settles(run) && firstTime(run, 'settled')) this.sleep(run);
+      else this.awake.count(run);
     }
     this.touched.clear();
     this.trim();
-    const most = this.config.limits.awake_spans;
-    if (this.awakeSpans <= most) return;
-    for (const run of this.awake.keys()) {
-      // A run that is larger than the cap stays, since waking it for every span would cost its whole length.
-      if (this.awakeSpans <= most * EVICT_TO || this.awake.size === 1) break;
-      this.sleep(run);
-    }
+    for (const run of this.awake.beyond(this.config.limits.awake_spans * this.share, EVICT_TO)) this.sleep(run);
   }
 
   /** Closes and forgets the runs whose time has come. */
@@ -140,10 +134,7 @@ export class Runs {
         else this.close(run, due);
       }
     }
-    for (const run of this.awake.keys()) {
-      if (run.lastSeen + AWAKE_MS > now) break;
-      this.sleep(run);
-    }
+    for (const run of this.awake.idleAt(now)) this.sleep(run);
   }
 
   /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
@@ -238,22 +229,11 @@ export class Runs {
     this.observer.changed(changeOf(run, from, log, from === 0 ? [...run.traces] : traces));
   }
 
-  private countAwake(run: Run): void {
-    this.uncount(run);
-    this.awake.set(run, run.size);
-    this.awakeSpans += run.size;
-  }
-
-  private uncount(run: Run): void {
-    this.awakeSpans -= this.awake.get(run) ?? 0;
-    this.awake.delete(run);
-  }
-
   private sleep(run: Run): void {
     if (!run.awake) return;
-    this.uncount(run);
+    this.awake.remove(run);
     run.sleep();
-    this.observer.dropped?.(run);
+    this.observer.dropped?.(run, false);
   }
 
   /** Keeps to the caps, at the cost of the runs least likely to see another span. */
@@ -281,8 +261,10 @@ export class Runs {
   }
 
   private forget(run: Run): void {
+    // This may wake it, so it comes first.
+    this.observer.dropped?.(run, true);
     this.queues.remove(run);
-    this.uncount(run);
+    this.awake.remove(run);
     this.all.delete(run.key);
     for (const id of run.ids) {
       const others = this.withId(id).filter((each) => each !== run);
@@ -290,7 +272,6 @@ export class Runs {
       else this.byId.delete(id);
     }
     this.spans -= run.size;
-    if (run.awake && run.size > 0) this.observer.dropped?.(run);
     this.observer.changed?.(forgetting(run.key));
   }
 }

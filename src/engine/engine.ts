@@ -66,7 +66,7 @@ export class Engine {
     this.resolver = new Resolver((trace) =>
       this.runs.withId(trace).map((run) => ({ run: run.key, records: run.recordsOf(trace) })),
     );
-    this.runs = new Runs(config, { ...observer, ...this.resolver.upkeep });
+    this.runs = new Runs(config, { ...observer, ...this.resolver.upkeep() });
     this.runs.models = models;
   }
 

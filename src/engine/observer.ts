@@ -52,7 +52,7 @@ export interface Observer {
   /** A record was not taken in. */
   refused?(record: SpanRecord): void;
   /** A run's records have left memory: it was packed away, or forgotten. */
-  dropped?(run: Run): void;
+  dropped?(run: Run, forgotten: boolean): void;
   limited?(limit: Limit): void;
   /** Scoring threw, and a span goes on unscored. */
   failed?(error: unknown): void;

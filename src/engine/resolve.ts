@@ -1,6 +1,7 @@
 import type { SpanRecord } from '../activity/record.js';
 import type { Observer } from './observer.js';
 import { hiddenRequests, scoringOrder } from './order.js';
+import type { Run } from './run.js';
 import { type Move, Trace } from './trace.js';
 
 /** A record on its way to its run. */
@@ -31,23 +32,33 @@ export type Recall = (trace: string) => { run: string; records: SpanRecord[] }[]
 
 /**
  * The first stage, keyed by trace: decides which run each span belongs to. What it knows of a trace is a cache over the
- * stored records, which it drops when they leave memory.
+ * stored records, which it drops when all of the trace's runs have left memory.
  */
 export class Resolver {
   private readonly traces = new Map<string, Trace>();
 
-  /** What it must hear from whatever holds the records. */
-  readonly upkeep: Required<Pick<Observer, 'refused' | 'dropped'>> = {
-    refused: ({ trace, span }) => {
-      const spans = this.traces.get(trace)?.spans;
-      if (spans?.delete(span) && spans.size === 0) this.traces.delete(trace);
-    },
-    dropped: ({ traces }) => {
-      for (const trace of traces) this.traces.delete(trace);
-    },
-  };
-
   constructor(private readonly recall: Recall = () => []) {}
+
+  /** What it must hear from a holder of runs. `keyOf` gives the key that it routed a run's records to, if it did. */
+  upkeep(keyOf = (run: Run): string | undefined => run.key): Pick<Observer, 'refused' | 'dropped'> {
+    return {
+      refused: ({ trace, span }) => {
+        const spans = this.traces.get(trace)?.spans;
+        if (spans?.delete(span) && spans.size === 0) this.traces.delete(trace);
+      },
+      dropped: (run, forgotten) => {
+        const key = keyOf(run);
+        if (key === undefined) return;
+        for (const id of run.traces) {
+          const trace = this.traces.get(id);
+          if (!trace) continue;
+          trace.users.delete(key);
+          if (trace.users.size === 0) this.traces.delete(id);
+          else if (forgotten) for (const { span } of run.recordsOf(id)) trace.spans.delete(span);
+        }
+      },
+    };
+  }
 
   /** Routes the records of one request, in scoring order. Those that bear on no run are left out. */
   resolve(records: readonly SpanRecord[]): Routed[] {
@@ -70,6 +81,7 @@ export class Resolver {
         const entry = group.trace!.spans.get(own[place]!.span);
         if (!entry) continue;
         const { run, record } = entry;
+        group.trace!.users.add(run);
         routed.push({ index, run, record, silent: group.silent?.has(record) ?? false, moves: group.moves });
         group.moves = NO_MOVES;
       }
@@ -113,6 +125,7 @@ export class Resolver {
       for (const record of records) {
         trace ??= this.begin(id);
         trace.remember(record, run);
+        trace.users.add(run);
       }
     }
     return trace;

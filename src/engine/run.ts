@@ -38,6 +38,8 @@ export class Run {
   /** Its top span has arrived. */
   ended = false;
   closed = false;
+  /** It has been needed again after a sleep. */
+  woken = false;
   /** A span above its steps has ended since the last of them. */
   reported = false;
   /** Why the alarm was raised. */
@@ -190,6 +192,7 @@ export class Run {
   private wake(): Map<string, Entry> {
     const held = new Map<string, Entry>();
     this.held = held;
+    this.woken = true;
     this.outlined = undefined;
     for (const line of this.ledger.open()) {
       if (typeof line === 'string') held.delete(this.shortened(line));

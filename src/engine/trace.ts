@@ -24,6 +24,8 @@ interface Placed {
 /** What is known of one trace: its spans, and the run that each belongs to. */
 export class Trace {
   readonly spans = new Map<string, Placed>();
+  /** The keys of its runs that are awake for its sake. */
+  readonly users = new Set<string>();
   /** Wrappers that name a conversation. */
   private readonly wrappers: SpanRecord[] = [];
   /** The step spans at which the named conversation changes. */

@@ -80,7 +80,7 @@ export const METRICS = {
   drift: { type: 'gauge', labels: ['service'], help: 'Agents that have drifted from their model.' },
   drift_notices_total: { type: 'counter', labels: ['service'], help: 'Notices of drift.' },
   outage: { type: 'gauge', help: 'Agents whose raised error or loop rate blocked the last rebuild.' },
-  archive_bytes: { type: 'gauge', help: 'The size of the archive.' },
+  archive_bytes: { type: 'gauge', help: 'The size of the archive in the data directory.' },
   archived_runs: { type: 'gauge', labels: ['service'], help: 'Runs that the last rebuild could choose from.' },
   labels_total: { type: 'counter', labels: ['source'], help: 'Outcomes stored, from a `span` or the `api`.' },
   label_coverage: { type: 'gauge', labels: ['service'], help: 'The share of those runs that had an outcome.' },

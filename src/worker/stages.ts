@@ -57,14 +57,20 @@ export class Stages {
         .flatMap((run) => (run.name.unit === 'trace' ? { run: run.key, records: run.recordsOf(trace) } : [])),
       ...this.sent.withId(trace).map((run) => ({ run: runOfSent(run.key), records: run.records })),
     ]);
-    const { upkeep } = this.resolver;
     this.runs = new Runs(config, {
       ...observer,
-      refused: upkeep.refused,
-      dropped: (run) => run.name.unit === 'trace' && upkeep.dropped(run),
+      ...this.resolver.upkeep(({ name, key }) => (name.unit === 'trace' ? key : undefined)),
       changed: (change) => outlets.changed('runs', change),
     });
-    this.sent = new Runs(config, { ...upkeep, changed: (change) => outlets.changed('sent', change) });
+    this.sent = new Runs(config, {
+      ...this.resolver.upkeep(({ key }) => runOfSent(key)),
+      changed: (change) => outlets.changed('sent', change),
+    });
+  }
+
+  /** The partitions of a worker divide its memory among them. */
+  shareWith(partitions: number): void {
+    this.runs.share = this.sent.share = 1 / partitions;
   }
 
   /** The conversation that a trace's latest spans went to. */

@@ -75,6 +75,11 @@ export class Tasks {
       const holding = this.hold(partition, tenure).finally(() => this.running.delete(holding));
       this.running.add(holding);
     }
+    this.divide();
+  }
+
+  private divide(): void {
+    for (const { task } of this.tenures.values()) task?.partition.stages.shareWith(this.tenures.size);
   }
 
   private end(partition: number, graceMs: number): void {
@@ -90,6 +95,7 @@ export class Tasks {
     for (let pause = 50; !signal.aborted; pause = Math.min(LONGEST_PAUSE_MS, 2 * pause)) {
       const began = Date.now();
       tenure.task = this.create(partition);
+      this.divide();
       try {
         await this.work(tenure.task);
       } catch (error) {
