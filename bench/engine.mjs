@@ -101,8 +101,23 @@ function heapBytes() {
   return heapUsed + external;
 }
 
+/** Request bodies: one for each run, or else one for each span of a hundred runs, which then take turns. */
+function* bodiesOf(requests, runs, turns) {
+  if (!turns) {
+    const payload = payloadsOf(requests, 'protobuf', 1);
+    for (let n = 0; n < runs; n++) yield payload(n).body;
+    return;
+  }
+  const [{ resource, scopeSpans }] = requests[0].resourceSpans;
+  for (const span of scopeSpans[0].spans) {
+    const payload = payloadsOf([{ resourceSpans: [{ resource, scopeSpans: [{ spans: [span] }] }] }], 'protobuf');
+    for (let first = 0; first < runs; first += 100)
+      yield Buffer.concat(Array.from({ length: 100 }, (_, n) => payload(first + n).body));
+  }
+}
+
 /** Scores synthetic runs that never end, and gives the time and the memory that each took. */
-function openRuns({ runs = 300, steps = 50, padding = 0, idle = true, content = 'new' }) {
+function openRuns({ runs = 300, steps = 50, padding = 0, idle = true, content = 'new', turns, room }) {
   const requests = Array.from({ length: 10 }, () => {
     const { request } = agentRun(content, steps);
     request.resourceSpans[0].resource.attributes[0].value.stringValue = service;
@@ -112,14 +127,12 @@ function openRuns({ runs = 300, steps = 50, padding = 0, idle = true, content = 
         value.stringValue = value.stringValue.replace(/"(?:content|response)":"/, `$&${'more words '.repeat(padding)}`);
     return request;
   });
-  const payload = payloadsOf(requests, 'protobuf', 1);
-  const engine = new Engine(parseConfig({ limits: { spans: 1e7, awake_spans: idle ? undefined : 1e8 } }), models, {
+  const engine = new Engine(parseConfig({ limits: { spans: 1e7, awake_spans: idle ? room : 1e8 } }), models, {
     changed() {},
   });
   const [before, start] = [heapBytes(), performance.now()];
   let bytes = 0;
-  for (let n = 0; n < runs; n++) {
-    const { body } = payload(n);
+  for (const body of bodiesOf(requests, runs, turns)) {
     const batch = decodeBatch(body, 'protobuf');
     batch.encode(engine.process(batch.spans, 0));
     bytes += body.length;
@@ -142,13 +155,19 @@ printTable(
     ['The same, awake', ...['none', 'new'].map((content) => kilobytes({ content, idle: false }))],
   ],
 );
-const usual = openRuns({});
-const tenfold = { Runs: { runs: 3000 }, 'Run length': { steps: 500 }, 'Span size': { padding: 480 } };
+const [usual, taking] = [openRuns({}), openRuns({ turns: true })];
+const changes = {
+  'Ten times the runs': [{ runs: 3000 }, usual],
+  'Ten times the runs, taking turns': [{ runs: 3000, turns: true }, taking],
+  'Ten times the run length': [{ steps: 500 }, usual],
+  'Ten times the span size': [{ padding: 480 }, usual],
+  'Runs that take turns, with no room to stay awake': [{ turns: true, room: 1 }, taking],
+};
 console.log();
 printTable(
-  ['Ten times the', 'Input', 'Time', 'Memory'],
-  Object.entries(tenfold).map(([name, options]) => {
-    const larger = openRuns(options);
-    return [name, ...['bytes', 'seconds', 'memory'].map((key) => `${(larger[key] / usual[key]).toFixed(1)}×`)];
+  ['Change', 'Input', 'Time', 'Memory'],
+  Object.entries(changes).map(([name, [options, before]]) => {
+    const after = openRuns(options);
+    return [name, ...['bytes', 'seconds', 'memory'].map((key) => `${(after[key] / before[key]).toFixed(1)}×`)];
   }),
 );
