@@ -184,6 +184,7 @@ export const configSchema = section({
   limits: section({
     request_bytes: count(64 * MIB, 'The largest request, before and after gzip. Larger ones get 413.'),
     inflight_bytes: count(256 * MIB, 'Bytes of all requests in progress. Beyond this, requests get 503.'),
+    queue_seconds: seconds(3, 'While a request has waited this long to be scored, new ones get 503.'),
     runs: count(100_000, 'Runs remembered. Beyond this, closed runs are forgotten early, then the longest idle.'),
     spans: count(500_000, 'Spans remembered, over all runs. Enforced in the same way.'),
     awake_spans: count(

@@ -6,6 +6,7 @@ import type { Receipt } from './destination.js';
 import { Refusal } from './refusal.js';
 import type { Relay } from './relay.js';
 import { requireToken } from './token.js';
+import { Turnstile } from './turnstile.js';
 
 /** Takes an export request from either port. `read` gives its body within a lease, once the sender is let in. */
 export type Reception = (
@@ -14,6 +15,8 @@ export type Reception = (
 ) => Promise<Receipt | Refusal>;
 
 export function createReception({ config, metrics, log }: Context, relay: Relay, bodies: BodyReader): Reception {
+  const turnstile = new Turnstile(config.limits.queue_seconds);
+
   function toRefusal(error: unknown): Refusal {
     if (error instanceof Refusal) return error;
     if (error instanceof DecodeError) return new Refusal(400, error.message);
@@ -26,7 +29,10 @@ export function createReception({ config, metrics, log }: Context, relay: Relay,
     const lease = { bytes: 0 };
     try {
       if (config.ingest_token) requireToken(authorization, config.ingest_token, 'ingest_token');
-      const receipt = await relay(...(await read(lease)));
+      turnstile.check();
+      const request = await read(lease);
+      await turnstile.turn();
+      const receipt = await relay(...request);
       metrics.requests_total.inc({ code: 200 });
       return receipt;
     } catch (error) {
