@@ -59,7 +59,10 @@ test.each(['http', 'grpc'])(
       ? shippedCollector(['hop', 'grpc'], { AGENT_FSM_GRPC: service.grpc })
       : shippedCollector(['hop'], { AGENT_FSM_URL: service.url }));
     const sent = execFileSync(process.execPath, ['examples/stack/traffic.mjs', front.url, '2'], { encoding: 'utf8' });
-    await until(async () => (await backend.search({})).flatMap(({ spans }) => spans).length === 30);
+    await until(async () => (await backend.search({})).flatMap(({ spans }) => spans).length === 46);
+    // Well over the fifth at which AgentFsmLoops fires, as the docs promise.
+    const steps = await service.metric('spans_scored_total{service="refund-agent"}');
+    expect(await service.metric('loops_total{service="refund-agent"}')).toBeGreaterThan(0.4 * steps);
     const stuck = /stuck +(\w+)/.exec(sent)[1];
     for (const tags of [
       { 'agent_fsm.alarm': 'true' },
