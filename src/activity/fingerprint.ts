@@ -13,11 +13,16 @@ const SKETCH_BITS = 6 * SKETCH_CHARS;
 const ZERO = 48;
 /** A long text is sketched by this many characters of each end, before its words fill the filter. */
 const SKETCHED = 600;
-const ONES = Uint8Array.from({ length: 64 }, (_, bits) => bits.toString(2).replaceAll('0', '').length);
+const ones = (bits: number): number => bits.toString(2).replaceAll('0', '').length;
+/** For two characters side by side, a byte each: the bits set in the first, in the second and in either. */
+const ONES = Int32Array.from({ length: 64 * 64 }, (_, both) => {
+  const [x, y] = [both >> 6, both & 63];
+  return ones(x) | (ones(y) << 8) | (ones(x | y) << 16);
+});
 /** Distinct words for a number of set bits (Swamidass and Baldi). */
 const WORDS = Float64Array.from(
   { length: SKETCH_BITS + 1 },
-  (_, ones) => -SKETCH_BITS * Math.log(1 - Math.min(ones, SKETCH_BITS - 1) / SKETCH_BITS),
+  (_, set) => -SKETCH_BITS * Math.log(1 - Math.min(set, SKETCH_BITS - 1) / SKETCH_BITS),
 );
 
 /** An ASCII letter or digit in lower case, and 0 for any other ASCII character. */
@@ -80,16 +85,13 @@ export class Fingerprinter {
 /** How alike the word sets of two texts are, from 0 to 1, as estimated from their sketches. */
 export function likeness(a: Fingerprint, b: Fingerprint): { jaccard: number; cosine: number } {
   if (a.hash === b.hash) return { jaccard: 1, cosine: 1 };
-  let inA = 0;
-  let inB = 0;
-  let inEither = 0;
-  for (let i = 0; i < SKETCH_CHARS; i++) {
-    const x = a.sketch.charCodeAt(i) - ZERO;
-    const y = b.sketch.charCodeAt(i) - ZERO;
-    inA += ONES[x]!;
-    inB += ONES[y]!;
-    inEither += ONES[x | y]!;
-  }
+  const x = a.sketch;
+  const y = b.sketch;
+  let counts = 0;
+  for (let i = 0; i < SKETCH_CHARS; i++) counts += ONES[((x.charCodeAt(i) - ZERO) << 6) | (y.charCodeAt(i) - ZERO)]!;
+  const inA = counts & 255;
+  const inB = (counts >> 8) & 255;
+  const inEither = counts >> 16;
   if (inA === 0 || inB === 0) return { jaccard: 0, cosine: 0 };
   const shared = Math.max(0, WORDS[inA]! + WORDS[inB]! - WORDS[inEither]!);
   return { jaccard: shared / WORDS[inEither]!, cosine: shared / Math.sqrt(WORDS[inA]! * WORDS[inB]!) };
