@@ -13,16 +13,17 @@ const SKETCH_BITS = 6 * SKETCH_CHARS;
 const ZERO = 48;
 /** A long text is sketched by this many characters of each end, before its words fill the filter. */
 const SKETCHED = 600;
-const ones = (bits: number): number => bits.toString(2).replaceAll('0', '').length;
+const ONES = Uint8Array.from({ length: 64 }, (_, bits) => bits.toString(2).replaceAll('0', '').length);
 /** For two characters side by side, a byte each: the bits set in the first, in the second and in either. */
-const ONES = Int32Array.from({ length: 64 * 64 }, (_, both) => {
-  const [x, y] = [both >> 6, both & 63];
-  return ones(x) | (ones(y) << 8) | (ones(x | y) << 16);
+const PAIRS = Int32Array.from({ length: 64 * 64 }, (_, both) => {
+  const x = both >> 6;
+  const y = both & 63;
+  return ONES[x]! | (ONES[y]! << 8) | (ONES[x | y]! << 16);
 });
 /** Distinct words for a number of set bits (Swamidass and Baldi). */
 const WORDS = Float64Array.from(
   { length: SKETCH_BITS + 1 },
-  (_, set) => -SKETCH_BITS * Math.log(1 - Math.min(set, SKETCH_BITS - 1) / SKETCH_BITS),
+  (_, ones) => -SKETCH_BITS * Math.log(1 - Math.min(ones, SKETCH_BITS - 1) / SKETCH_BITS),
 );
 
 /** An ASCII letter or digit in lower case, and 0 for any other ASCII character. */
@@ -88,7 +89,7 @@ export function likeness(a: Fingerprint, b: Fingerprint): { jaccard: number; cos
   const x = a.sketch;
   const y = b.sketch;
   let counts = 0;
-  for (let i = 0; i < SKETCH_CHARS; i++) counts += ONES[((x.charCodeAt(i) - ZERO) << 6) | (y.charCodeAt(i) - ZERO)]!;
+  for (let i = 0; i < SKETCH_CHARS; i++) counts += PAIRS[((x.charCodeAt(i) - ZERO) << 6) | (y.charCodeAt(i) - ZERO)]!;
   const inA = counts & 255;
   const inB = (counts >> 8) & 255;
   const inEither = counts >> 16;
