@@ -1,7 +1,9 @@
 // Usage: node scripts/record-release.mjs RELEASE FOLDER
 // Records what a built checkout of a release writes and answers, on synthetic runs. Run it from the repository's root.
 import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -30,6 +32,7 @@ const live = cutRuns('live');
 /** The release runs on a clock of its own, which starts on the day after the spans' times. */
 const minute = (count) => ({ now: Date.UTC(2026, 0, 2, 0, count) });
 const questions = {
+  lists: ['GET /v1/problems', 'GET /v1/releases'],
   ids: [...new Set([past[0].id, ...live.flatMap(({ id, traces }) => [id, ...traces])])],
   duplicates: [together(live.map(({ request, cut }) => request(0, cut)))],
   // The next three spans of each run come one at a time, then the rest, and then a new run.
@@ -108,17 +111,30 @@ async function liveThrough(service) {
     await send(begin(/^olderModel/));
     const early = { id: live.find(({ kind }) => kind === 'contentOff').id, outcome: 'success' };
     await api('POST /v1/labels', [...past.slice(5).map(({ id, outcome }) => ({ id, outcome })), early]);
+    for (const service of ['shop', 'desk', 'crew'])
+      await api('POST /v1/releases/accept', { service, version: '1.4.0' });
     await promote(api);
+    const problem = { environment: 'production', service: 'desk', finding: 'loop', tool: 'search' };
+    await api('POST /v1/problems/status', { ...problem, status: 'resolved' });
+    const until = new Date(minute(600).now).toJSON();
+    await api('POST /v1/problems/status', { service: 'crew', finding: 'loop', tool: 'search', status: 'muted', until });
+    for (const { id } of past.slice(0, 20)) await api('POST /v1/feedback', { service: 'shop', id, feedback: 'right' });
     await api('POST /v1/models/pin', {});
     await send(begin(/^closed/));
   });
-  await withService({ ...service, clock: minute(63) }, async ({ send }) => {
+  // A webhook that is down leaves notifications waiting.
+  const webhook = createServer((_, response) => response.writeHead(503).end()).listen(0, '127.0.0.1');
+  await once(webhook, 'listening');
+  const notify = { to: [{ url: `http://127.0.0.1:${webhook.address().port}/` }], group_seconds: 1 };
+  await withService({ ...service, settings: { ...service.settings, notify }, clock: minute(63) }, async ({ send }) => {
     await sleep(1500);
     // Span by span, so that steps are stored before their conversation's id comes, and then move.
     const open = live.filter(({ kind }) => !/^(olderModel|closed)/.test(kind));
     for (let n = 0; open.some(({ cut }) => n < cut); n++)
       await send(together(open.filter(({ cut }) => n < cut).map(({ request }) => request(n, n + 1))));
+    await sleep(2500);
   });
+  webhook.close();
 }
 
 async function recordDataDir() {

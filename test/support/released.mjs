@@ -80,7 +80,7 @@ export async function withService({ cli, settings, clock, output = [] }, work) {
 }
 
 /** Everything that is asked of a service once it has opened recorded state. The order matters: later steps change it. */
-export async function ask({ api, send }, { ids, duplicates, followUps }) {
+export async function ask({ api, send }, { lists = [], ids, duplicates, followUps }) {
   const inTurn = async (items, each) => {
     const results = [];
     for (const item of items) results.push(await each(item));
@@ -90,6 +90,7 @@ export async function ask({ api, send }, { ids, duplicates, followUps }) {
     Object.fromEntries(await inTurn(ids, async (id) => [id, await api(`GET /v1/runs/${id}`)]));
   const answers = {
     models: await api('GET /v1/models'),
+    lists: await inTurn(lists, api),
     statuses: await statuses(),
     duplicates: await inTurn(duplicates, send),
     followUps: await inTurn(followUps, send),
