@@ -7,6 +7,7 @@ const priceSchema = z.strictObject({
   output: perMillion,
   cache_read: perMillion.optional(),
   cache_write: perMillion.optional(),
+  cache_write_1h: perMillion.optional(),
 });
 
 export type Price = z.infer<typeof priceSchema>;
@@ -15,7 +16,7 @@ export const pricesSchema = z
   .record(z.string().min(1), priceSchema)
   .default({})
   .describe(
-    'US dollars for a million tokens, by the name of the language model, which may end in `*`: `input`, `output`, and optionally `cache_read` and `cache_write`.',
+    'US dollars for a million tokens, by the name of the language model, which may end in `*`: `input`, `output`, and optionally `cache_read`, `cache_write` and `cache_write_1h`.',
   );
 
 /** The entry with this name, else the longest that ends in `*` and begins it. */

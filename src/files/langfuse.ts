@@ -13,7 +13,9 @@ export function observationAsSpan(source: JsonObject, trace: JsonObject): JsonOb
   const { 'openinference.span.kind': _kind, ...original } = jsonObject(metadata.attributes);
   const tool = original['gen_ai.tool.name'] ?? original['tool.name'] ?? original['ai.toolCall.name'];
   const type = given.type.toLowerCase();
-  const usage = { ...jsonObject(given.usage), ...jsonObject(given.usage_details) };
+  const details = jsonObject(given.usage_details);
+  const usage = { ...jsonObject(given.usage), ...details };
+  const detailed = Object.entries(details).some(([name, count]) => count && /input|prompt|cache/i.test(name));
   const environment = given.environment ?? trace.environment;
   return {
     trace_id: given.trace_id ?? trace.id,
@@ -40,6 +42,7 @@ export function observationAsSpan(source: JsonObject, trace: JsonObject): JsonOb
       'langfuse.observation.output': jsonText(given.output),
       'langfuse.observation.metadata.tool_call_id': metadata.tool_call_id ?? original['ai.toolCall.id'],
       // Langfuse writes 0 for a count that it was not told.
+      ...(detailed && { 'langfuse.observation.usage_details': jsonText(details) }),
       'gen_ai.usage.input_tokens': usage.input || given.input_usage || given.prompt_tokens || undefined,
       'gen_ai.usage.output_tokens': usage.output || given.output_usage || given.completion_tokens || undefined,
     },

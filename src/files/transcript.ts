@@ -7,8 +7,9 @@ import { DecodeError } from '../otlp/limits.js';
 import type { Span, Value } from '../otlp/span.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import type { Call } from '../steps/reading.js';
-import { asCount } from '../steps/values.js';
-import { jsonText, snakeCased, type Warn } from './exported.js';
+import { tokensIn } from '../steps/stated-tokens.js';
+import { tokensOf } from '../steps/tokens.js';
+import { jsonText, type Warn } from './exported.js';
 import { nanoseconds, toAttributes } from './otlp-json.js';
 import type { Result } from './transcript-parts.js';
 import { entriesOf, type Turn, turnsOf } from './transcript-turns.js';
@@ -56,19 +57,6 @@ interface SpanDraft {
   failed?: boolean;
 }
 
-function usageOf(source: JsonObject): { input: number | undefined; output: number | undefined } {
-  const usage = snakeCased(source.usage ?? source.usage_metadata) as Record<string, Value>;
-  const input = asCount(usage.input_tokens ?? usage.prompt_tokens ?? usage.prompt_token_count);
-  // Anthropic and Bedrock count cached input apart.
-  const cached =
-    (asCount(usage.cache_read_input_tokens) ?? 0) +
-    (asCount(usage.cache_creation_input_tokens ?? usage.cache_write_input_tokens) ?? 0);
-  return {
-    input: input === undefined || usage.prompt_tokens ? input : input + cached,
-    output: asCount(usage.output_tokens ?? usage.completion_tokens ?? usage.candidates_token_count),
-  };
-}
-
 const textParts = (content: string): JsonObject[] => (content ? [{ type: 'text', content }] : []);
 
 function chatDraft(
@@ -78,7 +66,7 @@ function chatDraft(
   usual: string,
 ): SpanDraft {
   const model = text(source.model ?? source.model_version) || usual;
-  const usage = usageOf(source);
+  const usage = tokensOf({ model, ...tokensIn((source.usage ?? source.usage_metadata) as Value) });
   const finish = text(source.stop_reason ?? source.finish_reason ?? object(source.incomplete_details).reason);
   const requests = calls.map(({ id = '', name, args }) => ({ type: 'tool_call', id, name, arguments: args }));
   const attributes = {
@@ -87,6 +75,9 @@ function chatDraft(
     'gen_ai.usage.input_tokens': usage.input ?? characters >> 2,
     'gen_ai.usage.output_tokens':
       usage.output ?? (content + calls.map(({ args }) => JSON.stringify(args)).join('')).length >> 2,
+    'gen_ai.usage.cache_read.input_tokens': usage.cacheRead || undefined,
+    'gen_ai.usage.cache_creation.input_tokens': usage.cacheWrite || undefined,
+    'anthropic.usage.cache_creation.ephemeral_1h_input_tokens': usage.hourWrite || undefined,
     'gen_ai.input.messages': JSON.stringify(input),
     'gen_ai.output.messages': JSON.stringify([{ role, parts: [...textParts(content), ...requests] }]),
     'gen_ai.response.finish_reasons': finish ? [finish] : undefined,

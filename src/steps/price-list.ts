@@ -48,6 +48,7 @@ export function listPrice(
     output,
     cache_read: rateAt(rates.cache_read_mtok, inputTokens),
     cache_write: rateAt(rates.cache_write_mtok, inputTokens),
+    cache_write_1h: rateAt(rates.cache_write_1h_mtok, inputTokens),
     request: (rateAt(rates.requests_kcount, inputTokens) ?? 0) / 1000,
   };
 }

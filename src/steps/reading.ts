@@ -16,7 +16,23 @@ export interface Message {
 
 // Readings hold content, so they never outlive their span.
 
-export interface ModelReading {
+/** Counts as the emitter gives them, which may or may not overlap. `tokensOf` says what they come to. */
+export interface StatedTokens {
+  inputTokens?: number | undefined;
+  outputTokens?: number | undefined;
+  totalTokens?: number | undefined;
+  cacheReadTokens?: number | undefined;
+  cacheWriteTokens?: number | undefined;
+  /** Of the writes, those kept for five minutes and those kept for an hour. */
+  briefWriteTokens?: number | undefined;
+  hourWriteTokens?: number | undefined;
+  reasoningTokens?: number | undefined;
+  /** The emitter is known to leave the cache out of the input, or reasoning out of the output. */
+  cacheApart?: boolean | undefined;
+  reasoningApart?: boolean | undefined;
+}
+
+export interface ModelReading extends StatedTokens {
   model?: string | undefined;
   provider?: string | undefined;
   /** Messages are missing when content capture is off. */
@@ -24,11 +40,6 @@ export interface ModelReading {
   /** An empty list is a reply that was captured and says nothing. */
   output?: Message[] | undefined;
   finish?: string | undefined;
-  inputTokens?: number | undefined;
-  outputTokens?: number | undefined;
-  /** Most emitters count these within `inputTokens` too. Those that pass on Anthropic's usage as it is do not. */
-  cacheReadTokens?: number | undefined;
-  cacheWriteTokens?: number | undefined;
   /** US dollars, where the span states it. */
   cost?: number | undefined;
   /** What the dialect itself says of the outcome, over the span's status. */

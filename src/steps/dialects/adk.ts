@@ -1,6 +1,7 @@
 import { finishIn, inputMessages, latestMessages, outputMessages } from '../messages.js';
 import type { Dialect } from '../reading.js';
-import { asCount, fields, first, parsed } from '../values.js';
+import { tokensIn } from '../stated-tokens.js';
+import { fields, first, parsed } from '../values.js';
 import { genai } from './genai.js';
 
 const KEY = 'gcp.vertex.agent.';
@@ -31,6 +32,8 @@ export const adk: Dialect = {
 
   model(span) {
     const standard = genai.model(span);
+    // The releases that wrote this key left thoughts out of the output.
+    standard.reasoningApart = span.attributes.keys.includes('gen_ai.usage.experimental.reasoning_tokens');
     if (standard.output) return standard;
     const response = parsed(span.attributes.get(`${KEY}llm_response`));
     const { content, finish_reason, usage_metadata } = fields(response);
@@ -40,7 +43,7 @@ export const adk: Dialect = {
       // It leaves out the parts of an empty reply.
       output: finish_reason && !fields(content).parts ? [] : outputMessages(response),
       finish: standard.finish ?? finishIn(response),
-      cacheReadTokens: standard.cacheReadTokens ?? asCount(fields(usage_metadata).cached_content_token_count),
+      ...tokensIn(usage_metadata),
     };
   },
 

@@ -1,7 +1,8 @@
 import type { Attributes } from '../../otlp/span.js';
 import { outputMessages } from '../messages.js';
 import type { Dialect, Message, Role } from '../reading.js';
-import { asCount, first, nameOf } from '../values.js';
+import { tokensUnder } from '../stated-tokens.js';
+import { first, nameOf } from '../values.js';
 
 const PREFIX = 'claude_code.';
 const ROLES = new Map<string, Role>([
@@ -10,6 +11,8 @@ const ROLES = new Map<string, Role>([
   ['claude_code.tool', 'tool'],
   ['claude_code.tool.execution', 'part'],
 ]);
+
+const statedTokens = tokensUnder(/^(?=\w+_tokens$)/);
 
 const failed = (attributes: Attributes): true | undefined => String(attributes.get('success')) === 'false' || undefined;
 
@@ -30,11 +33,9 @@ export const claudeCode: Dialect = {
     provider: nameOf(attributes, 'gen_ai.system'),
     output: replyOf(nameOf(attributes, 'response.model_output')),
     finish: nameOf(attributes, 'stop_reason', 'gen_ai.response.finish_reasons'),
-    inputTokens: asCount(attributes.get('input_tokens')),
-    outputTokens: asCount(attributes.get('output_tokens')),
-    cacheReadTokens: asCount(attributes.get('cache_read_tokens')),
-    cacheWriteTokens: asCount(attributes.get('cache_creation_tokens')),
     failed: failed(attributes),
+    cacheApart: true,
+    ...statedTokens(attributes),
   }),
 
   tool({ attributes, events }) {

@@ -2,6 +2,7 @@ import { plainWord } from '../../config/word.js';
 import type { Attributes, Span, Value } from '../../otlp/span.js';
 import { finishIn, inputMessages, latestMessages, outputMessages } from '../messages.js';
 import type { Dialect, Role } from '../reading.js';
+import { tokensUnder } from '../stated-tokens.js';
 import { asCount, asName, first, isFields, nameOf, parsed, unflatten } from '../values.js';
 
 const ROLES = new Map<string, Role>([
@@ -50,23 +51,12 @@ export function messagesOf({ attributes, events }: Span, side: 'input' | 'output
   });
 }
 
-/** The conventions' own spelling comes first, then those that libraries chose before there was one. */
-const usageKeys = (...names: string[]): string[] => names.map((name) => `gen_ai.usage.${name}`);
-const CACHE_READ = usageKeys(
-  'cache_read.input_tokens',
-  'cache_read_input_tokens',
-  'input_tokens.cached',
-  'details.cache_read_tokens',
-);
-const CACHE_WRITE = usageKeys(
-  'cache_creation.input_tokens',
-  'cache_write.input_tokens',
-  'cache_creation_input_tokens',
-  'cache_write_input_tokens',
-  'details.cache_write_tokens',
-);
+const statedTokens = tokensUnder(/^(?:gen_ai|llm|anthropic)\.usage\./);
+/** These pass on Bedrock's count of the input, which leaves out the cache, with no total that shows it. */
+const CACHE_APART = /^opentelemetry\.instrumentation\.(?:botocore|bedrock)/;
+
 /** The conventions have no cost. The last two are LiteLLM's and Pydantic AI's. */
-const COST = [...usageKeys('cost', 'total_cost'), 'gen_ai.cost.total_cost', 'operation.cost'];
+const COST = ['gen_ai.usage.cost', 'gen_ai.usage.total_cost', 'gen_ai.cost.total_cost', 'operation.cost'];
 
 function costOf(attributes: Attributes): number | undefined {
   const total = asCount(first(attributes, ...COST));
@@ -118,11 +108,9 @@ export const genai: Dialect = {
         ) ??
         (choice && nameOf(choice, 'finish_reason')) ??
         finishIn(output),
-      inputTokens: asCount(first(attributes, 'gen_ai.usage.input_tokens', 'gen_ai.usage.prompt_tokens')),
-      outputTokens: asCount(first(attributes, 'gen_ai.usage.output_tokens', 'gen_ai.usage.completion_tokens')),
-      cacheReadTokens: asCount(first(attributes, ...CACHE_READ)),
-      cacheWriteTokens: asCount(first(attributes, ...CACHE_WRITE)),
+      cacheApart: CACHE_APART.test(span.scope),
       cost: costOf(attributes),
+      ...statedTokens(attributes),
     };
   },
 

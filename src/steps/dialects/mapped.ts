@@ -3,6 +3,7 @@ import type { Mapping } from '../../config/mapping.js';
 import type { Span } from '../../otlp/span.js';
 import { finishIn, inputMessages, outputMessages } from '../messages.js';
 import type { Dialect, ModelReading, Role } from '../reading.js';
+import { tokensIn } from '../stated-tokens.js';
 import { asCount, asName } from '../values.js';
 import { genai } from './genai.js';
 import { compileSources } from './source.js';
@@ -16,6 +17,8 @@ const NAMES = [
 const COUNTS = [
   ['inputTokens', 'input_tokens'],
   ['outputTokens', 'output_tokens'],
+  ['totalTokens', 'total_tokens'],
+  ['reasoningTokens', 'reasoning_tokens'],
   ['cacheReadTokens', 'cache_read_tokens'],
   ['cacheWriteTokens', 'cache_write_tokens'],
   ['cost', 'cost'],
@@ -38,6 +41,7 @@ export function mappedDialect(mapping: Preset): Dialect {
   const kindOf = compileSources(mapping.kind);
   const inputOf = compileSources(mapping.input);
   const outputOf = compileSources(mapping.output);
+  const usageOf = compileSources(mapping.usage);
   const toolOf = compileSources(mapping.tool_name);
   const idOf = compileSources(mapping.call_id);
   const argsOf = compileSources(mapping.arguments ?? mapping.input);
@@ -70,6 +74,7 @@ export function mappedDialect(mapping: Preset): Dialect {
       const reading: ModelReading = {
         ...genai.model(span),
         ...(output && { input: inputMessages(inputOf(span)), output }),
+        ...tokensIn(usageOf(span)),
         failed: failed(span),
       };
       for (const { field, read } of names) reading[field] = asName(read(span)) ?? reading[field];

@@ -1,6 +1,7 @@
 import type { Value } from '../../otlp/span.js';
 import { inputMessages, outputMessages } from '../messages.js';
 import type { Dialect, Message } from '../reading.js';
+import { tokensUnder } from '../stated-tokens.js';
 import { asName, fields, isFields, items, list, parsed } from '../values.js';
 import { mappedDialect } from './mapped.js';
 import { compileSources } from './source.js';
@@ -9,6 +10,7 @@ const INPUT = '@data.input/input';
 const OUTPUT = '@data.output/response';
 const inputOf = compileSources(INPUT);
 const outputOf = compileSources(OUTPUT);
+const statedTokens = tokensUnder(/^(?=\w*token)/);
 
 const mapped = mappedDialect({
   name: 'Monocle',
@@ -26,10 +28,6 @@ const mapped = mappedDialect({
   model_name: 'entity.2.name',
   provider: 'entity.1.type',
   finish_reason: '@metadata/finish_reason',
-  input_tokens: ['@metadata/prompt_tokens', '@metadata/input_tokens'],
-  output_tokens: ['@metadata/completion_tokens', '@metadata/output_tokens'],
-  cache_read_tokens: ['@metadata/cache_read_tokens', '@metadata/cache_read_input_tokens'],
-  cache_write_tokens: ['@metadata/cache_creation_tokens', '@metadata/cache_creation_input_tokens'],
   conversation: 'scope.agentic.session',
 });
 
@@ -70,8 +68,12 @@ export const monocle: Dialect = {
 
   model(span) {
     const reading = mapped.model(span);
+    const metadata = span.events.find(({ name }) => name === 'metadata');
     return {
       ...reading,
+      ...(metadata && statedTokens(metadata.attributes)),
+      // Around Anthropic's own client, it passes on Anthropic's count.
+      cacheApart: reading.provider === 'inference.anthropic' && span.attributes.get('span.type') === 'inference',
       provider: reading.provider?.replace(/^inference\./, ''),
       input: newInput(inputOf(span)),
       output: replyOf(outputOf(span), reading.finish),

@@ -1,6 +1,7 @@
 import type { Attributes } from '../../otlp/span.js';
 import { finishIn, inputMessages, outputMessages } from '../messages.js';
 import type { Dialect, Message, Role } from '../reading.js';
+import { tokensUnder } from '../stated-tokens.js';
 import { asCount, first, nameOf, unflatten } from '../values.js';
 
 const ROLES = new Map<string, Role>(
@@ -11,6 +12,7 @@ const HANDOFF = 'handoff to ';
 /** Near the usual limit of 128 attributes, some may have been dropped. */
 const CROWDED = 100;
 const OUTPUT = 'llm.output_messages';
+const statedTokens = tokensUnder(/^llm\.token_count\./);
 
 /** An empty reply has only a role. So has one that the instrumentation could not flatten, which the raw output or the tokens give away. */
 function outputOf(attributes: Attributes, tokens: number | undefined): Message[] | undefined {
@@ -44,8 +46,8 @@ export const openinference: Dialect = {
   },
 
   model({ attributes }) {
-    const outputTokens = asCount(attributes.get('llm.token_count.completion'));
-    const output = outputOf(attributes, outputTokens);
+    const tokens = statedTokens(attributes);
+    const output = outputOf(attributes, tokens.outputTokens);
     return {
       model: nameOf(attributes, 'llm.model_name'),
       provider: nameOf(attributes, 'llm.provider', 'llm.system'),
@@ -53,11 +55,8 @@ export const openinference: Dialect = {
       input: output && inputMessages(unflatten(attributes, 'llm.input_messages')),
       output,
       finish: nameOf(attributes, 'llm.finish_reason') ?? finishIn(attributes.get('output.value')),
-      inputTokens: asCount(attributes.get('llm.token_count.prompt')),
-      outputTokens,
-      cacheReadTokens: asCount(attributes.get('llm.token_count.prompt_details.cache_read')),
-      cacheWriteTokens: asCount(attributes.get('llm.token_count.prompt_details.cache_write')),
       cost: asCount(attributes.get('llm.cost.total')),
+      ...tokens,
     };
   },
 

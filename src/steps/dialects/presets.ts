@@ -1,7 +1,5 @@
 import type { Preset } from './mapped.js';
 
-const langfuseUsage = (field: string): string => `langfuse.observation.usage_details#${field}`;
-
 /** Dialects that the config's mapping is enough for. */
 export const PRESETS: Preset[] = [
   {
@@ -13,8 +11,7 @@ export const PRESETS: Preset[] = [
     input: 'gen_ai.prompt',
     output: 'gen_ai.completion',
     provider: 'langsmith.metadata.ls_provider',
-    cache_read_tokens: 'langsmith.metadata.usage_metadata#input_token_details.cache_read',
-    cache_write_tokens: 'langsmith.metadata.usage_metadata#input_token_details.cache_creation',
+    usage: 'langsmith.metadata.usage_metadata',
     cost: 'langsmith.metadata.usage_metadata#total_cost',
     conversation: 'langsmith.metadata.thread_id',
   },
@@ -28,12 +25,9 @@ export const PRESETS: Preset[] = [
     call_id: 'langfuse.observation.metadata.tool_call_id',
     input: 'langfuse.observation.input',
     output: 'langfuse.observation.output',
-    input_tokens: 'langfuse.observation.usage_details#input',
-    output_tokens: 'langfuse.observation.usage_details#output',
+    usage: 'langfuse.observation.usage_details',
     model_name: 'langfuse.observation.model.name',
     provider: 'langfuse.observation.metadata.ls_provider',
-    cache_read_tokens: ['input_cache_read', 'input_cached_tokens', 'cache_read_input_tokens'].map(langfuseUsage),
-    cache_write_tokens: ['input_cache_creation', 'cache_creation_input_tokens'].map(langfuseUsage),
     cost: 'langfuse.observation.cost_details#total',
     conversation: 'langfuse.session.id',
     failed_when: { 'langfuse.observation.level': 'ERROR' },
@@ -48,12 +42,9 @@ export const PRESETS: Preset[] = [
     call_id: 'tool_call_id',
     input: 'mlflow.spanInputs',
     output: 'mlflow.spanOutputs',
-    input_tokens: 'mlflow.chat.tokenUsage#input_tokens',
-    output_tokens: 'mlflow.chat.tokenUsage#output_tokens',
+    usage: 'mlflow.chat.tokenUsage',
     model_name: 'mlflow.llm.model',
     provider: 'mlflow.llm.provider',
-    cache_read_tokens: 'mlflow.chat.tokenUsage#cache_read_input_tokens',
-    cache_write_tokens: 'mlflow.chat.tokenUsage#cache_creation_input_tokens',
     cost: 'mlflow.llm.cost#total_cost',
   },
   {

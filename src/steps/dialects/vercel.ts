@@ -1,7 +1,28 @@
+import type { Attributes } from '../../otlp/span.js';
 import { inputMessages, latestMessages, outputMessages } from '../messages.js';
-import type { Dialect } from '../reading.js';
-import { asCount, first, nameOf } from '../values.js';
+import type { Dialect, StatedTokens } from '../reading.js';
+import { tokensIn, tokensUnder } from '../stated-tokens.js';
+import { fields, first, nameOf, parsed } from '../values.js';
 import { genai } from './genai.js';
+
+const statedTokens = tokensUnder(/^(?:gen_)?ai\.usage\./);
+
+/** Before version 6, the counts mean what the provider's do, and some are only in the provider's own usage. */
+function usageOf(attributes: Attributes): StatedTokens {
+  const own = statedTokens(attributes);
+  const metadata = attributes.get('ai.response.providerMetadata');
+  if (typeof metadata !== 'string' || !metadata.includes('"usage')) return own;
+  const usages = Object.values(fields(parsed(metadata))).map(
+    (each) => fields(each).usage ?? fields(each).usageMetadata,
+  );
+  const raw = tokensIn(usages.find(Boolean));
+  return {
+    ...raw,
+    ...own,
+    cacheApart: raw.cacheApart && raw.inputTokens === own.inputTokens,
+    reasoningApart: raw.reasoningApart && raw.outputTokens === own.outputTokens,
+  };
+}
 
 /** The `ai.*` spans of the Vercel AI SDK up to version 6. Version 7 follows the GenAI conventions. */
 export const vercel: Dialect = {
@@ -23,12 +44,9 @@ export const vercel: Dialect = {
   model(span) {
     const { attributes } = span;
     const standard = genai.model(span);
-    const inputTokens =
-      standard.inputTokens ?? asCount(first(attributes, 'ai.usage.inputTokens', 'ai.usage.promptTokens'));
-    const outputTokens =
-      standard.outputTokens ?? asCount(first(attributes, 'ai.usage.outputTokens', 'ai.usage.completionTokens'));
+    const tokens = usageOf(attributes);
     // An empty reply that was not streamed has no text attribute, as when outputs are not recorded. The tokens tell.
-    const silent = outputTokens === 0 && inputTokens && attributes.keys.includes('ai.prompt.messages');
+    const silent = tokens.outputTokens === 0 && tokens.inputTokens && attributes.keys.includes('ai.prompt.messages');
     const content = first(attributes, 'ai.response.text', 'ai.response.object') ?? (silent ? '' : undefined);
     const calls = attributes.get('ai.response.toolCalls') ?? null;
     return {
@@ -38,14 +56,8 @@ export const vercel: Dialect = {
       input: latestMessages(attributes, 'ai.prompt.messages') ?? inputMessages(attributes.get('ai.prompt.messages')),
       output: outputMessages({ role: 'assistant', tool_calls: calls, ...(content !== undefined && { content }) }),
       finish: nameOf(attributes, 'ai.response.finishReason') ?? standard.finish,
-      inputTokens,
-      outputTokens,
-      cacheReadTokens:
-        standard.cacheReadTokens ??
-        asCount(first(attributes, 'ai.usage.inputTokenDetails.cacheReadTokens', 'ai.usage.cachedInputTokens')),
-      cacheWriteTokens:
-        standard.cacheWriteTokens ?? asCount(attributes.get('ai.usage.inputTokenDetails.cacheWriteTokens')),
       cost: standard.cost,
+      ...tokens,
     };
   },
 
