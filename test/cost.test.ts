@@ -4,7 +4,7 @@ import { parseConfig } from '../src/config/parse.js';
 import { startEngine } from './support/engine.js';
 import { agent, chat } from './support/spans.js';
 
-const call = (model, { input = 1000, output = 100, read, write, cost, provider, name, ...rest } = {}) =>
+const call = (model, { input = 1000, output = 100, read, write, hour, cost, provider, name, ...rest } = {}) =>
   chat({
     at: 1,
     ...rest,
@@ -16,6 +16,7 @@ const call = (model, { input = 1000, output = 100, read, write, cost, provider, 
       'gen_ai.usage.output_tokens': output ?? undefined,
       'gen_ai.usage.cache_read.input_tokens': read,
       'gen_ai.usage.cache_creation.input_tokens': write,
+      'anthropic.usage.cache_creation.ephemeral_1h_input_tokens': hour,
       'gen_ai.usage.cost': cost,
     },
   });
@@ -49,7 +50,7 @@ test.each([
   ['an unknown model', [call('local'), call('constructor', { at: 5 })], undefined],
   ["another agent's unknown model", [call('local', { name: 'a' }), call('mine', { at: 5, name: 'b' })], undefined],
   ['a call without tokens', [call('local'), call('local', { at: 5, input: null, output: null })], undefined],
-  ['a provider that the list lacks', [call('claude-haiku-4-5', { provider: 'ollama' })], undefined],
+  ['a model that is served locally', [call('claude-haiku-4-5', { provider: 'ollama' })], undefined],
 ])('run.cost: %s', (_, spans, expected) => expect(costOf(spans, PRICES)).toBe(expected));
 
 const HOUR = 3_600_000;
@@ -73,8 +74,46 @@ test.each([
   expect(costOf([span])).toBeCloseTo(total_price, 8);
 });
 
-test('a model may be named after its provider', () => {
-  expect(costOf([call('openai/gpt-4o')])).toBe(0.0035);
+test.each([
+  [undefined, 'openai/gpt-4o', 0.0035],
+  ['strands-agents', 'claude-sonnet-4-5', 0.0045],
+  ['strands-agents', 'us.anthropic.claude-sonnet-4-5-20250929-v1:0', 0.00495],
+  ['strands-agents', 'us.amazon.nova-pro-v1:0', 0.00112],
+  [undefined, 'bedrock/converse/global.anthropic.claude-sonnet-4-5-20250929-v1:0', 0.0045],
+  [
+    'aws.bedrock',
+    'arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-sonnet-4-5-20250929-v1:0',
+    0.00495,
+  ],
+  ['azure.ai.inference', 'gpt-4o', 0.0035],
+  ['azure.ai.inference', 'phi-4', 0.000084],
+  ['azure.ai.openai', 'gpt-4o', 0.0035],
+  ['x_ai', 'grok-4', 0.0045],
+  ['gateway', 'anthropic/claude-sonnet-4.5', 0.0045],
+  ['gateway', 'xai/grok-4', 0.0045],
+  ['gcp.gen_ai', 'models/gemini-2.5-flash', 0.00055],
+  ['gcp.vertex_ai', 'projects/p/locations/l/publishers/google/models/gemini-2.5-flash', 0.00055],
+  ['gcp.vertex_ai', 'claude-sonnet-4-5@20250929', 0.0045],
+  ['mistral_ai', 'mistral-nemo', 0.000165],
+  ['openai', 'claude-sonnet-4-5', 0.0045],
+  ['litellm', 'groq/llama-3.3-70b-versatile', 0.000669],
+  ['ollama', 'mistral-nemo', undefined],
+  ['hosted_vllm', 'deepseek-r1', undefined],
+  ['litellm', 'ollama_chat/deepseek-r1', undefined],
+  ['litellm', 'deepseek-r1:8b', undefined],
+  ['openai', 'deepseek-r1:latest', undefined],
+  ['strands-agents', 'openai/gpt-oss-20b', undefined],
+  ['strands-agents', 'my-deployment', undefined],
+])('the price at %s of %s is %s', (provider, model, expected) => {
+  expect(costOf([call(model, { provider })])).toBe(expected);
+});
+
+test.each([
+  [{}, 0.00555],
+  [{ 'claude-*': { input: 1, output: 0, cache_write: 1.25 } }, 0.00135],
+  [{ 'claude-*': { input: 1, output: 0, cache_write: 1.25, cache_write_1h: 3 } }, 0.00165],
+])('a write to the one-hour cache has a price of its own, with the prices %j', (prices, expected) => {
+  expect(costOf([call('claude-sonnet-4-5', { write: 500, hour: 300 })], prices)).toBe(expected);
 });
 
 test('a price without its output is refused by name', () => {
