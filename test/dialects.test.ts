@@ -640,3 +640,30 @@ test('a mapping reads events, paths and alternatives, and leaves other spans alo
     ),
   ).toEqual(['tool:a']);
 });
+
+describe('Anthropic SDK', () => {
+  const TRUNCATED = { 'anthropic.content.truncated': true };
+  const reply = (parts, more) =>
+    operation('chat', {
+      'anthropic.message.stop_reason': 'max_tokens',
+      'gen_ai.output.messages': json([{ role: 'assistant', parts }]),
+      ...more,
+    });
+  const ran = (content, more) =>
+    read({ attributes: operation('execute_tool', { 'anthropic.tool_result.content': content, ...more }) });
+
+  test('reads the stop reason, the tokens of a compaction and a result', () => {
+    const usage = { 'gen_ai.usage.input_tokens': 5, 'anthropic.usage.compaction.input_tokens': 90 };
+    expect(read({ attributes: reply([], usage) })).toMatchObject({ finish: 'max_tokens', output: [], inputTokens: 95 });
+    expect(ran('[{"type":"text","text":"24 C"}]').result).toContain('24 C');
+  });
+
+  test('content that it dropped is unknown, not empty', () => {
+    expect(read({ attributes: reply([], TRUNCATED) }).output).toBeUndefined();
+    expect(ran('[]', TRUNCATED).result).toBeUndefined();
+  });
+
+  test('a stream that broke is no reply', () => {
+    expect(read({ attributes: reply([{ type: 'text', content: 'It is' }]), ...ERROR }).output).toBeUndefined();
+  });
+});

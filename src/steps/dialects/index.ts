@@ -1,6 +1,7 @@
 import type { Mapping } from '../../config/mapping.js';
 import type { Dialect } from '../reading.js';
 import { adk } from './adk.js';
+import { anthropic } from './anthropic.js';
 import { anyAgent } from './any-agent.js';
 import { claudeCode } from './claude-code.js';
 import { geminiCli } from './gemini-cli.js';
@@ -26,6 +27,7 @@ export const dialectsWith = (mappings: readonly Mapping[]): Dialect[] => [
   pydanticAi,
   strands,
   claudeCode,
+  anthropic,
   geminiCli,
   anyAgent,
   monocle,
