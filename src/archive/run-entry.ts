@@ -1,3 +1,4 @@
+import type { Checks } from '../engine/runs/checks.js';
 import type { Run } from '../engine/runs/run.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
@@ -10,6 +11,9 @@ type StoredSummary = Pick<
   'agents' | 'release' | 'end' | 'steps' | 'inputTokens' | 'outputTokens' | 'cost' | 'findings' | 'risk' | 'alarm'
 > & {
   llms?: readonly string[] | undefined;
+  /** Summaries from before findings could say that they cannot tell have none. */
+  checks?: Checks | undefined;
+  cutAt?: number | undefined;
   path?: Path | undefined;
   alarmStep?: number | undefined;
   /** It is over, and probably failed. */
@@ -36,7 +40,7 @@ export const idsOf = (ids: (string | undefined)[]): string[] =>
 
 /** Nothing, for a run that has no step. */
 export function entryOfRun({ key, lastSeen: at, ended, suspect, summary: whole }: Run): RunEntry | undefined {
-  const { id, unit, aliases, traces, start, spans } = whole;
+  const { id, unit, aliases, traces, start, spans, checks, cutAt } = whole;
   const { agents, release, end, steps, inputTokens, outputTokens, cost, findings, risk, alarm, alarmStep, path } =
     whole;
   if (steps === 0) return undefined;
@@ -44,7 +48,7 @@ export function entryOfRun({ key, lastSeen: at, ended, suspect, summary: whole }
   // They only serve to tell releases apart.
   const llms = release === undefined ? undefined : whole.llms;
   // biome-ignore format: plain fields
-  const summary = { agents, release, llms, end, steps, inputTokens, outputTokens, cost, findings, risk, alarm, alarmStep, path, fragment, suspect: suspect || undefined };
+  const summary = { agents, release, llms, end, steps, inputTokens, outputTokens, cost, findings, checks, cutAt, risk, alarm, alarmStep, path, fragment, suspect: suspect || undefined };
   return { key, start: start / 1000, at, spans, ids: idsOf([...aliases, id, ...traces]), summary };
 }
 
@@ -54,6 +58,10 @@ const isFinding = (value: unknown): boolean =>
 const isPath = (value: unknown): boolean =>
   isObject(value) && typeof value.steps === 'string' && [value.symbols, value.turns].every(Array.isArray);
 
+const isChecks = (value: unknown): boolean =>
+  isObject(value) &&
+  Object.values(value).every((keys) => Array.isArray(keys) && keys.every((key) => typeof key === 'string'));
+
 /** Leaves out the log, and a summary that is not sound. */
 export function entryIn({ key, start, at, spans, ids, summary }: RunEntry): RunEntry {
   const sound =
@@ -61,6 +69,7 @@ export function entryIn({ key, start, at, spans, ids, summary }: RunEntry): RunE
     Array.isArray(summary.findings) &&
     summary.findings.every(isFinding) &&
     Array.isArray(summary.agents) &&
-    (summary.path === undefined || isPath(summary.path));
+    (summary.path === undefined || isPath(summary.path)) &&
+    (summary.checks === undefined || isChecks(summary.checks));
   return { key, start, at, spans, ids, summary: sound ? summary : undefined };
 }

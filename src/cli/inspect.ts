@@ -3,7 +3,7 @@ import { Engine } from '../engine/engine.js';
 import type { Run } from '../engine/runs/run.js';
 import { writeWhole } from '../files/write.js';
 import { Coverage } from '../insights/coverage.js';
-import { coverageOf, describeGap, type Enough, type ServiceCoverage } from '../insights/coverage-gaps.js';
+import { coverageOf, describeGap, type ServiceCoverage } from '../insights/coverage-gaps.js';
 import { groupBy } from '../ml/collections.js';
 import type { Span } from '../otlp/span.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
@@ -17,9 +17,6 @@ import { configOf, type Options } from './options.js';
 import { counted, printable, tell, warn } from './terminal.js';
 
 type Scored = Entry & { run: Run };
-
-/** Whoever inspects a few traces wants to hear of them, however few. It takes two cuts to show a limit. */
-const ENOUGH: Enough = { spans: 1, runs: 1, cuts: 2 };
 
 const NO_STEP: Partial<Record<Role, string>> = {
   copy: 'repeats what other spans say',
@@ -172,7 +169,7 @@ export async function inspect(paths: string[], options: Options & { trace?: stri
   await writeWhole('-', sections);
   // A transcript has no instrumentation to mend.
   if (!spans.some(({ attributes }) => attributes.keys.includes(TRANSCRIPT.id)))
-    for (const service of coverageOf(coverage.evidence(), config, ENOUGH)) tell(describeCoverage(service));
+    for (const service of coverageOf(coverage.evidence(), config)) tell(describeCoverage(service));
   if (repeats > 0) tell(`${counted(repeats, 'span')} came more than once, and count once`);
   if (beyond > 0) tell(`${counted(beyond, 'span')} of further traces are not shown; use --limit or --trace`);
 }

@@ -2,6 +2,7 @@ import { outcomeFor } from '../archive/packed-run.js';
 import { InputError } from '../config/input-error.js';
 import type { Outcome } from '../config/outcome.js';
 import { readLabelFile } from '../files/labels.js';
+import { Instrumentations } from '../insights/instrumentations.js';
 import { listProblems, type Problem, type ProblemList } from '../insights/problems.js';
 import { replayEntry } from '../insights/replay.js';
 import { type IndexedRun, indexed } from '../insights/run-index.js';
@@ -11,6 +12,7 @@ import { problemName } from '../ui/format.js';
 import { Input } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';
 import { counted, printable, warn } from './terminal.js';
+import { unjudgedText } from './unjudged.js';
 
 const SHOWN = 20;
 const EXAMPLES_SHOWN = 3;
@@ -19,7 +21,8 @@ const percent = (share: number): string =>
   share > 0 && share < 0.001 ? 'under 0.1%' : `${Number((100 * share).toFixed(1))}%`;
 const minute = (time: string | null): string => time?.slice(0, 16).replace('T', ' ') ?? 'at an unknown time';
 
-function describe(problem: Problem, place: number): string {
+function describe(problem: Problem, place: number, all: readonly Problem[]): string {
+  const advises = all.find(({ finding }) => finding === problem.finding) === problem;
   const { runs, share, trend, alarmed, labelled, failed, tokensAfter, firstRelease } = problem;
   const moved = trend && trend !== 'steady';
   const change = moved ? `, ${trend} from ${percent(problem.earlierShare!)} to ${percent(problem.recentShare!)}` : '';
@@ -35,20 +38,23 @@ function describe(problem: Problem, place: number): string {
     `${counted(runs, 'run')} (${percent(share)})${change}. ${effects.filter(Boolean).join(' ')}`,
     `First seen ${minute(problem.firstSeen)}${release}, last seen ${minute(problem.lastSeen)} (UTC).`,
     `Examples: ${problem.examples.slice(0, EXAMPLES_SHOWN).join(', ')}`,
+    ...(problem.advice && advises ? [`What to do: ${problem.advice}`] : []),
   ]
     .map((line) => line.replaceAll('\n', ' '))
     .join('\n   ');
 }
 
-function asText({ problems, omitted = 0, runs, runsWithProblems }: ProblemList, hasModel: boolean): string {
+function asText(list: ProblemList, instrumentations: Instrumentations): string {
+  const { problems, checks, omitted = 0, runs, runsWithProblems } = list;
   const total = problems.length + omitted;
+  const unjudged = unjudgedText(checks, instrumentations);
   return [
     total === 0
-      ? `No problems were found in ${counted(runs, 'run')}.`
+      ? `No problems were found in ${counted(runs, 'run')}.${unjudged.length > 0 ? ' Not everything could be judged.' : ''}`
       : `${counted(total, 'problem')} in ${runsWithProblems.toLocaleString('en')} of ${counted(runs, 'run')}, worst first.`,
     ...problems.slice(0, SHOWN).map(describe),
     ...(total > SHOWN ? [`${total - SHOWN} more are not shown. Add --json to list them.`] : []),
-    ...(hasModel ? [] : ['Findings that compare a run with past runs, such as skipped_step, need --model.']),
+    ...(unjudged.length > 0 ? unjudged : ['Every finding judged every run.']),
   ].join('\n\n');
 }
 
@@ -60,8 +66,9 @@ export async function problems(paths: string[], options: Options & { json?: bool
   const input = new Input(paths);
   const outcomes = new Map<IndexedRun, Outcome | undefined>();
   const unknown = new Set<string>();
+  const instrumentations = new Instrumentations();
   let matched = false;
-  for await (const packed of collectRuns(input, config)) {
+  for await (const packed of collectRuns(input, config, instrumentations)) {
     const entry = replayEntry(packed, models, config);
     if (!entry) continue;
     const [run, label] = [indexed(entry), labels && outcomeFor(packed, labels)];
@@ -75,5 +82,5 @@ export async function problems(paths: string[], options: Options & { json?: bool
     throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
   for (const service of [...unknown].slice(0, SHOWN)) warn(`${config.model} has no model for the service ${service}`);
   const list = listProblems({ runs: [...outcomes.keys()], outcomeOf: (run) => outcomes.get(run) });
-  process.stdout.write(`${options.json ? JSON.stringify(list, null, 2) : printable(asText(list, Boolean(models)))}\n`);
+  process.stdout.write(`${options.json ? JSON.stringify(list, null, 2) : printable(asText(list, instrumentations))}\n`);
 }

@@ -1,12 +1,14 @@
 import { InputError } from '../config/input-error.js';
 import { ruleNames } from '../config/rule-names.js';
 import { DECLARED_RULE } from '../config/rules.js';
+import { Instrumentations } from '../insights/instrumentations.js';
 import { type RuleResult, type Trial, tryRules } from '../insights/rule-trial.js';
 import { suggestedRules } from '../insights/suggested-rules.js';
 import { collectRuns } from '../training/collect.js';
 import { Input } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';
 import { counted, printable, warn } from './terminal.js';
+import { unjudgedText } from './unjudged.js';
 
 const EXAMPLES_SHOWN = 3;
 
@@ -26,18 +28,23 @@ function describe({ rule, runs, flagged, examples }: RuleResult): string {
   ].join('\n   ');
 }
 
-const asText = ({ rules, runs, flagged }: Trial): string =>
-  [...rules.map(describe), `In all, ${flagged.toLocaleString('en')} of ${counted(runs, 'run')} broke a rule.`].join(
-    '\n\n',
-  );
+const asText = ({ rules, checks, runs, flagged }: Trial, instrumentations: Instrumentations): string =>
+  [
+    ...rules.map(describe),
+    `In all, ${flagged.toLocaleString('en')} of ${counted(runs, 'run')} broke a rule.`,
+    ...unjudgedText(checks, instrumentations),
+  ].join('\n\n');
 
 export async function test(paths: string[], options: Options & { json?: boolean }): Promise<void> {
   const config = configOf(options);
   if (ruleNames(config, ...config.agents).length === 0)
     throw new InputError('there is nothing to test; give --config a file that has "rules" or "declared"');
   const input = new Input(paths);
-  const trial = await tryRules(collectRuns(input, config), config);
+  const instrumentations = new Instrumentations();
+  const trial = await tryRules(collectRuns(input, config, instrumentations), config);
   if (trial.runs === 0) throw new InputError(input.noSteps);
   trial.warnings.forEach(warn);
-  process.stdout.write(`${options.json ? JSON.stringify(trial, null, 2) : printable(asText(trial))}\n`);
+  process.stdout.write(
+    `${options.json ? JSON.stringify(trial, null, 2) : printable(asText(trial, instrumentations))}\n`,
+  );
 }

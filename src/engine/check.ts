@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.js';
 import type { AgentModel, Models } from '../model/models.js';
 import { raisesAlarm } from '../risk/alarm-policy.js';
 import { runKey } from '../runlog/run-key.js';
-import { before } from '../signals/finding.js';
+import { before, NO } from '../signals/finding.js';
 import { awaited, sameCall } from '../signals/sameness.js';
 import { agree } from '../steps/overlap.js';
 import { type Action, type Answer, makesSteps, type SpanRecord } from '../steps/record.js';
@@ -11,7 +11,7 @@ import { spoken } from '../steps/symbols.js';
 import type { Step } from '../steps/timeline.js';
 import { Run } from './runs/run.js';
 import type { Cursor } from './score/cursor.js';
-import { breachesOf } from './score/rules.js';
+import { judgeRules } from './score/rules.js';
 
 /** Whether some proposed calls may go ahead. */
 export interface Decision {
@@ -42,8 +42,8 @@ function findingsAt(cursor: Cursor<AgentModel>, step: Step): Objection[] {
   const { result, failed, executed } = step;
   Object.assign(step, { result: like?.result, failed: like?.failed ?? false, executed: true });
   const found = state.context.detectors!.flatMap((detector) => {
-    const count = detector.ifProposed ? detector.detect(state, step, step.index) : 0;
-    if (count === 0) return [];
+    const count = detector.ifProposed ? detector.detect(state, step, step.index) : NO;
+    if (count === NO || typeof count === 'string') return [];
     const finding = { detector, step, count, ...detector.explain(state, step, count) };
     const alarms = raisesAlarm(finding, cursor.config, predictor);
     return { name: detector.name, reason: detector.ifProposed!(finding), alarms, step };
@@ -130,8 +130,8 @@ export function checkCall(
 function judge(run: Run, cursor: Cursor<AgentModel>, steps: readonly Step[]): Decision {
   if (steps.length === 0) return { allow: true, findings: [] };
   const findings = steps.flatMap((step) => findingsAt(cursor, step));
-  const breaches = breachesOf([...run.cursors.values()], 'proposal', steps[0]!)
-    .filter(({ step }) => steps.includes(step))
+  const breaches = judgeRules([...run.cursors.values()], 'proposal', steps[0]!)
+    .breaches.filter(({ step }) => steps.includes(step))
     .map((breach) => ({ ...breach, name: 'rule', reason: `it would break ${breach.reason}` }));
   const objections: Objection[] = [...breaches, ...findings];
   const names = [...new Set(objections.map(({ name }) => name))].sort();

@@ -69,8 +69,8 @@ export interface Observer {
   /** The services whose conversation ids have come after their steps. The engine adds to it, and holds back news of their alarms. */
   lateIds?: Set<string>;
   duplicate?(): void;
-  /** A run can close again, if a late span reopens it. */
-  closed?(run: Run): void;
+  /** A run can close again, if a late span reopens it. With `news`, closing it showed findings or an alarm that are on no span. */
+  closed?(run: Run, news?: Entry): void;
   limited?(limit: keyof typeof LIMITS): void;
   /** Scoring threw, and a span goes on unscored. */
   failed?(error: unknown): void;

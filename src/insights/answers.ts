@@ -104,6 +104,9 @@ export const runStatusSchema = z.object({
   outputTokens: z.number().optional(),
   findings: z.array(z.string()).readonly(),
   rules: z.array(z.string()).readonly(),
+  unjudged: z
+    .record(z.string(), z.string())
+    .describe('What could not judge it so far, with the reason: findings by their names, and rules as `rule NAME`.'),
   state: maybeText,
   loop: z.boolean(),
   risk: z.number().optional(),

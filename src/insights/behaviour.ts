@@ -1,7 +1,8 @@
 import type { Run } from '../engine/runs/run.js';
 import { hashText } from '../ml/random.js';
+import { hasUnseenPast } from '../signals/lacks.js';
 import { profileOf } from '../signals/profile.js';
-import { isReply, missesHistory } from '../signals/sameness.js';
+import { isReply } from '../signals/sameness.js';
 import { isWrite } from '../steps/effects.js';
 import { bounded } from '../steps/fingerprint.js';
 import { hashesIn } from '../steps/identifiers.js';
@@ -77,7 +78,7 @@ export function behaviourOf({ summary, cursors }: Pick<Run, 'summary' | 'cursors
       if (to === undefined || isReply(step)) continue;
       if (step.failed) failures.add(to);
       if (!isWrite(step.action, cursor.config)) continue;
-      if (missesHistory(step)) partial.add(symbol);
+      if (hasUnseenPast(step.source, step.modelCalls)) partial.add(symbol);
       const hash = hashText(hashesIn(ids).sort().join());
       if (!step.failed) effects.set(`${to} ${hash}`, [to, hash]);
     }

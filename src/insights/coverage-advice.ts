@@ -1,54 +1,60 @@
-/** What can be missing from a service's spans, and what that costs. A gap that is not `serious` may be by design. */
+import type { Need } from '../signals/finding.js';
+
+const CONTENT: Need[] = ['arguments', 'results', 'messages'];
+
+/** What can be missing from a service's spans. It `lacks` what some findings need, and `costs` more beside. One that is not `serious` may be by design. */
 export const GAPS = {
   dialect: {
     serious: true,
-    costs: ['steps, and so every signal, for those spans'],
+    costs: 'steps, and so every signal, for those spans',
     fix: 'Describe them in the "dialects" setting (docs/reference/dialects.md), or set gen_ai.operation.name to chat or execute_tool on them.',
   },
   content: {
     serious: true,
-    costs: [
-      'loop',
-      'repeated_write',
-      'false_success',
-      'ungrounded_argument',
-      'user_repeats',
-      'empty_reply',
-      'unknown_tool and invalid_arguments, except from error statuses',
-    ],
+    lacks: CONTENT,
     fix: 'Turn on content capture. Most instrumentation reads OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: SPAN_ONLY, or true in older releases.',
   },
   content_cut: {
     serious: true,
-    costs: ['loop, repeated_write, false_success and ungrounded_argument, wherever their evidence was cut off'],
-    fix: "Raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT. If the spans came out of Tempo, raise its distributor's max_attribute_bytes, which is 2048 by default.",
+    lacks: CONTENT,
+    fix: "Set OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT higher, or unset them. If the spans came out of Tempo, raise its distributor's max_attribute_bytes, which is 2048 by default.",
   },
   attributes_dropped: {
     serious: true,
-    costs: ['the reply, the requested tools and the tokens of the longest model calls'],
+    lacks: ['messages', 'finish_reason', 'tokens'],
     fix: 'Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000.',
   },
   conversation: {
     serious: false,
-    costs: ['loops, findings and risk across the turns of a conversation'],
+    costs: 'loops, findings and risk across the turns of a conversation',
     fix: 'Set gen_ai.conversation.id on the agent\'s span, or name your own attribute in "runs.attribute".',
+  },
+  finish_reason: {
+    serious: false,
+    lacks: ['finish_reason'],
+    fix: 'Record gen_ai.response.finish_reasons on model calls. In a transcript, give each reply its finish_reason or stop_reason.',
   },
   tokens: {
     serious: false,
-    costs: ['context_growth', 'cost'],
+    lacks: ['tokens'],
+    costs: 'cost',
     fix: "Record gen_ai.usage.input_tokens and gen_ai.usage.output_tokens on model calls. A streamed call to OpenAI's chat API reports them only with stream_options.include_usage.",
   },
   version: {
     serious: false,
-    costs: ['the comparison of releases'],
+    costs: 'the comparison of releases',
     fix: 'Add service.version=VERSION to OTEL_RESOURCE_ATTRIBUTES.',
   },
-};
+} satisfies Record<string, GapDeclaration>;
+
+export interface GapDeclaration {
+  serious: boolean;
+  lacks?: Need[];
+  costs?: string;
+  fix: string;
+}
 
 export type GapName = keyof typeof GAPS;
-
-/** What is still lost where tool spans have their content, and only model calls lack it. */
-export const MESSAGE_COSTS = ['loop of replies', 'false_success', 'ungrounded_argument', 'user_repeats', 'empty_reply'];
 
 /** How to mend gaps in one instrumentation. For any other gap, the advice of `GAPS` holds. */
 export interface Advice extends Partial<Record<GapName, string>> {
@@ -61,7 +67,7 @@ export interface Advice extends Partial<Record<GapName, string>> {
 const CAPTURE = 'OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT';
 const SEND_LOGS = `${CAPTURE}=true, and send OTLP logs to agent-fsm as well as spans.`;
 
-export const ADVICE: Record<string, Advice> = {
+const ADVICE: Record<string, Advice> = {
   'OpenTelemetry for Python': {
     scope: /^opentelemetry\.(?:instrumentation\.openai_v2|util\.genai)/,
     logs: true,
@@ -101,6 +107,12 @@ export const ADVICE: Record<string, Advice> = {
     content: 'Set OTEL_LOG_TOOL_DETAILS=1 and OTEL_LOG_TOOL_CONTENT=1. These add the content of tool calls only.',
     conversation: 'Set OTEL_METRICS_INCLUDE_SESSION_ID=true.',
   },
+  'Anthropic SDK': {
+    content:
+      'Set ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content. A client with its own OpenTelemetry option ignores that, so set traces.content_mode (Python) or traces.contentMode (TypeScript) to content there.',
+    conversation:
+      'In Python, give the client open_telemetry={"conversation_id": ID, "traces": {"content_mode": "content"}}. In TypeScript, pass the request option { openTelemetry: { conversationId: ID } }.',
+  },
   'Gemini CLI': { content: 'Set GEMINI_TELEMETRY_TRACES_ENABLED=true and GEMINI_TELEMETRY_LOG_PROMPTS=true.' },
   'Spring AI': {
     content: 'Set spring.ai.tools.observations.include-content=true. It adds the content of tool calls only.',
@@ -121,3 +133,10 @@ const BY_SCOPE = Object.entries(ADVICE).filter(([, { scope }]) => scope);
 /** The name under which to look for advice. */
 export const instrumentationOf = (dialect: string, scope: string): string =>
   BY_SCOPE.find(([, advice]) => advice.scope!.test(scope))?.[0] ?? dialect;
+
+export const adviceOf = (instrumentations: readonly string[]): Advice[] =>
+  instrumentations.flatMap((name) => (Object.hasOwn(ADVICE, name) ? ADVICE[name]! : []));
+
+/** How to mend a gap in these instrumentations. */
+export const adviceFor = (gap: GapName, instrumentations: readonly string[]): string =>
+  [...new Set(adviceOf(instrumentations).flatMap((each) => each[gap] ?? []))].join(' ') || GAPS[gap].fix;

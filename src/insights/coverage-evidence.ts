@@ -1,6 +1,8 @@
 import type { Run } from '../engine/runs/run.js';
 import { frequencies } from '../ml/collections.js';
-import { isOurs, type Span } from '../otlp/span.js';
+import type { Span } from '../otlp/span.js';
+import { cutLength, longestContent } from '../steps/cuts.js';
+import { isCrowded } from '../steps/facts/crowded.js';
 import { hasContent, makesSteps } from '../steps/record.js';
 import { nameOf } from '../steps/values.js';
 
@@ -14,6 +16,9 @@ const NO_COUNTS = {
   modelCalls: 0,
   modelCallsWithContent: 0,
   modelCallsWithTokens: 0,
+  /** Those that ask for no tool, and so may end a turn. */
+  replies: 0,
+  repliesWithFinish: 0,
   toolCalls: 0,
   toolCallsWithContent: 0,
 };
@@ -38,7 +43,7 @@ export interface Evidence {
 
 export function addCounts(all: readonly Counts[]): Counts {
   const total = { ...NO_COUNTS };
-  for (const counts of all) for (const name of Object.keys(total) as (keyof Counts)[]) total[name] += counts[name];
+  for (const counts of all) for (const name of Object.keys(total) as (keyof Counts)[]) total[name] += counts[name] ?? 0;
   return total;
 }
 
@@ -55,6 +60,9 @@ export function countsOf(run: Run): Counts {
       counts.modelCalls++;
       if (hasContent(record) || record.prompt || record.results) counts.modelCallsWithContent++;
       if (record.inputTokens || record.outputTokens) counts.modelCallsWithTokens++;
+      if (record.actions[0]?.kind !== 'reply') continue;
+      counts.replies++;
+      if (record.cutOff !== undefined) counts.repliesWithFinish++;
     }
   }
   return counts;
@@ -66,41 +74,21 @@ export interface CallSample {
   /** The length of its longest content, in characters and in bytes. */
   length: number;
   bytes: number;
-  /** That content stops short: it is JSON with no end, or has a round length. */
-  abrupt: boolean;
+  /** The length at which it stops short. */
+  cutAt: number | undefined;
   full: boolean;
 }
 
-const CONTENT_KEY = /messages?|content|arg(?:ument)?s|result|input|output|prompt|completion|request|response/i;
-const SHORTEST_LIMIT = 100;
-const DEFAULT_ATTRIBUTE_COUNT_LIMIT = 128;
-
-const isRound = (size: number): boolean => size % 1024 === 0 || size % 1000 === 0;
-
 export function sampleOf(span: Span, instrumentation: string): CallSample {
-  let longest = '';
-  for (const { attributes } of [span, ...span.events.slice(-8)]) {
-    attributes.keys.slice(-256).forEach((key) => {
-      const value = CONTENT_KEY.test(key) && attributes.get(key);
-      if (typeof value === 'string' && value.length > longest.length) longest = value;
-    });
-  }
+  const longest = longestContent(span);
   const [{ length }, bytes] = [longest, Buffer.byteLength(longest)];
-  const unclosed = /^(?:\[\s*)?\{\s*"/.test(longest) && !'}]'.includes(longest.trimEnd().at(-1)!);
-  return {
-    instrumentation,
-    length,
-    bytes,
-    abrupt: length >= SHORTEST_LIMIT && (unclosed || isRound(length) || isRound(bytes)),
-    full: span.attributes.keys.filter((key) => !isOurs(key)).length === DEFAULT_ATTRIBUTE_COUNT_LIMIT,
-  };
+  return { instrumentation, length, bytes, cutAt: cutLength(longest), full: isCrowded(span) };
 }
 
 /** A limit lets nothing longer through, which tells it from a tool that shortens its own output. */
 export function cutsIn(samples: readonly CallSample[]): Tally<number> {
   const longest = samples.reduce((most, { length }) => Math.max(most, length), 0);
-  const cut = samples.filter(({ abrupt, bytes }) => abrupt && bytes >= longest);
-  return [...frequencies(cut.map(({ length, bytes }) => (isRound(bytes) ? bytes : length)))];
+  return [...frequencies(samples.flatMap(({ cutAt, bytes }) => (cutAt && bytes >= longest ? cutAt : [])))];
 }
 
 export type CallKind = 'model' | 'tool';

@@ -1,7 +1,9 @@
 import type { Config } from '../config/schema.js';
 import { groupBy } from '../ml/collections.js';
 import { sum } from '../ml/data.js';
-import { ADVICE, GAPS, type GapName, MESSAGE_COSTS } from './coverage-advice.js';
+import { DETECTORS } from '../signals/detect.js';
+import type { Need } from '../signals/finding.js';
+import { adviceFor, adviceOf, GAPS, type GapDeclaration, type GapName } from './coverage-advice.js';
 import { addCounts, type Counts, type Evidence, type Tally } from './coverage-evidence.js';
 
 export interface Gap {
@@ -21,14 +23,8 @@ export interface ServiceCoverage {
   gaps: Gap[];
 }
 
-/** How much evidence it takes to name a gap. */
-export interface Enough {
-  spans: number;
-  runs: number;
-  cuts: number;
-}
-
-const ENOUGH: Enough = { spans: 20, runs: 10, cuts: 3 };
+/** It takes two values that stop at one length to show a limit. Any other gap shows in one span. */
+const CUTS = 2;
 
 /** Something counts as missing while less than this share has it. */
 const RARE = 0.1;
@@ -39,22 +35,29 @@ const merged = <Value>(tallies: Tally<Value>[]): Tally<Value> =>
     .map(([value, pairs]): [Value, number] => [value, sum(pairs.map(([, count]) => count))])
     .sort((a, b) => b[1] - a[1]);
 
-function judge(service: string, parts: Evidence[], config: Config, enough: Enough): ServiceCoverage {
+const needing = (lacks: readonly Need[]): string[] =>
+  DETECTORS.flatMap(({ name, needs }) => (needs.some((need) => lacks.includes(need)) ? name : []));
+
+/** The findings that a gap keeps from judging some runs, and whatever else it costs. */
+export function costsOf(gap: GapName): string[] {
+  const { lacks = [], costs }: GapDeclaration = GAPS[gap];
+  return needing(lacks).concat(costs ?? []);
+}
+
+function judge(service: string, parts: Evidence[], config: Config): ServiceCoverage {
   const counts = addCounts(parts.map((part) => part.counts));
   const instrumentations = merged(parts.map((part) => part.instrumentations)).map(([name]) => name);
-  const advice = instrumentations.flatMap((name) => (Object.hasOwn(ADVICE, name) ? ADVICE[name]! : []));
   const gaps: Gap[] = [];
   const add = (gap: GapName, what: string, own?: Partial<Gap>): void => {
-    const fix = [...new Set(advice.flatMap((each) => each[gap] ?? []))].join(' ') || GAPS[gap].fix;
-    gaps.push({ gap, what, costs: GAPS[gap].costs, fix, ...own });
+    gaps.push({ gap, what, costs: costsOf(gap), fix: adviceFor(gap, instrumentations), ...own });
   };
-  const lacks = (have: number, all: number): boolean => all >= enough.spans && have < RARE * all;
+  const lacks = (have: number, all: number): boolean => have < RARE * all;
   const calls = counts.modelCalls + counts.toolCalls;
 
   for (const kind of ['model', 'tool'] as const) {
     const keys = merged(parts.map(({ unknown }) => unknown[kind]));
     // Beside calls that we do read, such spans are most likely their wrappers or copies.
-    if (counts[`${kind}Calls`] > 0 || sum(keys.map(([, count]) => count)) < enough.spans || gaps.length > 0) continue;
+    if (counts[`${kind}Calls`] > 0 || keys.length === 0 || gaps.length > 0) continue;
     add('dialect', `Spans with the attribute ${keys[0]![0]} look like ${kind} calls, but no dialect knows them.`);
   }
 
@@ -62,19 +65,19 @@ function judge(service: string, parts: Evidence[], config: Config, enough: Enoug
   const noMessages = counts.modelCallsWithContent < RARE * counts.modelCalls;
   const noContent = lacks(counts.modelCallsWithContent + counts.toolCallsWithContent, calls);
   // Messages that were cut may be unreadable, and then look as if capture were off.
-  if (cuts >= enough.cuts) add('content_cut', `Content is cut at a length of ${length}.`);
+  if (cuts >= CUTS) add('content_cut', `Content is cut at a length of ${length}.`);
   else if (noContent || lacks(counts.modelCallsWithContent, counts.modelCalls)) {
-    const logs = (noMessages && advice.some((each) => each.logs)) || undefined;
+    const logs = (noMessages && adviceOf(instrumentations).some((each) => each.logs)) || undefined;
     const cause = logs
       ? 'It is probably in log records that do not reach us, or capture is off.'
       : 'Capture seems off.';
     const what = `${noContent ? 'Calls have' : 'Model calls have'} no content. ${cause}`;
-    add('content', what, { logs, ...(!noContent && { costs: MESSAGE_COSTS }) });
+    add('content', what, { logs, ...(!noContent && { costs: needing(['messages']) }) });
   }
-  if (sum(parts.map(({ full }) => full)) >= enough.cuts)
+  if (sum(parts.map(({ full }) => full)) >= CUTS)
     add('attributes_dropped', 'Spans stop at 128 attributes, which is where an SDK drops the rest.');
 
-  if (config.runs.by !== 'trace' && counts.conversations === 0 && counts.loneTraces >= enough.runs) {
+  if (config.runs.by !== 'trace' && counts.conversations === 0 && counts.loneTraces > 0) {
     const { attribute } = config.runs;
     const own = attribute ? { fix: `Set ${attribute}, which "runs.attribute" names, on the agent's span.` } : {};
     add(
@@ -83,21 +86,25 @@ function judge(service: string, parts: Evidence[], config: Config, enough: Enoug
       own,
     );
   }
+  if (lacks(counts.repliesWithFinish, counts.replies)) add('finish_reason', 'Model calls have no finish reason.');
   if (lacks(counts.modelCallsWithTokens, counts.modelCalls)) add('tokens', 'Model calls have no token counts.');
-  else if (counts.modelCalls === 0 && counts.toolCalls >= enough.spans)
-    add('tokens', 'There are no model calls, and so no token counts.', { fix: "Instrument the model's client too." });
-  if (calls >= enough.spans && counts.versioned === 0) add('version', 'The resource has no service.version.');
+  else if (counts.modelCalls === 0 && counts.toolCalls > 0)
+    add('tokens', 'There are no model calls, and so no token counts.', {
+      costs: [...needing(['model_calls']), 'cost'],
+      fix: "Instrument the model's client too.",
+    });
+  if (calls > 0 && counts.versioned === 0) add('version', 'The resource has no service.version.');
   return { service, instrumentations, sampled: counts, gaps };
 }
 
 /** What is recognised and what is missing for each service, in order of name. */
-export const coverageOf = (evidence: readonly Evidence[], config: Config, enough = ENOUGH): ServiceCoverage[] =>
+export const coverageOf = (evidence: readonly Evidence[], config: Config): ServiceCoverage[] =>
   [...groupBy(evidence, ({ service }) => service)]
-    .map(([service, parts]) => judge(service, parts, config, enough))
+    .map(([service, parts]) => judge(service, parts, config))
     .sort((a, b) => (a.service < b.service ? -1 : 1));
 
 export const describeGap = ({ what, costs, fix }: Gap): string[] => [
   what,
-  `This costs: ${costs.join('; ')}.`,
+  `This costs: ${costs.join(', ')}.`,
   `To mend it: ${fix}`,
 ];

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { feedbackIn, fingerprintSchema, NO_TRIAGE, problemKey, type Triage } from '../archive/registry-triage.js';
 import type { FoundInRun } from '../engine/runs/summary.js';
 import { finish, type Work } from '../otlp/work.js';
+import { DETECTORS } from '../signals/detect.js';
+import { CheckCounts, checkSchema } from './checks.js';
 import { type Filter, visiting, within } from './filter.js';
 import type { IndexedRun, RunList } from './run-index.js';
 import { trendAmong, trendSchema } from './trend.js';
@@ -12,6 +14,8 @@ const MAX_PROBLEMS = 1000;
 
 /** The runs that share a fingerprint. */
 const problemSchema = fingerprintSchema.extend({
+  title: z.string().optional().describe('What its finding means, in a few words.'),
+  advice: z.string().optional().describe('What to look at or change.'),
   runs: z.int(),
   share: z.number().describe('Of all the runs of its service and environment.'),
   ...trendSchema.partial().shape,
@@ -40,6 +44,9 @@ export const problemListSchema = z.object({
   problems: z
     .array(problemSchema)
     .describe('Worst first: by runs, then by known failures, then by tokens. Suspect runs come last.'),
+  checks: z
+    .array(checkSchema)
+    .describe('What was looked at. Each run counts once for each finding, and for each rule that applies to it.'),
   omitted: z.int().optional().describe('How many more there are, beyond the cap.'),
   runs: z.int(),
   runsWithProblems: z.int(),
@@ -134,6 +141,7 @@ const obtain = <Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value)
 export function* listingProblems({ runs, outcomeOf }: RunList, filter: Filter, triage: Triage): Work<ProblemList> {
   const services = new Map<string, Map<string | undefined, Deployment>>();
   const totals = { runs: 0, runsWithProblems: 0, runsWithoutSummary: 0 };
+  const checks = new CheckCounts();
   const isWanted = within(filter);
   let own: Deployment;
   let last: IndexedRun | undefined;
@@ -156,6 +164,7 @@ export function* listingProblems({ runs, outcomeOf }: RunList, filter: Filter, t
       shows = true;
     }
     if (!wanted) return;
+    checks.add(run);
     own.runs++;
     totals.runs++;
     if (shows) totals.runsWithProblems++;
@@ -173,8 +182,9 @@ export function* listingProblems({ runs, outcomeOf }: RunList, filter: Filter, t
       const latest = latestOf(showings);
       const [{ service, environment }, { agent, name: finding, rule, tool, release }] = [first.run, first.found];
       const fingerprint = { service, environment, agent, finding, rule, tool };
+      const { title, advice } = DETECTORS.find(({ name }) => name === finding) ?? {};
       all.push({
-        ...{ ...fingerprint, runs: showings.length, share: showings.length / own.runs },
+        ...{ ...fingerprint, title, advice, runs: showings.length, share: showings.length / own.runs },
         ...trendOf(showings.map(({ run }) => run.start)),
         ...(yield* tally(showings, outcomeOf, feedbackOf)),
         ...{ firstSeen: timeOf(first), lastSeen: timeOf(latest[0]!), firstRelease: release },
@@ -187,6 +197,7 @@ export function* listingProblems({ runs, outcomeOf }: RunList, filter: Filter, t
   }
   return {
     problems: all.sort(worstFirst).slice(0, MAX_PROBLEMS),
+    checks: checks.list().filter(({ finding }) => finding === (filter.finding ?? finding)),
     omitted: all.length > MAX_PROBLEMS ? all.length - MAX_PROBLEMS : undefined,
     ...totals,
     runsWithoutSummary: totals.runsWithoutSummary || undefined,

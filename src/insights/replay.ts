@@ -9,12 +9,10 @@ export function replayRun(packed: PackedRun, models: Models | undefined, config:
   const run = new Run(packed.key, models, config);
   run.lastSeen = now;
   for (const record of unpackRun(packed)) if (!run.find(record)) run.add(record);
+  run.close();
   return run;
 }
 
 /** Scores a run from a file, for its summary. Nothing, if it has no step. */
-export function replayEntry(packed: PackedRun, models: Models | undefined, config: Config): RunEntry | undefined {
-  const run = replayRun(packed, models, config, packed.at);
-  run.closed = true;
-  return entryOfRun(run);
-}
+export const replayEntry = (packed: PackedRun, models: Models | undefined, config: Config): RunEntry | undefined =>
+  entryOfRun(replayRun(packed, models, config, packed.at));

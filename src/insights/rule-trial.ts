@@ -2,9 +2,9 @@ import type { PackedRun } from '../archive/packed-run.js';
 import { entryOfRun } from '../archive/run-entry.js';
 import { configFor } from '../config/agents.js';
 import { ruleNames } from '../config/rule-names.js';
-import { everyRule } from '../config/rules.js';
 import type { Config } from '../config/schema.js';
 import type { Action } from '../steps/record.js';
+import { type Check, CheckCounts } from './checks.js';
 import { replayRun } from './replay.js';
 import { unknownNames } from './unknown-names.js';
 
@@ -26,6 +26,8 @@ export interface Trial {
   /** The runs that break any rule. */
   flagged: number;
   rules: RuleResult[];
+  /** For each service and rule: the runs that it judged, and those that it could not. */
+  checks: Check[];
   warnings: string[];
 }
 
@@ -36,13 +38,13 @@ export async function tryRules(runs: AsyncIterable<PackedRun>, config: Config): 
   );
   const totals = { runs: 0, flagged: 0 };
   const seen = new Map<string, Map<string, Action>>();
-  let unpriced = 0;
+  const counts = new CheckCounts();
   for await (const packed of runs) {
     const run = replayRun(packed, undefined, config, packed.at);
     const entry = entryOfRun(run);
     if (!entry) continue;
     const { service, environment, id } = run.name;
-    const { agents, findings, cost } = entry.summary!;
+    const { agents, findings } = entry.summary!;
     const actions = seen.get(service) ?? new Map<string, Action>();
     seen.set(service, actions);
     for (const action of run.records.flatMap((record) => record.actions))
@@ -51,7 +53,7 @@ export async function tryRules(runs: AsyncIterable<PackedRun>, config: Config): 
     const applying = owners.flatMap((agent) => ruleNames(configFor(config, { service, environment, agent })));
     totals.runs++;
     if (findings.some(({ rule }) => rule !== undefined)) totals.flagged++;
-    if (cost === undefined) unpriced++;
+    counts.add({ service, summary: entry.summary });
     for (const result of rules) {
       const found = findings.find(({ rule }) => rule === result.rule);
       if (found || applying.includes(result.rule)) result.runs++;
@@ -68,7 +70,5 @@ export async function tryRules(runs: AsyncIterable<PackedRun>, config: Config): 
   }
   const known = Array.from(seen, ([service, actions]) => ({ service, actions: [...actions.values()] }));
   const warnings = unknownNames(config, known, 'the files');
-  if (unpriced > 0 && everyRule(config).some(({ max_cost }) => max_cost))
-    warnings.push(`max_cost counts only calls with a known price, and some have none in ${unpriced} of the runs`);
-  return { ...totals, rules, warnings };
+  return { ...totals, rules, checks: counts.list().filter(({ rule }) => rule !== undefined), warnings };
 }

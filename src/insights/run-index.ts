@@ -1,6 +1,7 @@
 import { outcomeFor } from '../archive/packed-run.js';
 import type { RunEntry } from '../archive/run-entry.js';
 import type { Outcome } from '../config/outcome.js';
+import { sharedChecks } from '../engine/runs/checks.js';
 import type { Labels } from '../files/labels.js';
 import { parseRunKey, type RunName } from '../runlog/run-key.js';
 import { bounded } from '../steps/fingerprint.js';
@@ -32,6 +33,7 @@ function shareNames(run: IndexedRun): void {
   const { ids, summary } = run;
   run.service = bounded(run.service);
   if (summary?.release) Object.assign(summary, { release: bounded(summary.release) });
+  if (summary?.checks) summary.checks = sharedChecks(summary.checks);
   const { symbols = [], turns = [] } = summary?.path ?? {};
   for (const [i, symbol] of symbols.entries()) symbols[i] = bounded(symbol);
   for (const turn of turns) turn[1] = ids[ids.indexOf(turn[1])] ?? turn[1];

@@ -1,5 +1,6 @@
 import type { AgentModel, Models } from '../model/models.js';
 import type { Precedence } from '../signals/norms.js';
+import { isHandOff } from '../steps/effects.js';
 import { spoken } from '../steps/symbols.js';
 
 /** Two of these and a number fit in a rule's name. */
@@ -15,7 +16,10 @@ const quoted = (text: string): string =>
 const isLiteral = (symbol: string): boolean => symbol !== '' && !symbol.includes('*') && symbol === symbol.trim();
 
 const precedencesOf = ({ main }: AgentModel): Precedence[] =>
-  (main?.norms?.precedences ?? []).filter(({ step, requires }) => isLiteral(step) && isLiteral(requires));
+  (main?.norms?.precedences ?? []).filter(
+    ({ step, requires }) =>
+      isLiteral(step) && isLiteral(requires) && !isHandOff({ kind: 'tool', tool: spoken(requires) }),
+  );
 
 const slug = (symbol: string): string =>
   spoken(symbol)

@@ -41,7 +41,10 @@ export interface Breach extends Evidence, Pick<Told, 'quiet'> {
 }
 
 /** A rule's name cannot be that of a finding. */
-const keyOf = ({ name, rule }: Pick<Told, 'name' | 'rule'>): string => (rule === undefined ? name : `rule ${rule}`);
+export const keyOf = ({ name, rule }: Pick<Told, 'name' | 'rule'>): string =>
+  rule === undefined ? name : `rule ${rule}`;
+
+export const ruleIn = (key: string): string | undefined => (key.startsWith('rule ') ? key.slice(5) : undefined);
 
 /** The config under which only what a model's budget answers for can raise the alarm. The gate tests a model under it. */
 export const budgetedOnly = (config: Config): Config => ({
@@ -94,9 +97,9 @@ export class AlarmPolicy {
   enforce(breaches: readonly Breach[], steps: readonly Step[], { muted, mutes, now }: Circumstances): void {
     const shown = new Map<string, Breach>();
     for (const breach of breaches) {
-      const until = this.toldUntil?.get(keyOf({ name: 'rule', rule: breach.rule }));
-      if (until === undefined || (!breach.once && (breach.step.source.start > until || steps.includes(breach.step))))
-        shown.set(breach.rule, breach);
+      const { rule, step, once } = breach;
+      if (this.isNew(keyOf({ name: 'rule', rule }), step, once) || (!once && steps.includes(step)))
+        shown.set(rule, breach);
     }
     for (const { rule, tool, reason, step, alarms, quiet } of [...shown.values()].sort(
       (a, b) => +b.alarms - +a.alarms,
@@ -114,6 +117,12 @@ export class AlarmPolicy {
       if (alarms && !this.reason && !muted && !mutes?.(told)) this.pending ??= reason;
       this.showing.push(told);
     }
+  }
+
+  /** Whether no span has told of a finding or a rule at this step or a later one, or with `once` at any. */
+  isNew(key: string, step: Step, once = false): boolean {
+    const until = this.toldUntil?.get(key);
+    return until === undefined || (!once && step.source.start > until);
   }
 
   /** Drops what was noted for a span that is not written. The next span finds it again. */
@@ -180,8 +189,7 @@ export class AlarmPolicy {
     const partial = circumstances.fragment && (training?.conversations ?? true);
     for (const finding of findings) {
       const { detector, step, count } = finding;
-      const fresh = step.source.start > (this.toldUntil?.get(detector.name) ?? -1);
-      if ((!fresh && step.index !== index) || (detector.absence && partial)) continue;
+      if ((!this.isNew(detector.name, step) && step.index !== index) || (detector.absence && partial)) continue;
       const explained = { ...finding, ...detector.explain(state, step, count) };
       explained.reason += predictor?.howUsual(explained) ?? '';
       const alarms = raisesAlarm(explained, state.context.config, predictor);

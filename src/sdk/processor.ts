@@ -58,7 +58,10 @@ export class AgentFsmSpanProcessor {
         if (entry.annotations.alarm_raised) this.alarmed.push(run);
         this.coverage.scored(entry, run);
       },
-      closed: (run) => this.coverage.closed(run),
+      closed: (run, news) => {
+        if (news?.annotations.alarm_raised) this.alarmed.push(run);
+        this.coverage.closed(run);
+      },
       failed: (error) => this.report(error),
     });
     this.lineage = new Lineage(this.engine.recorder);
@@ -128,6 +131,7 @@ export class AgentFsmSpanProcessor {
   async shutdown(): Promise<void> {
     this.stopFollowing?.();
     this.engine.expire(Number.POSITIVE_INFINITY);
+    this.guarded(() => this.tellAlarms());
     this.tellGaps(Date.now());
   }
 
@@ -136,12 +140,16 @@ export class AgentFsmSpanProcessor {
     const now = Date.now();
     const additions = this.engine.process([this.inherit(span)], now);
     if (now - this.reviewed >= REVIEW_MS) this.tellGaps(now);
-    if (!additions.spans[0]) return;
-    for (const key of Object.keys(span.attributes)) if (isOurs(key)) delete span.attributes[key];
+    if (additions.spans[0])
+      for (const key of Object.keys(span.attributes)) if (isOurs(key)) delete span.attributes[key];
     forEachAddition(additions, 0, ({ key, type }, value) => {
       const whole = this.options.keepDoubles && type === 'double' && Number.isInteger(value);
       write(span, key, whole ? Math.abs(Number(value) - 1e-9) : value);
     });
+    if (this.alarmed.length > 0) this.tellAlarms();
+  }
+
+  private tellAlarms(): void {
     for (const status of this.alarmed.splice(0).map(statusOf)) {
       if (status) Promise.resolve(this.options.onAlarm?.(status)).catch((error) => this.report(error));
     }

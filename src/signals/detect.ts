@@ -1,7 +1,8 @@
 import type { Config } from '../config/schema.js';
 import type { Step } from '../steps/timeline.js';
-import { before, type Detector, type Finding } from './finding.js';
+import { before, type Detection, type Detector, type Finding, NO } from './finding.js';
 import { SIGNALS } from './index.js';
+import { REASONS, type Reason } from './reasons.js';
 import { isReply } from './sameness.js';
 import type { Signal } from './signal.js';
 import type { SignalState } from './state.js';
@@ -46,11 +47,17 @@ export function detectAt(state: SignalState, step: Step): void {
   const ended = endedBefore(state, step);
   for (const { atTurnEnd, detect, slot } of state.context.detectors ?? []) {
     const subject = atTurnEnd ? ended : step;
-    const count = subject ? detect(state, subject, subject.index) : 0;
-    if (count === 0) continue;
-    state.values[slot.step] = subject!.index + 1;
-    state.values[slot.count] = count;
+    const answer = subject ? detect(state, subject, subject.index) : NO;
+    if (answer === NO) continue;
+    if (typeof answer === 'string') state.values[slot.reason] ||= REASONS.indexOf(answer) + 1;
+    else state.values.set([subject!.index + 1, answer], slot.step);
   }
+}
+
+/** What a finding says because the latest step is the last of its turn. */
+function atEnd(state: SignalState, { atTurnEnd, detect, detectAtEnd }: Detector): Detection {
+  const last = state.steps[state.count - 1];
+  return (last && (atTurnEnd ? detect : detectAtEnd)?.(state, last, last.index)) ?? NO;
 }
 
 /** The latest showing of each finding so far. With `turnEnded`, the latest step is known to be the last of its turn. */
@@ -58,12 +65,18 @@ export function findingsOf(state: SignalState, turnEnded = false): Finding[] {
   const findings: Finding[] = [];
   const { values, steps } = state;
   for (const detector of state.context.detectors ?? []) {
-    const last = turnEnded ? steps[state.count - 1] : undefined;
-    const count =
-      (last && (detector.atTurnEnd ? detector.detect : detector.detectAtEnd)?.(state, last, last.index)) ?? 0;
+    const answer = turnEnded ? atEnd(state, detector) : NO;
     const step = values[detector.slot.step]!;
-    if (count > 0) findings.push({ detector, step: last!, count });
+    if (typeof answer === 'number' && answer > 0)
+      findings.push({ detector, step: steps[state.count - 1]!, count: answer });
     else if (step > 0) findings.push({ detector, step: steps[step - 1]!, count: values[detector.slot.count]! });
   }
   return findings;
+}
+
+/** Why a finding could not judge some part of a run that ends here. Nothing, if it has judged all of it. */
+export function whyUnjudged(state: SignalState, detector: Detector): Reason | undefined {
+  if (detector.needs.includes('model_calls') && state.steps[state.count - 1]?.modelCalls === 0) return 'no_model_calls';
+  const answer = REASONS[state.values[detector.slot.reason]! - 1] ?? atEnd(state, detector);
+  return typeof answer === 'string' ? answer : undefined;
 }

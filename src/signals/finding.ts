@@ -1,4 +1,5 @@
 import type { Step } from '../steps/timeline.js';
+import type { Reason } from './reasons.js';
 import type { Signal } from './signal.js';
 import { type SignalState, slots } from './state.js';
 
@@ -11,6 +12,13 @@ export interface Evidence {
   since?: number;
 }
 
+/** A finding's answer: yes, as how many times the run has done it; `NO`; or the reason why it cannot tell. */
+export type Detection = number | Reason;
+export const NO = 0;
+
+/** What a finding is judged from. Coverage names the findings that each gap in the spans costs by these. */
+export type Need = 'arguments' | 'results' | 'messages' | 'model_calls' | 'finish_reason' | 'tokens' | 'past_runs';
+
 /** A named fault that an engineer can confirm in the trace. To add one, write a file in `findings` and list it. */
 export interface FindingDeclaration<Name extends string = string> {
   name: Name;
@@ -18,6 +26,10 @@ export interface FindingDeclaration<Name extends string = string> {
   /** The tag of its `found.NAME` attribute, and what that means. */
   tag: number;
   about: string;
+  /** For people: a few words that head its problems, and what to look at or change. */
+  title: string;
+  advice: string;
+  needs: readonly Need[];
   /** Whether it is rare enough in good runs to raise the alarm where no labels say otherwise. */
   alarms: boolean;
   /** It rests on something being absent, which a part of a conversation cannot show. */
@@ -26,16 +38,16 @@ export interface FindingDeclaration<Name extends string = string> {
   atTurnEnd?: true;
   /** With this, the check asks it about a proposed call. It says what that call would do, after "because". */
   ifProposed?(finding: Finding & Evidence): string;
-  /** How many times the run has done it as of this step, or 0 if this step does not show it. */
-  detect(state: SignalState, step: Step, index: number): number;
+  /** Whether this step shows it. A step that gives it nothing to judge does not. */
+  detect(state: SignalState, step: Step, index: number): Detection;
   /** The same, for what shows only because the turn has ended at this step. */
-  detectAtEnd?(state: SignalState, step: Step, index: number): number;
+  detectAtEnd?(state: SignalState, step: Step, index: number): Detection;
   /** Asked only about a step at which it was detected. */
   explain(state: SignalState, step: Step, count: number): Evidence;
 }
 
-/** Its slots hold the latest step that showed it, counted from 1, and the count there. */
-export type Detector = FindingDeclaration & { slot: Record<'step' | 'count', number> };
+/** Its slots hold the latest step that showed it, the count there, and the first reason why it could not tell. Steps and reasons count from 1. */
+export type Detector = FindingDeclaration & { slot: Record<'step' | 'count' | 'reason', number> };
 
 /** The latest step at which a run has shown a finding. */
 export interface Finding {
@@ -51,13 +63,16 @@ type Attribute<Name extends string> = {
 export function defineFinding<const Name extends string>(finding: FindingDeclaration<Name>): Signal<Attribute<Name>> {
   const { name, revision, tag, about } = finding;
   const attributes = { [`found.${name}`]: { tag, type: 'bool', when: 'only ever true', about } } as Attribute<Name>;
-  return { name, revision, attributes, detector: { ...finding, slot: slots('step', 'count') } };
+  return { name, revision, attributes, detector: { ...finding, slot: slots('step', 'count', 'reason') } };
 }
 
 /** The steps before one, the latest first, as far back as findings look. That keeps the work for a step constant. */
 export function* before({ steps }: SignalState, index: number, most = 200): Generator<Step> {
   for (let i = index - 1; i >= Math.max(0, index - most); i--) if (!steps[i]!.passive) yield steps[i]!;
 }
+
+/** A finding that must look at a whole run looks no further back than this. */
+export const LONGEST_SEARCH = 2000;
 
 /** Whether a step is known to have worked. */
 export const succeeded = ({ failed, executed, result }: Step): boolean => !failed && (executed || result !== undefined);

@@ -3,12 +3,12 @@ import type { Config } from '../config/schema.js';
 import { isHandOff, isWrite, isWritingCommand } from '../steps/effects.js';
 import { likeness } from '../steps/fingerprint.js';
 import type { Step } from '../steps/timeline.js';
-import { awaited, isExempt, isReply, repeatShare, sameCall, sameOutcome, Turn } from './sameness.js';
+import { alike, awaited, isExempt, isReply, repeatShare, sameCall, sameOutcome, Turn } from './sameness.js';
 
 const LONGEST_CYCLE = 10;
 /** Repeats are counted no further, and steps searched no further back, which bounds the work for one step. */
 export const MOST_REPEATS = 50;
-const LOOK_BACK = 50;
+export const LOOK_BACK = 50;
 /** The share of their words that two wordings of a call have in common. */
 const REWORDED = 0.3;
 /** Where prompts were not captured, a reply this short may be a verdict on each item of a batch. */
@@ -90,6 +90,7 @@ function reworded(turn: Turn, from: number, wanted: number, config: Config): Loo
     if (step?.action.symbol !== symbol || !step.action.content || !sameOutcome(step, last)) break;
     const related = step.action.target === target || (fruitless && step.action.ids === ids);
     if (!related || likeness(step.action.content, earliest.action.content!).cosine < REWORDED) break;
+    if (!alike(step.action, earliest.action, REWORDED)) break;
     const share = repeatShare(step, earliest);
     if (share > 0) [earliest, repeats] = [step, repeats + share];
   }

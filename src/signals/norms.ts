@@ -9,6 +9,8 @@ export const normsSchema = z.object({
   /** In tokens: the largest input that nine in ten runs stay under, and the one beyond which it is a finding. */
   input: z.object({ usual: z.number(), limit: z.number() }).optional(),
   precedences: z.array(precedenceSchema),
+  /** Each write of past runs, with the steps that came before it every time, but too few times to be a precedence. */
+  writes: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
 });
 
 export type Norms = z.infer<typeof normsSchema>;
@@ -17,12 +19,5 @@ export type Precedence = z.infer<typeof precedenceSchema>;
 /** The input of the model call behind a step. */
 export const inputOf = ({ source, inputTokens }: Step): number => source.inputTokens ?? inputTokens;
 
-/** A run this long is taken to have done anything, which bounds the work for one step. */
-const LONGEST_SEARCH = 2000;
-
-/** Whether a step with this symbol came before this one and is not known to have failed. */
-export function hasDone(steps: readonly Step[], { index }: Step, symbol: string): boolean {
-  for (let i = 0; i < index; i++)
-    if (i === LONGEST_SEARCH || (steps[i]!.action.symbol === symbol && !steps[i]!.failed)) return true;
-  return false;
-}
+/** An input of up to this many tokens is never a finding. */
+export const SMALL_INPUT = 8000;

@@ -1,8 +1,8 @@
 import type { Config } from '../config/schema.js';
 import { frequencies, groupBy } from '../ml/collections.js';
-import { isWrite } from '../steps/effects.js';
+import { isHandOff, isWrite } from '../steps/effects.js';
 import type { Step } from '../steps/timeline.js';
-import { inputOf, type Norms } from './norms.js';
+import { inputOf, type Norms, SMALL_INPUT } from './norms.js';
 import { isReply } from './sameness.js';
 
 /** What one run adds to its agent's norms. */
@@ -17,9 +17,8 @@ const MIN_RUNS = 30;
 const NEARLY_ALL = 0.97;
 const MOST_SYMBOLS = 100;
 const MOST_PRECEDENCES = 200;
-/** An input is a finding at this many times what runs reach, and never below this many tokens. */
+/** An input is a finding at this many times what runs reach. */
 const FAR_BEYOND = 2.5;
-const SMALL_INPUT = 8000;
 
 export function profileOf(steps: readonly Step[], config: Config): Profile {
   const [done, writes] = [new Set<string>(), new Map<string, string[]>()];
@@ -29,7 +28,8 @@ export function profileOf(steps: readonly Step[], config: Config): Profile {
     largestInput = Math.max(largestInput, inputOf(step));
     if (isReply(step) || done.size + writes.size > MOST_SYMBOLS) continue;
     if (!writes.has(symbol) && isWrite(step.action, config)) writes.set(symbol, [...done]);
-    if (!step.failed) done.add(symbol);
+    // A hand-off only routes the work, and another way to the same agent is no fault.
+    if (!step.failed && !isHandOff(step.action)) done.add(symbol);
   }
   return { largestInput, writes: [...writes] };
 }
@@ -60,10 +60,14 @@ export function learnNorms(profiles: readonly Profile[]): Norms {
       runs: writes.length,
     })),
   );
+  const usual = precedences.filter(({ kept, runs }) => kept >= NEARLY_ALL * runs);
+  const unsure = (write: string): string[] =>
+    usual.flatMap(({ step, requires, runs }) => (step === write && runs < MIN_RUNS ? requires : []));
   return {
     input: inputNorm(profiles),
-    precedences: precedences
-      .filter(({ kept, runs }) => runs >= MIN_RUNS && kept >= NEARLY_ALL * runs)
+    writes: [...byWrite.keys()].slice(0, MOST_PRECEDENCES).map((write) => [write, unsure(write)]),
+    precedences: usual
+      .filter(({ runs }) => runs >= MIN_RUNS)
       .sort((a, b) => b.kept / b.runs - a.kept / a.runs || b.runs - a.runs)
       .slice(0, MOST_PRECEDENCES),
   };

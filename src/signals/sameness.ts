@@ -3,8 +3,9 @@ import type { Config } from '../config/schema.js';
 import { isHandOff } from '../steps/effects.js';
 import { likeness } from '../steps/fingerprint.js';
 import { CLOCK_SLACK, differ } from '../steps/overlap.js';
-import type { Answer } from '../steps/record.js';
+import type { Action, Answer } from '../steps/record.js';
 import type { Step } from '../steps/timeline.js';
+import { verbOf } from '../steps/verbs.js';
 
 /** The share of their words that two calls with the same target must have in common. */
 const NEARLY_THE_SAME = 0.8;
@@ -23,6 +24,17 @@ export const awaited = (step: Step): boolean =>
 export const isExempt = ({ action }: Step, { loops }: Config): boolean =>
   loops.exempt.some((name) => name === action.tool || name === action.symbol);
 
+/**
+ * Whether two calls are alike in what their words as a whole hide: what they search for, which argument has a value, and
+ * which request they are about. A fresh request id or time on a read is only noise.
+ */
+export function alike(a: Action, b: Action, share: number): boolean {
+  if (a.query && b.query && likeness(a.query, b.query).cosine < share) return false;
+  if (differ(a.stamp, b.stamp) && (a.effect === 'write' || verbOf(a.tool ?? '') || /request/i.test(a.tool ?? '')))
+    return false;
+  return !differ(a.keys, b.keys) || a.target !== b.target;
+}
+
 /** Without content, nothing shows that two calls are the same. */
 export function sameCall(first: Step, second: Step): boolean {
   const [a, b] = [first.action, second.action];
@@ -32,11 +44,11 @@ export function sameCall(first: Step, second: Step): boolean {
   if (isHandOff(a)) return !a.ids || !b.ids || a.ids === b.ids;
   if (a.kind === 'reply') {
     const [x, y] = [first.source, second.source];
-    if (x.modelError) return x.modelError.hash === y.modelError?.hash;
+    if (x.modelError) return !x.modelError.stopped && x.modelError.hash === y.modelError?.hash;
     return x.empty ? y.empty === true : a.content !== undefined && a.content.hash === b.content?.hash;
   }
   if (!a.content || !b.content || a.target !== b.target) return false;
-  return likeness(a.content, b.content).jaccard >= NEARLY_THE_SAME;
+  return likeness(a.content, b.content).jaccard >= NEARLY_THE_SAME && alike(a, b, NEARLY_THE_SAME);
 }
 
 const sameText = (a: Answer, b: Answer): boolean => a.hash === b.hash || (a.stable ?? a.hash) === (b.stable ?? b.hash);
@@ -98,7 +110,3 @@ export class Turn {
     return differ(step.user?.hash, this.prompt);
   }
 }
-
-/** Whether the history that a step's model call was given holds more of the model's replies than the run has seen. */
-export const missesHistory = ({ source, modelCalls }: Step): boolean =>
-  (source.earlierReplies ?? 0) >= modelCalls && source.kind === 'model';

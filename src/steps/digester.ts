@@ -1,16 +1,17 @@
 import type { Config } from '../config/schema.js';
 import type { Span, Value } from '../otlp/span.js';
+import { cutIn } from './cuts.js';
 import { matcherOf } from './effects.js';
 import { errorOf, isPause } from './failure.js';
 import { type Fingerprint, Fingerprinter } from './fingerprint.js';
-import { identifiersIn, looksCut } from './identifiers.js';
+import { identifiersIn } from './identifiers.js';
 import { withoutNoise } from './noise.js';
 import { causeIn, outcomeOf } from './outcome.js';
-import { argumentText, resultOf, targetText } from './payload.js';
+import { argumentText, particularsOf, resultOf, targetText } from './payload.js';
 import type { ToolReading } from './reading.js';
-import type { Answer } from './record.js';
+import type { Action, Answer } from './record.js';
 import { fields, flatText } from './values.js';
-import { deniedVerbs } from './verbs.js';
+import { deniedVerbs, doneAlready } from './verbs.js';
 
 /** What a tool span says of how its call went, apart from its result. */
 export interface ToolStatus {
@@ -50,6 +51,7 @@ export function statusOf(call: ToolReading, span: Span): ToolStatus | undefined 
 /** Reduces arguments and results to sizes and hashes. Each comes on two spans, often of one request, and is read once. */
 export class Digester extends Fingerprinter {
   private readonly results = new Map<string, Answer | undefined>();
+  private readonly names = new Map<string, number>();
   private readonly calls = new Map<string, Arguments>();
 
   constructor(private readonly config: Config) {
@@ -60,6 +62,7 @@ export class Digester extends Fingerprinter {
   clear(): void {
     if (this.results.size > 0) this.results.clear();
     if (this.calls.size > 0) this.calls.clear();
+    if (this.names.size > 0) this.names.clear();
   }
 
   ofArguments(args: Value): Arguments {
@@ -67,6 +70,16 @@ export class Digester extends Fingerprinter {
     const read = (): Arguments => ({ content: this.of(text), target: this.hash(aim), ids: this.idsIn(aim), aim });
     const known = cached(this.calls, text, read);
     return known.aim === aim ? known : read();
+  }
+
+  /** Only those that the arguments have, since an object with fewer keys packs smaller. */
+  particularsOf(args: Value, pattern: string | undefined): Pick<Action, 'keys' | 'stamp' | 'query'> {
+    const { keys, stamp, query = pattern } = particularsOf(args);
+    return {
+      ...(keys !== undefined && { keys: cached(this.names, keys, () => this.hash(keys)) }),
+      ...(stamp !== undefined && { stamp: this.hash(stamp) }),
+      ...(query && { query: { hash: this.hash(query), sketch: this.sketchOf(query) } }),
+    };
   }
 
   /** A tool's result, without its envelope. Nothing, if it was not captured. */
@@ -89,9 +102,11 @@ export class Digester extends Fingerprinter {
   ofAnswer(result: Value | undefined, command: boolean, given = result, stated = false): Answer {
     const text = flatText(result);
     const { size, hash, sketch, words } = this.of(text);
-    const { failed, cause } = outcomeOf(result, text, command);
+    const { failed, cause, document } = outcomeOf(result, text, command);
+    const cut = cutIn(text, given);
+    const already = failed || stated ? doneAlready(text) : undefined;
     const quiet = withoutNoise(text, failed || stated);
-    return {
+    const answer: Answer = {
       size,
       hash,
       sketch,
@@ -100,10 +115,11 @@ export class Digester extends Fingerprinter {
       callId: undefined,
       cause,
       stable: quiet === text ? undefined : this.hash(quiet),
-      ids: looksCut(text, given) ? undefined : this.idsIn(text),
+      ids: cut ? undefined : this.idsIn(text),
       denies: deniedVerbs(fields(result)),
       failsFor: this.config.failures.length > 0 ? this.failuresIn(given, text) : undefined,
     };
+    return cut || document || already ? { ...answer, cut, document, already } : answer;
   }
 
   idsIn(text: string): string | undefined {

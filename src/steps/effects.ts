@@ -30,7 +30,7 @@ export const isNamedBy = (pattern: string, { symbol, tool }: Action): boolean =>
 const HAND_OFF =
   /^(?:transfer(?:_?[bB]ack)?|hand_?[oO]ff)(?:_to_|To(?=[A-Z]))(?![aA]ccount$|[bB]ank|[cC]ard$|[sS]av|[wW]allet|[cC]hecking)/;
 
-export const isHandOff = ({ kind, tool }: Action): boolean =>
+export const isHandOff = ({ kind, tool }: Pick<Action, 'kind' | 'tool'>): boolean =>
   kind === 'handoff' || (tool !== undefined && HAND_OFF.test(tool));
 
 /** It passes the matter on to a person. */
@@ -53,10 +53,19 @@ const flushes = hasVerb(/^(?:push|commit|deploy|restart|reboot|save|write|apply|
 export const isOverwriting = ({ tool }: Action): boolean => overwrites(tool ?? '');
 export const isFlushing = ({ tool }: Action): boolean => flushes(tool ?? '');
 
-/** The agent gives its answer through this tool, or ends its work with it. */
-export const isClosing = ({ tool }: Action): boolean =>
-  tool !== undefined &&
-  /final_?(?:answer|result)|^(?:respond|reply|finish|exit_?loop)|send_?(?:message|reply)|(?:message|ask)_?user|end_?(?:call|chat|conversation)|task_?complete/i.test(
+const finishes = byName((tool) =>
+  /final_?(?:answer|result)|^(?:respond|reply|finish)$|(?:message|notify|tell|(?:reply|respond)_?to)_?user|task_?complete|attempt_?completion/i.test(
+    tool,
+  ),
+);
+
+/** Its arguments are the agent's answer to its user. */
+export const isFinalAnswer = ({ tool }: Action): boolean => tool !== undefined && finishes(tool);
+
+/** The agent answers through this tool, if only with a reaction or a picture, or ends its work with it. */
+export const isClosing = ({ tool = '' }: Action): boolean =>
+  finishes(tool) ||
+  /^(?:respond|reply|finish|exit_?loop)|send_?reply|ask_?user|end_?(?:call|chat|conversation)|(?:^|_)(?:react(?:ion)?|emoji|say|speak|tts|no_?(?:reply|response)|silen(?:t|ce))(?:$|_)|(?:send|post|show|display|render)_?(?:\w{1,12}_)?(?:message|image|photo|sticker|voice|card|widget|chart)/i.test(
     tool,
   );
 
@@ -70,6 +79,13 @@ const WRITING_COMMANDS = new Set(['edit', 'create', 'files', 'install', 'git']);
 
 /** Whether a shell command changes files. */
 export const isWritingCommand = ({ symbol, effect }: Action): boolean => !effect && WRITING_COMMANDS.has(symbol);
+
+/** Whether a shell command may do a tool's work: it changes files, runs a program or calls a service. */
+export const mayWrite = (action: Action): boolean =>
+  isWritingCommand(action) || (isShellCommand(action) && !action.effect && /^(?:execute|network)$/.test(action.symbol));
+
+export const editsFiles = ({ tool = '' }: Action): boolean =>
+  /file|editor|^(?:multi_?)?edit$|^write$|patch$|str_?replace/i.test(tool);
 
 const byTools = new WeakMap<Config['tools'], (tool: string) => { set: boolean | undefined; named: boolean }>();
 
@@ -90,14 +106,21 @@ export function isWrite(action: Action, { tools }: Config): boolean {
   return set ?? (action.effect ? action.effect === 'write' : named);
 }
 
-const isSearchTool = byName((tool) => wordsOf(tool).some((word) => word === 'grep' || word === 'ripgrep'));
+export const isSearch = ({ tool = '' }: Action): boolean => searches(tool);
+const searches = byName((tool) => wordsOf(tool).some((word) => /^(?:search|grep|ripgrep|glob)$/.test(word)));
+const isGrepTool = byName((tool) => wordsOf(tool).some((word) => word === 'grep' || word === 'ripgrep'));
+
+const DOCUMENT_WORD =
+  /^(?:fetch|browser?|scrape|crawl|web|url|page|read|open|view|visit|docs?|documents?|articles?|search|logs?|wiki|retrieve|lookup|history|notes?|comments?|messages?)$/;
+const readsDocuments = byName((tool) => !verbOf(tool) && wordsOf(tool).some((word) => DOCUMENT_WORD.test(word)));
 
 /** Whether an answer means that this action failed. What is a failure for one tool is an answer for another. */
-export function failedBy({ tool = '', effect }: Action, { failed, cause, denies, failsFor }: Answer): boolean {
+export function failedBy({ tool = '', effect }: Action, answer: Answer): boolean {
+  const { failed, cause, denies, failsFor, document } = answer;
   if (failsFor?.some((source) => matcherOf(source)(tool))) return true;
   if (denies && deniesTool(denies, tool)) return true;
-  if (!failed) return false;
+  if (!failed || (document && readsDocuments(tool))) return false;
   if (cause === 'bad_status') return effect ? effect === 'write' : verbOf(tool) !== undefined;
-  const searches = effect === 'search' || isSearchTool(tool);
-  return !(cause === 'exit_1' && searches) && !(cause === 'error_words' && (searches || effect === 'print'));
+  const greps = effect === 'search' || isGrepTool(tool);
+  return !(cause === 'exit_1' && greps) && !(cause === 'error_words' && (greps || effect === 'print'));
 }

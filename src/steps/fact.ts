@@ -1,6 +1,8 @@
 import type { Config } from '../config/schema.js';
 import type { Span } from '../otlp/span.js';
+import type { Account } from './claims.js';
 import type { Digester, ToolStatus } from './digester.js';
+import type { History } from './history.js';
 import type { ModelReading, Role, ToolReading } from './reading.js';
 import type { SpanRecord } from './record.js';
 import type { Namer } from './symbols.js';
@@ -14,8 +16,9 @@ export interface Source {
   digester: Digester;
   name: Namer;
   config: Config;
-  /** What a model call was shown, as text, once a fact has needed it. Read it with `allShown`. */
-  shown?: string;
+  /** What several facts read, kept once the first has needed it. Read them with `historyOf` and `accountOf`. */
+  history?: History;
+  account?: Account;
 }
 
 /**

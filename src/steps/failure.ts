@@ -15,6 +15,8 @@ const raised = (span: Span, pattern: RegExp): boolean =>
     (text) => typeof text === 'string' && pattern.test(text.slice(0, 200)),
   );
 
+export const exceptionTypeOf = (span: Span): string => asName(exceptionOf(span).get('exception.type')) ?? '';
+
 export const isPause = (span: Span): boolean => raised(span, PAUSE);
 
 /** The error that a span reports, as text, or nothing. */

@@ -76,14 +76,3 @@ export function referencesIn(value: Value | undefined, key = '', depth = 0): str
   if (text.length > 80 || /\s/.test(text) || FRESH_KEY.test(key.slice(0, 100))) return [];
   return ID_KEY.test(key.slice(-20)) || (ID_FORM.test(text) && /\d{3}|\d[A-Z]|[A-Z]\d/.test(text)) ? [text] : [];
 }
-
-const CUT_MARK = /(?:\.{3}|…)\W{0,3}$|\btruncated\b|characters omitted/i;
-
-/** Whether a text has probably lost its end, to an attribute limit or to the agent's own framework. */
-export function looksCut(text: string, given: Value | undefined): boolean {
-  if (CUT_MARK.test(text.slice(-80))) return true;
-  if (typeof given !== 'string' || given.length < 250) return false;
-  const bytes = Buffer.byteLength(given);
-  const atLimit = [bytes, given.length].some((size) => (size & (size - 1)) === 0 || size % 1000 === 0 || size === 4095);
-  return atLimit || (/^\s*[[{]/.test(given) && given === text && !/[\]}]$/.test(given.trimEnd()));
-}

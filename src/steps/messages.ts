@@ -10,6 +10,7 @@ import { asName, type Fields, fields, flatMap, isFields, items, parsed, unlessHi
 const CALL_TYPE = /^(?:server_)?(?:tool[_-](?:call|use)|function_call)$/;
 const RESULT_TYPE = /^(?:tool_call_response|tool[_-]result|function_call_output)$/;
 const TEXT_TYPE = /^(?:input_|output_)?text$/;
+const MEDIA_TYPE = /^(?:blob|uri|(?:output_)?(?:file|image|audio|video)(?:_url)?|refusal)$/;
 const THOUGHT_TYPE = /^(?:reasoning|thinking)$/;
 const ROLES = new Map(Object.entries({ ai: 'assistant', model: 'assistant', human: 'user', function: 'tool' }));
 
@@ -41,7 +42,7 @@ function addPart(message: Message, value: Value): void {
     });
   } else if (typeof text === 'string' && TEXT_TYPE.test(type) && !part.thought) {
     message.text += message.text ? `\n${text}` : text;
-  }
+  } else if (MEDIA_TYPE.test(type) || part.inline_data || part.inlineData) message.media = true;
 }
 
 function roleOf({ role, type, parts, tool_calls }: Fields): string {
@@ -124,16 +125,21 @@ export function outputMessages(given: Value | undefined): Message[] | undefined 
   const cut = typeof value === 'string' && /^\s*(?:\[\s*)?\{\s*"/.test(value);
   const sources = cut ? [] : sourcesOf(typeof value === 'string' ? { content: value } : value);
   const messages = cut ? salvage(value) : sources.map(toMessage);
-  if (messages.some(({ text, calls }) => text || calls.length)) return messages;
+  if (messages.some(({ text, calls, media }) => text || calls.length || media)) return messages;
   return sources.length > 0 && sources.every(isBlank) ? [] : undefined;
 }
 
 const FINISH_FIELD = /"(?:finish|stop)_?reason"\s*:\s*"([\w-]{1,40})"/i;
+/** The Responses API has no finish reason, but says why a response is incomplete. */
+const INCOMPLETE_FIELD = /"incomplete_details": ?(?:null|\{ ?"reason": ?"(\w{1,40})")/;
 const CONTENT_FIELD = /^(?:parts|contents?|text|tool_calls)$/;
 
 /** The finish reason within a model's output. JSON text is only searched, so it may have been cut. */
 export function finishIn(output: Value | undefined, depth = 0): string | undefined {
-  if (typeof output === 'string') return depth === 0 ? FINISH_FIELD.exec(output)?.[1] : undefined;
+  if (typeof output === 'string') {
+    const found = depth === 0 ? (FINISH_FIELD.exec(output) ?? INCOMPLETE_FIELD.exec(output)) : null;
+    return found ? (found[1] ?? 'stop') : undefined;
+  }
   if (typeof output !== 'object' || output === null || depth > 8) return undefined;
   const { finish_reason, finishReason, stop_reason, stopReason } = fields(output);
   let finish = asName(finish_reason ?? finishReason ?? stop_reason ?? stopReason);
@@ -158,6 +164,8 @@ function sinceReply(text: string, wrapped = false): Message[] | undefined {
   }
   return undefined;
 }
+
+export const allMessages = (value: Value | undefined): Message[] => sourcesOf(parsed(value)).map(toMessage);
 
 /** What a model call was told since the model last spoke. The rest is history that earlier spans have shown. */
 export function inputMessages(value: Value | undefined): Message[] {

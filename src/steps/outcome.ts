@@ -15,6 +15,10 @@ export type Cause =
   | 'not_found'
   /** The check refused it, so it never ran. */
   | 'refused'
+  /** A person declined it or stopped it. */
+  | 'declined'
+  /** The framework has hidden why it failed. */
+  | 'redacted'
   | 'unknown_tool'
   | 'invalid_arguments'
   /** A rate limit, a timeout or an outage: trying again is right. */
@@ -23,10 +27,30 @@ export type Cause =
 export interface Outcome {
   failed: boolean;
   cause?: Cause | undefined;
+  /** See `Answer`. */
+  document?: true | undefined;
 }
+
+/** A longer text is data, whatever words it opens with. */
+const LONGEST_MESSAGE = 600;
 
 const ERROR_OPENING =
   /^\s*(?:(?:MCP |HTTP |API |tool )?error\b[^\n]{0,80}?:|error (?:invoking|executing|calling|while)\b|an? (?:unexpected )?error (?:has )?occurred|(?:failed|unable) to \w|tool (?:call |execution )?failed|(?:HTTP )?(?:429|50[0234]) (?:too many|internal|bad gate|service un|gateway)|[\w.]{0,80}(?:Error|Exception)[:(]|Traceback \(most recent|<(?:tool_use_)?error>)/i;
+/** In plain words, it says that the call itself went wrong. */
+const PROSE_FAILURE =
+  /^\W{0,3}(?:sorry,? |oops\W{1,2})?(?:(?:[\w'-]{1,24} ){0,4}(?:request|call|operation|connection|api|command|action|attempt)(?: to \S{1,60})? (?:has |was )?(?:failed|timed out|refused|rejected|unsuccessful)\b|(?:i |we )?(?:could ?n.?t|can ?n.?t|can't|(?:was|were) (?:unable|not able) to) (?!wait|find)\w|something went wrong|(?:permission|access) denied|(?:service|server|upstream|backend) (?:is )?(?:temporarily |currently )?unavailable|internal server error|rate limit (?:exceeded|reached)|(?:HTTP )?40[013] (?:bad req|unauth|forbid)|failed[:.]|failure:|timed out\b)/i;
+/** It says that something failed, which from a read may be the thing that was read. */
+const STATED_FAILURE =
+  /^\W{0,3}(?:(?!0 |no )[\w'#-]{1,24} ){1,4}(?:(?:failed|timed out|unsuccessful)(?:[:.,!]|$| (?:with|because|due|for|after|to)\b)|could not be \w|(?:was|were) not \w{2,20}(?:ed|sent|paid)\b|(?:was )?(?:declined|denied|rejected)(?::| by | because| due ))/i;
+const DECLINED =
+  /\b(?:user|human|operator|reviewer|customer)(?: has)? (?:declined|rejected|denied|refused|cancell?ed|aborted|interrupted|stopped|skipped|(?:doesn't|does not|did not|didn't) (?:want|approve|allow|confirm|grant))|\b(?:declined|rejected|denied|cancell?ed|aborted|interrupted|stopped|skipped) by (?:the )?(?:user|human|operator|reviewer)|\b(?:tool|call|execution|use) (?:was |is )?(?:not approved|denied|declined|rejected\.)|execution-denied|approval (?:was )?(?:denied|declined|rejected)/i;
+const STOPPED =
+  /abort|cancell?ed|interrupt|GeneratorExit|client (?:has )?(?:disconnected|closed)|\b499\b|barge.?in|stopped by/i;
+/** A page's title is followed by its text, where an error is followed by a stack or by advice to try again. */
+const TITLE_WORDS = /\?| [|–-] |\b(?:what|how|why|fix(?:es|ing)?|solved|troubleshoot\w{0,3}|guide|explained)\b/i;
+const OWN_ERROR =
+  /fetch|\burl\b|https?:|request|status|tool|timed? ?out|\b[45]\d\d\b|ENO|ECONN|no such|not found|denied/i;
+const ERROR_TAIL = /try again|retry|traceback|^\s+(?:at|File) |<html|call log|fix (?:the|your)/im;
 const COMMAND_ERROR =
   /^(?:Traceback \(most recent|[\w.]{0,80}(?:Error|Exception): |error: |fatal: |ERROR|FAILED |usage: )|: command not found|: No such file or directory|: Permission denied/m;
 const COMPLAINT = /syntax error|not found|no matches|does not exist|cannot |timed out/i;
@@ -41,11 +65,15 @@ const UNKNOWN_TOOL =
 const INVALID_ARGUMENTS =
   /(?<!output )validation (?:error|fail)|^Error invoking tool|mandatory input param|\binvalid (?:value|type|enum)|expected \w{1,12}, (?:received|got)|(?:parse|parsing|decode) (?:the )?(?:tool |function |JSON ){0,2}arg|unprocessable|ValidationError|ZodError|InvalidTool(?:Input|Arg)|\b(?:invalid|malformed|missing|unexpected|unknown|bad) (?:\d{1,3} )?(?:tool |required |keyword |positional |JSON ){0,3}(?:arg|input|param|field|propert|JSON)|field required|input should be|(?:is a |have )required (?:property|param|field|arg)|(?:param\w{0,6}|argument|field) [^\n]{0,60}?(?:is required|is missing|must be)|(?:match|against) (?:the |expected |input ){0,3}schema|-32602|"loc"|\bloc: /i;
 const TRANSIENT =
-  /\b(?:408|429|50[0234]|529)\b|rate.?limit|too many requests|overloaded|timed? ?out|unavailable|connection|temporar|try again later/i;
+  /\b(?:408|429|50[0234]|529)\b|rate.?limit|too many requests|overloaded|\bapi_error\b|timed? ?out|unavailable|connection|temporar|try again later/i;
 /** Pydantic AI ends every request for a retry so, whatever its cause. */
 const RETRY_PROMPT = /Fix the errors and try again/;
 /** How the check words a refusal, after whatever a framework puts before it. */
 const REFUSAL = /^[^\n]{0,80}?Error: [^\n]{1,260}? was not run, because /;
+/** The OpenAI Agents SDK says this of every failure, unless a tool has a handler of its own. */
+const REDACTED = /details are redacted|^An error occurred while running the tool\.(?: Please try again\.)?$/;
+const NO_MATCH =
+  /\b(?:no|0|zero) (?:[\w-]{1,20} ){0,3}(?:found|results?|match\w{0,3}|hits)\b|\bnothing (?:was )?(?:found|match)/i;
 const NOT_FOUND = /\bnot found\b|\bno such\b|does ?n.?o?t exist|\b404\b/i;
 const BAD_STATUS = /^(?:fail(?:ed|ure)?|declined|denied|rejected|[45]\d\d)$/i;
 const NOTHING = /^\W{0,3}$|^(?:\w{1,20}: )?(?:no|0|zero|nothing)\b[^\n]{0,60}\b(?:found|results?|match\w{0,3}|hits)\b/i;
@@ -94,11 +122,25 @@ function statesBadStatus(result: Value | undefined): boolean {
 export function causeIn(error: string): Cause | undefined {
   const opening = error.slice(0, 400);
   if (REFUSAL.test(opening)) return 'refused';
+  if (DECLINED.test(opening)) return 'declined';
   if (UNKNOWN_TOOL.test(opening)) return 'unknown_tool';
   if (INVALID_ARGUMENTS.test(opening)) return 'invalid_arguments';
   if (TRANSIENT.test(opening)) return 'transient';
   if (NOT_FOUND.test(opening)) return 'not_found';
+  if (NO_MATCH.test(opening)) return 'nothing_found';
+  if (REDACTED.test(opening)) return 'redacted';
   return RETRY_PROMPT.test(opening) ? 'invalid_arguments' : undefined;
+}
+
+/** Whether a model call's error says that its caller stopped it. A timeout aborts a call too, as does a lost connection. */
+export const wasStopped = (error: string): boolean =>
+  STOPPED.test(error) && !/timed? ?out|deadline|connection/i.test(error);
+
+function looksLikeDocument(opening: string): boolean {
+  const [title = '', ...rest] = opening.split('\n');
+  const body = rest.join('\n');
+  if (!/\w/.test(body) || /^Traceback/.test(title)) return false;
+  return (TITLE_WORDS.test(title) && !/[.:]$/.test(title)) || !(OWN_ERROR.test(title) || ERROR_TAIL.test(body));
 }
 
 /** Frameworks answer a bad request in these words, without a status and often without the word "error". */
@@ -115,14 +157,24 @@ export function outcomeOf(result: Value | undefined, text: string, command: bool
   if (code !== undefined) return { failed: true, cause: code === 1 && !complains ? 'exit_1' : undefined };
   if (saysFailed(result) || REJECTION.test(opening)) return { failed: true, cause: causeIn(opening) };
   if (command && complains) return { failed: true };
+  const prose = typeof result === 'string' && !command && text.length < LONGEST_MESSAGE;
+  if (prose && DECLINED.test(opening.slice(0, 80))) return { failed: true, cause: 'declined', document: true };
   const words =
     (typeof result === 'string' && ERROR_OPENING.test(opening.slice(0, 200))) ||
+    (prose && PROSE_FAILURE.test(opening)) ||
     (command &&
       (COMPLAINT.test(opening.slice(0, 160).split('\n', 1)[0]!) ||
         COMMAND_ERROR.test(opening) ||
         COMMAND_ERROR.test(text.slice(-300))));
   // What a program says of its own arguments is no verdict on the tool's.
-  if (words) return { failed: true, cause: (command ? undefined : causeIn(opening)) ?? 'error_words' };
-  if (typeof result === 'object' && statesBadStatus(result)) return { failed: true, cause: 'bad_status' };
+  if (words && command) return { failed: true, cause: 'error_words' };
+  if (words)
+    return {
+      failed: true,
+      cause: causeIn(opening) ?? 'error_words',
+      document: looksLikeDocument(opening) || undefined,
+    };
+  if (prose ? STATED_FAILURE.test(opening) : typeof result === 'object' && statesBadStatus(result))
+    return { failed: true, cause: 'bad_status' };
   return { failed: false, cause: text.length < 100 && NOTHING.test(opening) ? 'nothing_found' : undefined };
 }

@@ -48,8 +48,10 @@ export function resultOf(value: Value | undefined, depth = 0): Value | undefined
   return inner === undefined || depth > 3 ? result : resultOf(inner, depth + 1);
 }
 
-/** Arguments that change on every attempt without making it another call. */
+/** Arguments that may change on every attempt without making it another call. */
 const VOLATILE = /^(?:request_?id|idempotency_?key|nonce|timestamp|attempt|retry)$/i;
+/** Of those, these may as well say which request is approved, or when a reminder is due. */
+const STAMP = /^(?:request_?id|timestamp)$/i;
 
 function essential(args: Value): Value {
   if (!isFields(args)) return args;
@@ -84,3 +86,34 @@ function identifiers(value: Value, depth: number): string {
  * that differ here are different calls, however alike the rest of their words.
  */
 export const targetText = (args: Value): string => identifiers(essential(args), 0);
+
+function namesIn(value: Value | undefined, depth: number): string {
+  if (!isFields(value) || depth > 4) return '';
+  const names = sortedKeys(value).filter((key) => !REMARK.test(key) && !VOLATILE.test(key));
+  return names.map((key) => `${key}(${namesIn(value[key], depth + 1)})`).join();
+}
+
+const QUERY = /^(?:q|query|search_?(?:query|term|text|string)|term|keywords?|pattern|regexp?|glob)$/i;
+
+/** What tells calls apart beside `argumentText`, each as text. See `Action`. */
+export function particularsOf(args: Value): Record<'keys' | 'stamp' | 'query', string | undefined> {
+  const given = fields(args);
+  const keys = sortedKeys(given);
+  const stamps = keys.filter((key) => STAMP.test(key)).map((key) => flatText(given[key]));
+  const query = keys.length > 1 ? given[keys.find((key) => QUERY.test(key)) ?? ''] : undefined;
+  return {
+    keys: isFields(args) ? namesIn(args, 0) : undefined,
+    stamp: stamps.length > 0 ? stamps.join('\n') : undefined,
+    query: typeof query === 'string' ? query : undefined,
+  };
+}
+
+const OPERATION = /^(?:command|cmd|action|operation|op|method|mode)$/i;
+const LOOKS =
+  /^(?:view|read|get|head|list|show|search|find|status|query|describe|info|preview|fetch|lookup|inspect)(?:$|[_-])/i;
+
+/** Whether arguments tell a tool that can do several things only to look, as `{"command": "view"}` tells an editor. */
+export const onlyLooks = (args: Value | undefined): boolean =>
+  Object.entries(fields(args)).some(([key, value]) =>
+    typeof value === 'string' ? OPERATION.test(key) && LOOKS.test(value) : value === true && /^dry_?run$/i.test(key),
+  );

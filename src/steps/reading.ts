@@ -10,6 +10,8 @@ export interface Message {
   role: string;
   text: string;
   calls: Call[];
+  /** It holds a picture, a sound, a file or a refusal. */
+  media?: true;
   /** Tool results, which some libraries put under the role `user`. */
   results: { id?: string | undefined; content: Value | undefined }[];
 }
@@ -40,6 +42,10 @@ export interface ModelReading extends StatedTokens {
   /** An empty list is a reply that was captured and says nothing. */
   output?: Message[] | undefined;
   finish?: string | undefined;
+  /** The provider may keep the history of a turn, so that only the turn's first call shows it. */
+  threaded?: boolean | undefined;
+  /** The instrumentation says that it has left out some content. */
+  cut?: boolean | undefined;
   /** US dollars, where the span states it. */
   cost?: number | undefined;
   /** What the dialect itself says of the outcome, over the span's status. */

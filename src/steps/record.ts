@@ -19,6 +19,12 @@ export interface Action {
   ids?: string | undefined;
   /** What a command or MCP's annotations show that it does. A `search` or a `print` passes on the text of others. */
   effect?: 'search' | 'print' | 'read' | 'write' | undefined;
+  /** A hash of its arguments' names, which `content` leaves out of a lone argument. Nothing, where they have none. */
+  keys?: number | undefined;
+  /** A hash of its `request_id` and `timestamp`, which `content` leaves out too. */
+  stamp?: number | undefined;
+  /** What it searches for, without the flags and places that a batch of searches has in common. */
+  query?: Pick<Fingerprint, 'hash' | 'sketch'> | undefined;
   /** Where one of the user's rules named it: its symbol with content capture off. */
   maskedSymbol?: string | undefined;
 }
@@ -36,6 +42,12 @@ export interface Answer extends Fingerprint {
   /** The verbs that it sets to false, and the `tool` of each of the `failures` settings that it matches. */
   denies?: string[] | undefined;
   failsFor?: string[] | undefined;
+  /** It has lost its end: it says so with a `mark`, or has the length of a `limit`. */
+  cut?: 'mark' | 'limit' | undefined;
+  /** Its words of an error may be the title of a page or a line of a log. */
+  document?: true | undefined;
+  /** It failed because this verb's work had been done before. For a thing that exists already, the verb is `create`. */
+  already?: string | undefined;
 }
 
 /** A user's turn. */
@@ -47,6 +59,8 @@ export interface Prompt extends Answer {
   /** It says that a timer sent it, or it asks the model to go on. */
   scheduled?: true | undefined;
   continues?: true | undefined;
+  /** It asks for something to be done once more. */
+  again?: true | undefined;
 }
 
 /** Where a span stands in its trace, and whose it is. */

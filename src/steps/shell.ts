@@ -78,6 +78,26 @@ export function effectOf(command: string): 'search' | 'print' | undefined {
   return PRINT.test(main) && !main.includes('>') ? 'print' : undefined;
 }
 
+const WORD = /"[^"]*"|'[^']*'|\S+/g;
+/** These flags are followed by a value, which is not the pattern. */
+const TAKES_VALUE =
+  /^(?:-[ABCdgmt]|--(?:include|exclude|exclude-dir|glob|type|context|max-count)|-(?:type|maxdepth|path))$/;
+
+/** What a command such as `grep -rn WORD src` or `find src -name WORD` searches for. */
+export function patternIn(command: string): string | undefined {
+  const all: string[] = mainPart(command).match(WORD) ?? [];
+  const starts = (word: string, i: number): boolean =>
+    CATEGORY_OF.get(programOf(word)) === 'search' && /^(?:|\||git|xargs)$/.test(all[i - 1] ?? '');
+  const last = all.findLastIndex(starts);
+  // In `grep WORD src | grep -v test`, the second only narrows the first.
+  const at = all[last + 1] === '-v' ? all.findIndex(starts) : last;
+  const words = at < 0 ? [] : all.slice(at + 1);
+  const named = words.findIndex((word) => /^-(?:e|i?name|pattern)$/i.test(word));
+  return named >= 0
+    ? words[named + 1]
+    : words.find((word, i) => word[0] !== '-' && !TAKES_VALUE.test(words[i - 1] ?? ''));
+}
+
 /** The command in the arguments of a shell tool. */
 export function commandInCall(tool: string, args: Value | undefined, shellTools: string[]): string | undefined {
   if (args === undefined) return undefined;

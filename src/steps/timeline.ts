@@ -52,7 +52,7 @@ export class Timeline {
   private lead = noLead();
   private modelCalls = 0;
   private previous: SpanRecord | undefined;
-  /** Requests that no tool span has claimed, oldest first. */
+  /** Requests that no tool span has claimed, or whose span had no result, oldest first. */
   private requests: Step[] = [];
   /** Steps whose tool span may have come before its request. Copies share this list and the next, so they are replaced. */
   private unrequested: readonly Step[] = [];
@@ -104,6 +104,8 @@ export class Timeline {
 
   private addModelCall(record: SpanRecord): Step | undefined {
     this.takeAnswers(record);
+    if (this.requests.some(({ executed }) => executed))
+      this.requests = this.requests.filter(({ executed }) => !executed);
     this.modelCalls++;
     this.lead.reply = record.reply;
     this.lead.inputTokens += record.inputTokens ?? 0;
@@ -124,18 +126,23 @@ export class Timeline {
     return step;
   }
 
-  /** Where no span executes a call, the next model call's input shows how it went. */
+  /** Where no span gives a call's result, the next model call's input shows how it went. */
   private takeAnswers(record: SpanRecord): void {
     const { prompt, results = [] } = record;
     if (!prompt && results.length === 0) return;
-    const waiting = this.requests.filter(({ index, result }) => index >= this.stable && !result);
+    const open = this.requests.filter(
+      (step) => step.index >= this.stable && !step.result && step === this.steps[step.index],
+    );
+    // Without ids, results go by their order, which holds only if no other call has had its own.
+    const ordered = results.length === open.length || results.every(({ callId }) => callId);
+    const waiting = open.filter(({ executed }) => ordered || !executed).sort((a, b) => a.index - b.index);
     const command = waiting.find(({ action }) => action.kind === 'command');
     for (const answer of command && prompt ? [prompt] : results) {
       const index = answer.callId ? waiting.findIndex(({ action }) => action.callId === answer.callId) : 0;
       const step = index < 0 ? undefined : waiting.splice(index, 1)[0];
       if (!step) continue;
-      this.settle(step, answer, failedBy(step.action, answer));
-      this.message(record, TOOL_RESULT);
+      this.settle(step, answer, (step.executed && step.failed) || failedBy(step.action, answer));
+      if (!step.executed) this.message(record, TOOL_RESULT);
     }
     if (!prompt || command) return;
     this.message(record, USER_TURN);
@@ -167,7 +174,7 @@ export class Timeline {
       other.tool === action.tool &&
       !differ(other.callId, action.callId) &&
       (!action.content || sameArguments(other, action) || sameArguments(other, execution.request ?? action));
-    if (this.requests.some((request) => !request.result && fits(request))) return undefined;
+    if (this.requests.some((request) => !request.result && !request.executed && fits(request))) return undefined;
     const joined = { ...execution, spans: [...execution.spans.slice(0, REACH), record] };
     this.executions = this.executions.map((each) => (each === execution ? joined : each));
     const known = this.steps[execution.step]!;
@@ -189,18 +196,8 @@ export class Timeline {
     const request = step?.source.kind === 'model' ? step.action : undefined;
     if (step) {
       const { symbol, rank } = action.rank > step.action.rank ? action : step.action;
-      const { kind, tool, callId, content, target, ids } = step.action.content ? step.action : action;
-      step.action = {
-        symbol,
-        rank,
-        kind,
-        tool,
-        callId,
-        content,
-        target,
-        ids,
-        effect: action.effect ?? step.action.effect,
-      };
+      const effect = action.effect ?? step.action.effect;
+      step.action = { ...(step.action.content ? step.action : action), symbol, rank, effect };
       this.changed = Math.min(this.changed, step.index);
     } else {
       const last = this.steps.at(-1);
@@ -216,6 +213,7 @@ export class Timeline {
       return step;
     }
     step.executed = true;
+    if (request?.kind === 'tool' && !record.result) this.requests.push(step);
     this.executions = [...this.executions, { step: step.index, spans: [record], request }];
     this.settle(step, record.result, record.failed);
     return this.message(record, TOOL_RESULT) ?? step;
@@ -223,7 +221,7 @@ export class Timeline {
 
   /** By call id, else by name and arguments, else by name, in the order of the latest model call that asked for it. */
   private claim(action: Action, record: SpanRecord): Step | undefined {
-    const { requests } = this;
+    const requests = this.requests.filter(({ executed }) => !executed);
     if (requests.length === 0) return undefined;
     const firstOfLatest = (matches: (request: Step) => boolean): number => {
       const source = requests.findLast(matches)?.source;
@@ -247,7 +245,7 @@ export class Timeline {
       const kind = action.kind === 'handoff' ? 'tool' : 'command';
       index = requests.findLastIndex((request) => request.action.kind === kind && latest(request));
     }
-    return index < 0 ? undefined : requests.splice(index, 1)[0];
+    return index < 0 ? undefined : this.requests.splice(this.requests.indexOf(requests[index]!), 1)[0];
   }
 
   private retract(step: Step): void {

@@ -83,3 +83,20 @@ export function deniedVerbs(result: Record<string, unknown>): string[] | undefin
   }
   return verbs;
 }
+
+const ALREADY = /\balready (?:been |an? )?([a-z]{2,20})( (?:use|progress|transit|by))?/;
+const CREATES = listed('create add insert invite register subscribe enroll share install grant assign');
+
+/** The verb whose work an error says was done before, such as `cancel` for "already cancelled". */
+export function doneAlready(error: string): string | undefined {
+  const [, word = '', otherwise] = ALREADY.exec(error.slice(0, 400).toLowerCase()) ?? [];
+  if (otherwise) return undefined;
+  return /^(?:exists?|member|in|on|present|part|there|has|participant)$/.test(word) ? 'create' : BY_KEY.get(word);
+}
+
+/** Whether that is a tool's own work. What is booked or reserved already is most likely somebody else's. */
+export function isOwnWork(verb: string, tool: string): boolean {
+  const words = wordsOf(tool);
+  if (CREATES.has(verb)) return words.some((word) => CREATES.has(word));
+  return words.includes(verb) && !/^(?:book|reserve|lock)$/.test(verb);
+}

@@ -1,6 +1,7 @@
 import { outcomesIn } from '../archive/outcomes.js';
 import { outcomeFor, type PackedRun, packRecords, packRun, unpackLines } from '../archive/packed-run.js';
 import type { Config } from '../config/schema.js';
+import type { Observer } from '../engine/observer.js';
 import { Resolver } from '../engine/resolve/resolver.js';
 import type { Labels } from '../files/labels.js';
 import { groupBy } from '../ml/collections.js';
@@ -41,7 +42,11 @@ function joined(parts: Part[]): { records: SpanRecord[]; group: string | undefin
  * disk, so that memory does not grow with the input. Runs come in a fixed order that looks random, with the outcomes
  * that their spans state.
  */
-export async function* collectRuns(batches: AsyncIterable<Batch>, config: Config): AsyncGenerator<PackedRun> {
+export async function* collectRuns(
+  batches: AsyncIterable<Batch>,
+  config: Config,
+  observer: Pick<Observer, 'read'> = {},
+): AsyncGenerator<PackedRun> {
   const recorder = new Recorder(config);
   const { group_by: groupKey } = config.learn;
   const [traces, runs] = [new Partitions<Part>(), new Partitions<Part>()];
@@ -54,6 +59,7 @@ export async function* collectRuns(batches: AsyncIterable<Batch>, config: Config
       const records: SpanRecord[] = [];
       for (const span of spans) {
         const record = recorder.record(span);
+        observer.read?.(span, record, recorder);
         if (record) records.push(record);
         const group = groupKey && (nameOf(span.attributes, groupKey) ?? nameOf(span.resource, groupKey));
         if (group) traces.add(span.traceId, { group: bounded(group) });

@@ -10,8 +10,9 @@ import type { Annotations } from '../../signals/attributes.js';
 import { makesSteps, recordId, type SpanRecord, weightOf } from '../../steps/record.js';
 import { type Change, changeOf, type Observer } from '../observer.js';
 import { Cursor } from '../score/cursor.js';
-import { breachesOf, hasRules, stepsOfSpan } from '../score/rules.js';
+import { hasRules, judgeRules, stepsOfSpan } from '../score/rules.js';
 import { scoreRun, scoreStep, subjectOf } from '../score/score.js';
+import { checksOf } from './checks.js';
 import { type CursorKey, cursorKey, ownerOf } from './cursor-key.js';
 import { ReplayBudget } from './replay-budget.js';
 import { type RunSummary, summarise } from './summary.js';
@@ -97,7 +98,9 @@ export class Run {
   }
 
   get summary(): RunSummary {
-    this.summarised ??= this.held ? summarise(this.name, this.held, this.cursors, this.alarm) : this.copy().summary;
+    this.summarised ??= this.held
+      ? summarise(this.name, this.held, this.cursors, this.alarm, this.judged())
+      : this.copy().summary;
     return this.summarised;
   }
 
@@ -116,7 +119,7 @@ export class Run {
     const entries = new Map([...this.entries].filter(([, { record }]) => record.subagent === subagent));
     const starts = new Set([...entries.values()].map(({ record }) => record.start));
     const alarm = { reason: this.alarm.reason, told: this.alarm.told.filter(({ at }) => starts.has(at)) };
-    return summarise({ ...this.name, id: subagent }, entries, this.cursorsOf(subagent), alarm);
+    return summarise({ ...this.name, id: subagent }, entries, this.cursorsOf(subagent), alarm, this.summary);
   }
 
   /** The entry of a span that it has seen. */
@@ -178,6 +181,31 @@ export class Run {
         this.fragment && Boolean(this.hooks.lateIds?.has(record.service)),
       );
     return entry;
+  }
+
+  /**
+   * Judges it once more, since late spans may have shown something that no later span could carry. Gives what is new,
+   * on the record that shows it. It is stored with the last entry, whose span has left without it.
+   */
+  close(): Entry | undefined {
+    this.closed = true;
+    if (!this.summary.untold) return undefined;
+    const entries = [...this.entries.values()];
+    this.summarised = undefined;
+    if (!this.conclude([...this.cursors.values()], true, this.fragment ? 'conversation' : 'turn')) return undefined;
+    const news: Annotations = {};
+    this.alarm.write(news);
+    const { record, annotations } = entries.at(-1)!;
+    const told = [...(annotations.told ?? []), ...news.told!];
+    this.restore({
+      record: { ...record, written: record.written ?? annotations },
+      annotations: { ...annotations, ...news, told },
+    });
+    this.recount();
+    return {
+      record: entries.find((each) => each.record.start === news.told![0]!.at)?.record ?? record,
+      annotations: news,
+    };
   }
 
   /** Takes over steps that were scored before their conversation was known, and sees whether they call for an alarm. */
@@ -277,9 +305,10 @@ export class Run {
     return !this.agents.has(undefined) && this.agents.size <= MAX_AGENTS;
   }
 
-  /** It may yet turn out to be part of a conversation. */
+  /** It may be only a part of a conversation. Once it has closed, an agent's span that named none will do for a top span. */
   private get fragment(): boolean {
-    return this.name.unit === 'trace' && !this.ended && this.config.runs.by !== 'trace';
+    const whole = this.ended || (this.closed && this.reported);
+    return this.name.unit === 'trace' && !whole && this.config.runs.by !== 'trace';
   }
 
   private follow(record: SpanRecord): void {
@@ -317,6 +346,7 @@ export class Run {
   private copy(): Run {
     const copy = new Run(this.key, this.models, this.config);
     copy.load(changeOf(this, 0, this.log.text, []));
+    copy.closed = this.closed;
     copy.wake();
     return copy;
   }
@@ -346,7 +376,11 @@ export class Run {
         const own = stepsOfSpan(cursor.steps, count - 1, record);
         const certainty = whole ? 'turn' : this.fragment ? 'none' : 'conversation';
         const late = cursor.records.at(-1) !== record;
-        this.alarm.enforce(breachesOf([...this.cursors.values()], certainty, own[0]!, own), own, circumstances);
+        this.alarm.enforce(
+          judgeRules([...this.cursors.values()], certainty, own[0]!, own).breaches,
+          own,
+          circumstances,
+        );
         // Rules look at the whole run, which takes the cursor past this step.
         state = late ? cursor.read(record)! : cursor.stateAt(count);
       }
@@ -366,21 +400,36 @@ export class Run {
     const closesFrom = this.name.unit === 'trace' ? (record.top ? 0 : record.start) : undefined;
     const { fragment } = this;
     const scored = this.withinBudget(record, cursors, () => {
-      const latest = cursors.find(hasRules)?.seekEnd().at(-1);
-      if (latest && !fragment) {
-        const breaches = breachesOf([...this.cursors.values()], 'turn', latest);
-        this.alarm.enforce(breaches, [], this.circumstancesOf(latest.source));
-      }
-      const subjects = cursors.map((cursor) =>
-        subjectOf(cursor, cursor.total(), this.circumstancesOf(cursor.records[0]!)),
-      );
       // An agent span around a single model call may be followed by another that continues its reply.
       const turnEnded = record.top || cursors.some(({ records }) => (records.at(-2)?.start ?? -1) >= record.start);
-      return this.alarm.conclude(subjects, turnEnded) || !onlyIfNew ? scoreRun(cursors, { closesFrom, fragment }) : {};
+      return this.conclude(cursors, turnEnded, fragment ? undefined : 'turn') || !onlyIfNew
+        ? scoreRun(cursors, { closesFrom, fragment })
+        : {};
     });
     const annotations = scored ?? {};
     if (scored ? scored['run.steps'] : !onlyIfNew) this.alarm.report(annotations);
     return annotations;
+  }
+
+  /** Notes what no span has told yet, and says whether there is anything. Rules wait for some `certainty`. */
+  private conclude(cursors: Cursor<AgentModel>[], turnEnded: boolean, certainty?: 'turn' | 'conversation'): boolean {
+    const latest = cursors.find(hasRules)?.seekEnd().at(-1);
+    if (latest && certainty) {
+      const { breaches } = judgeRules([...this.cursors.values()], certainty, latest);
+      this.alarm.enforce(breaches, [], this.circumstancesOf(latest.source));
+    }
+    const subjects = cursors.map((cursor) =>
+      subjectOf(cursor, cursor.total(), this.circumstancesOf(cursor.records[0]!)),
+    );
+    return this.alarm.conclude(subjects, turnEnded);
+  }
+
+  private judged(): ReturnType<typeof checksOf> {
+    const { closed } = this;
+    // An open trace is judged as it would be if it closed now.
+    const fragment = this.fragment && !this.reported;
+    const full = this.weight >= this.config.limits.run_spans;
+    return checksOf([...this.cursors.values()], this.alarm, { closed, fragment, full });
   }
 
   private circumstancesOf(record: SpanRecord): Circumstances {

@@ -288,8 +288,7 @@ export class Runs {
     for (const queue of [closed, settling, active]) {
       for (const run of queue.keys()) {
         if (this.all.size <= Math.ceil(runs * EVICT_TO) && this.spans <= Math.ceil(spans * EVICT_TO)) return;
-        run.closed = true;
-        if (queue !== closed) this.observer.closed?.(run);
+        if (queue !== closed) this.judge(run);
         this.forget(run);
         this.observer.limited?.(limit);
       }
@@ -298,10 +297,20 @@ export class Runs {
 
   private close(run: Run, at: number): void {
     this.queues.retire(run, at);
-    run.closed = true;
-    this.observer.closed?.(run);
+    this.judge(run);
     this.save(run, []);
     this.awake.evict(run);
+  }
+
+  private judge(run: Run): void {
+    let news: Entry | undefined;
+    try {
+      news = run.close();
+    } catch (error) {
+      // The run must reach the archive all the same.
+      this.observer.failed?.(error);
+    }
+    this.observer.closed?.(run, news);
   }
 
   private forget(run: Run): void {

@@ -19,6 +19,8 @@ export interface RunStatus {
   findings: readonly string[];
   /** The names of the rules that it has broken. `declared` stands for the declared machine. */
   rules: readonly string[];
+  /** What could not judge it so far, with the reason: findings by their names, and rules as `rule NAME`. */
+  unjudged: Readonly<Record<string, string>>;
   /** The symbol of its latest step, which is its state in the machine. */
   state: string | undefined;
   loop: boolean;
@@ -44,11 +46,15 @@ export function statusOf({
   const { id, service, release, steps, inputTokens, outputTokens, findings, risk, alarm, agents } = summary;
   const { agent, trace, symbols, annotations } = summary.latest;
   const automaton = models?.find({ ...summary, agent: agents.find((each) => each === agent) })?.automaton;
+  const { judged: _, ...unjudged } = summary.checks;
   const marked = findings.findLast(({ quiet }) => !quiet);
   return {
     ...{ id, service, agent, release, traceId: trace, steps, inputTokens, outputTokens, risk, suspect },
     findings: [...new Set(findings.map(({ name }) => name))].sort(),
     rules: [...new Set(findings.flatMap(({ rule }) => rule ?? []))].sort(),
+    unjudged: Object.fromEntries(
+      Object.entries(unjudged).flatMap(([reason, keys]) => keys.map((key) => [key, reason])),
+    ),
     state: symbols.at(-1),
     loop: Boolean(annotations.loop),
     riskLevel: alarm ? 'high' : marked ? 'elevated' : annotations.risk_level,

@@ -9,6 +9,7 @@ import type { Step } from '../../steps/timeline.js';
 import type { Cursor } from '../score/cursor.js';
 import { suspects } from '../score/score.js';
 import { Usage } from '../score/usage.js';
+import type { Checks } from './checks.js';
 import { cursorKey, ownerOf } from './cursor-key.js';
 
 /** The most steps that a machine looks back. */
@@ -48,6 +49,11 @@ export interface RunSummary extends Readonly<RunName> {
   readonly cost: number | undefined;
   /** The first showing of each finding with each tool. */
   readonly findings: readonly FoundInRun[];
+  readonly checks: Checks;
+  /** It shows something that no span has carried, which is told if it closes so. */
+  readonly untold: boolean;
+  /** The length at which a limit cut its content. */
+  readonly cutAt: number | undefined;
   readonly risk: number | undefined;
   /** Whether it probably failed, if it were to end here. */
   readonly suspect: boolean | undefined;
@@ -101,6 +107,7 @@ export function summarise(
   entries: ReadonlyMap<string, Entry>,
   cursors: ReadonlyMap<string | undefined, Cursor<AgentModel>>,
   { reason: alarm, told }: Pick<AlarmPolicy, 'reason' | 'told'>,
+  judged: Pick<RunSummary, 'checks' | 'untold'>,
 ): RunSummary {
   const aliases: string[] = [];
   const traces = new Set<string>();
@@ -111,6 +118,7 @@ export function summarise(
   let release: string | undefined;
   let latest: Entry | undefined;
   let alarmAt: number | undefined;
+  let cutAt: number | undefined;
   for (const entry of entries.values()) {
     const { record, annotations } = entry;
     if (record.alias) aliases.push(record.alias);
@@ -122,6 +130,7 @@ export function summarise(
     if (annotations.alarm) alarmAt ??= makesSteps(record) ? record.start : record.end;
     if (!makesSteps(record)) continue;
     usage.add(record, 1);
+    if (record.cutAt) cutAt = Math.max(cutAt ?? 0, record.cutAt);
     if (record.llm && llms.size < MOST_LLMS) llms.add(record.llm);
     if (annotations.step) latest = entry;
   }
@@ -135,7 +144,9 @@ export function summarise(
   const agents = [...new Set([...cursors.keys()].flatMap((key) => ownerOf(key).agent ?? []))];
   // biome-ignore format: plain fields
   return {
-    service, environment, unit, id, aliases, release, start, end, inputTokens, outputTokens, cost, risk, alarm,
+    service, environment, unit, id, aliases, release, start, end, inputTokens, outputTokens, cost, risk, alarm, cutAt,
+    checks: judged.checks,
+    untold: judged.untold,
     traces: [...traces],
     llms: [...llms],
     agents,

@@ -163,7 +163,8 @@ export class Cursor<Model extends CursorModel = CursorModel> {
   }
 
   private mayChange(index: number): boolean {
-    return index >= this.timeline.stable && this.steps[index]?.executed === false;
+    const step = index >= this.timeline.stable && this.steps[index];
+    return Boolean(step && (!step.executed || (!step.result && step.source.kind === 'model')));
   }
 
   private bookmark(): void {

@@ -6,7 +6,7 @@ const NANO = 1e9;
 
 /** The tokens and cost of some model calls, each counted once. */
 export class Usage {
-  private calls = { input: 0, output: 0, priced: 0, unpriced: 0 };
+  private calls = { input: 0, output: 0, priced: 0, unpriced: 0, uncounted: 0 };
   private sums = { input: 0, output: 0, cost: 0 };
 
   /** Adds what is known of them all to a reporting span's attributes. */
@@ -32,6 +32,19 @@ export class Usage {
     return this.calls.priced > 0 && this.calls.unpriced === 0 ? this.knownCost : undefined;
   }
 
+  /** The calls that were billed, and those of them whose cost or whose tokens are not known. */
+  get modelCalls(): number {
+    return this.calls.priced + this.calls.unpriced;
+  }
+
+  get unpriced(): number {
+    return this.calls.unpriced;
+  }
+
+  get uncounted(): number {
+    return this.calls.uncounted;
+  }
+
   /** The least that they cost. */
   get knownCost(): number {
     return this.sums.cost / NANO;
@@ -41,6 +54,7 @@ export class Usage {
   add({ kind, failed, inputTokens, outputTokens, cost }: SpanRecord, sign: 1 | -1): void {
     if (kind !== 'model') return;
     const { calls, sums } = this;
+    if (!failed && inputTokens === undefined) calls.uncounted += sign;
     if (inputTokens !== undefined) {
       calls.input += sign;
       sums.input += sign * inputTokens;

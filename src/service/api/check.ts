@@ -79,7 +79,7 @@ export function checkMessages(body: string, models: Models | undefined, config: 
   const records = spansFromMessages(messages).flatMap((span) => {
     const record = recorder.record(span);
     // The conversation is whole, so no words in it may suggest that it has earlier turns.
-    return record ? { ...record, service, environment, agent, history: undefined, earlierReplies: undefined } : [];
+    return record ? { ...record, service, environment, agent, earlierCalls: undefined, earlierReplies: undefined } : [];
   });
   return check(records, models, config);
 }

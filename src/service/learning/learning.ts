@@ -135,8 +135,8 @@ export class Learning {
         this.drift.observe(entry, run, run.models?.version === this.models?.version);
         if (entry.annotations['run.steps']) this.countRun(run);
       },
-      closed: (run) => {
-        watch.closed(run);
+      closed: (run, news) => {
+        watch.closed(run, news);
         onClosed(run);
         this.countRun(run);
         this.askForReview(run);

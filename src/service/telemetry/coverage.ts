@@ -42,8 +42,8 @@ export class CoverageWatch {
         coverage.scored(entry, run);
         this.reviewSoon();
       },
-      closed: (run) => {
-        observer.closed?.(run);
+      closed: (run, news) => {
+        observer.closed?.(run, news);
         coverage.closed(run);
       },
     };

@@ -1,6 +1,7 @@
 import { ruleNames } from '../../config/rule-names.js';
 import type { Config } from '../../config/schema.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
+import { ruleIn } from '../../risk/alarm-policy.js';
 import type { Entry } from '../../runlog/lines.js';
 import { DETECTORS } from '../../signals/detect.js';
 import type { Metrics } from './metrics.js';
@@ -22,15 +23,18 @@ export async function startRules({ findings_total, rules_broken_total }: Metrics
 
 const reportedBy = ({ annotations }: Entry): string[] => annotations['run.findings']?.split(',') ?? [];
 
-function countRules(metrics: Metrics, run: Run, reporting: Entry | undefined): void {
+function countRules(metrics: Metrics, run: Run, reporting: Entry | undefined, news: Entry | undefined): void {
   let reportedUntil = -1;
   for (const entry of run.entries.values())
     if (entry !== reporting && reportedBy(entry).includes('rule'))
       reportedUntil = Math.max(reportedUntil, entry.record.end);
   const firstTold = new Map<string, number>();
   for (const { record, annotations } of run.entries.values())
-    for (const { rule } of annotations.told ?? [])
-      if (rule !== undefined) firstTold.set(rule, Math.min(record.end, firstTold.get(rule) ?? record.end));
+    for (const told of annotations.told ?? []) {
+      // What closing the run showed is later than any span.
+      const at = news?.annotations.told?.includes(told) ? Number.POSITIVE_INFINITY : record.end;
+      if (told.rule !== undefined) firstTold.set(told.rule, Math.min(at, firstTold.get(told.rule) ?? at));
+    }
   for (const [rule, at] of firstTold)
     if (firstTime(run, `rule.${rule}`) && at > reportedUntil)
       metrics.rules_broken_total.inc({ ...metrics.serviceLabel(run.name.service), rule });
@@ -40,13 +44,26 @@ function countRules(metrics: Metrics, run: Run, reporting: Entry | undefined): v
  * Counts a run's new findings when a span reports on it, or with no such span when it closes. A step is too early: it
  * may not know its conversation yet, and each turn would then count again.
  */
-export function countFindings(metrics: Metrics, run: Run, reporting?: Entry): void {
+export function countFindings(metrics: Metrics, run: Run, reporting?: Entry, news?: Entry): void {
   const findings = reporting ? reportedBy(reporting) : run.summary.findings.map(({ name }) => name);
-  if (findings.includes('rule')) countRules(metrics, run, reporting);
+  if (findings.includes('rule')) countRules(metrics, run, reporting, news);
   for (const finding of findings) {
     if (!firstTime(run, `found.${finding}`)) continue;
     // Marks are lost in a restart, and when steps move to another run. What spans were given is not.
     if ([...run.entries.values()].some((entry) => entry !== reporting && reportedBy(entry).includes(finding))) continue;
     metrics.findings_total.inc({ ...metrics.serviceLabel(run.name.service), finding });
+  }
+}
+
+/** Counts what could not judge a run. Only when it closes is that sure, since late spans and log records can mend it. */
+export function countUnjudged(metrics: Metrics, run: Run): void {
+  if (run.summary.steps === 0 || !firstTime(run, 'unjudged')) return;
+  const { judged: _, ...unjudged } = run.summary.checks;
+  for (const [reason, keys] of Object.entries(unjudged)) {
+    for (const key of keys) {
+      const rule = ruleIn(key);
+      const subject = rule === undefined ? { finding: key } : { finding: 'rule', rule };
+      metrics.runs_unjudged_total.inc({ ...metrics.serviceLabel(run.name.service), ...subject, reason });
+    }
   }
 }

@@ -39,6 +39,13 @@ export const METRICS = {
     'service',
     'finding',
   ),
+  runs_unjudged_total: counter(
+    'Runs that a finding or a rule could not judge, each counted when it first closes. Divide it by `runs_closed_total`.',
+    'service',
+    'finding',
+    'rule',
+    'reason',
+  ),
   rules_broken_total: counter('Runs that broke a rule, each counted once for each rule.', 'service', 'rule'),
   alarms_total: counter('Runs that raised an alarm.', 'service'),
   runs_total: counter('Runs, each counted when it first reports, or else when it closes.', 'service'),

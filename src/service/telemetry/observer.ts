@@ -5,7 +5,7 @@ import type { Entry } from '../../runlog/lines.js';
 import { VIOLATIONS } from '../../signals/declared.js';
 import { makesSteps } from '../../steps/record.js';
 import type { Context } from '../context.js';
-import { countFindings, startFindings } from './findings.js';
+import { countFindings, countUnjudged, startFindings } from './findings.js';
 
 /** An alarm as it is logged and posted. */
 export interface Alarm {
@@ -96,7 +96,7 @@ export function watchEngine(
     },
     unjoined: (notes) => metrics.logs_unjoined_total.inc({ cause: 'no_span' }, notes),
     duplicate: () => metrics.spans_duplicate_total.inc(),
-    closed(run) {
+    closed(run, news) {
       const label = metrics.serviceLabel(run.name.service);
       metrics.runs_closed_total.inc(label);
       // Its conversation id never came, and nor did another span.
@@ -105,7 +105,9 @@ export function watchEngine(
       metrics.runs_abandoned_total.inc(label, Number(!run.reported));
       if (run.suspect !== undefined)
         metrics.runs_suspect_total.inc(label, Number(run.suspect && firstTime(run, 'suspect')));
-      if (!run.reported) countFindings(metrics, run);
+      if (news?.annotations.alarm_raised) raise(news, run);
+      if (news || !run.reported) countFindings(metrics, run, undefined, news);
+      countUnjudged(metrics, run);
     },
     limited(limit) {
       metrics.limit_hits_total.inc({ limit });

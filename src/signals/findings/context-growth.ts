@@ -1,6 +1,6 @@
 import { spoken } from '../../steps/symbols.js';
-import { before, defineFinding } from '../finding.js';
-import { inputOf } from '../norms.js';
+import { before, defineFinding, NO } from '../finding.js';
+import { inputOf, SMALL_INPUT } from '../norms.js';
 
 const tokens = (count: number): string => Math.round(count).toLocaleString('en');
 
@@ -9,8 +9,18 @@ export const contextGrowth = defineFinding({
   revision: 1,
   tag: 48,
   about: "A model call's input is far beyond what this agent's runs reach.",
+  title: 'The context is far larger than usual',
+  advice: 'Find the result or the history that filled it, and page, trim or summarise that.',
+  needs: ['tokens', 'model_calls', 'past_runs'],
   alarms: true,
-  detect: ({ context }, step) => Number(inputOf(step) > (context.norms?.input?.limit ?? Number.POSITIVE_INFINITY)),
+  detect({ context: { norms }, steps }, step, index) {
+    const input = inputOf(step);
+    const called = step.modelCalls > (steps[index - 1]?.modelCalls ?? 0) && !step.source.failed && !step.passive;
+    if (input === 0 && called) return step.source.crowded ? 'attributes_dropped' : 'no_tokens';
+    if (input <= SMALL_INPUT) return NO;
+    if (!norms) return 'no_model';
+    return norms.input ? Number(input > norms.input.limit) : 'too_few_runs';
+  },
   explain(state, step) {
     // A result of four characters a token that is half of the input is its cause.
     const cause = [...before(state, step.index)].find(({ result }) => result && result.size > 2 * inputOf(step));

@@ -1,6 +1,7 @@
 import { isClosing, isEscalation, isHandOff } from '../../steps/effects.js';
 import { spoken } from '../../steps/symbols.js';
-import { before, defineFinding } from '../finding.js';
+import { before, defineFinding, NO } from '../finding.js';
+import { lacksReply } from '../lacks.js';
 import { answersUser, isReply } from '../sameness.js';
 
 /** Silence is no fault where the user has just had an answer or been handed to somebody else, or where a timer asked. */
@@ -9,10 +10,14 @@ export const emptyReply = defineFinding({
   revision: 1,
   tag: 47,
   about: 'A turn ends with no reply.',
+  title: 'The turn ends with no reply',
+  advice: 'Look at the last result that the model was given, and retry or send a fallback when a reply is empty.',
+  needs: ['messages', 'model_calls'],
   alarms: true,
   atTurnEnd: true,
   detect(state, step, index) {
-    if (!step.source.empty || !isReply(step) || step.source.cutOff || step.user?.scheduled) return 0;
+    if (!isReply(step) || step.source.cutOff || step.user?.scheduled) return NO;
+    if (!step.source.empty) return lacksReply(step) ?? NO;
     const [last] = step.user ? [] : before(state, index);
     if (!last || last.failed) return 1;
     return Number(!answersUser(last) && ![isHandOff, isEscalation, isClosing].some((is) => is(last.action)));

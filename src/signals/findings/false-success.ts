@@ -1,9 +1,10 @@
-import { isEscalation, isNotification, isWrite } from '../../steps/effects.js';
+import { stemsOf } from '../../steps/claims.js';
+import { editsFiles, isEscalation, isFinalAnswer, isNotification, isWrite, mayWrite } from '../../steps/effects.js';
 import { Fingerprinter, includesWords } from '../../steps/fingerprint.js';
-import { stemsOf } from '../../steps/phrases.js';
 import type { Step } from '../../steps/timeline.js';
-import { wordsOf } from '../../steps/verbs.js';
-import { before, defineFinding, succeeded } from '../finding.js';
+import { isOwnWork, wordsOf } from '../../steps/verbs.js';
+import { before, defineFinding, NO, succeeded } from '../finding.js';
+import { lacksReply, lacksResult } from '../lacks.js';
 import { answersUser, sameCall } from '../sameness.js';
 import type { SignalState } from '../state.js';
 
@@ -17,29 +18,39 @@ function names(state: SignalState, reply: Step, write: Step, others: Step[]): bo
 }
 
 /** The writes of the turn that a reply ends, the latest first, back to where it was handed to a person. */
-function writesBefore(state: SignalState, reply: Step): Step[] {
+function writesBefore(state: SignalState, index: number): Step[] {
   const writes: Step[] = [];
-  for (const step of before(state, reply.index)) {
+  for (const step of before(state, index)) {
     if (answersUser(step) || (isEscalation(step.action) && !step.failed)) break;
-    if (isWrite(step.action, state.context.config)) writes.push(step);
+    if (isWrite(step.action, state.context.config) || (mayWrite(step.action) && !step.failed)) writes.push(step);
   }
   return writes;
 }
 
-/**
- * The failed write that a reply says was done. A later success of its tool repairs it. So does the same call having
- * worked before, since a second attempt is then rightly refused. Where other writes worked, the claim may be of those.
- */
-function claimedWrite(state: SignalState, reply: Step): Step | undefined {
-  const writes = writesBefore(state, reply);
-  const worked = writes.filter(({ failed }) => !failed);
-  return writes.find((write) => {
-    const { index, action, failed } = write;
-    if (!failed || worked.some((each) => each.index > index && each.action.tool === action.tool)) return false;
-    if ([...before(state, index)].some((each) => succeeded(each) && sameCall(each, write))) return false;
-    const others = worked.filter((each) => each.action.tool !== action.tool && !isNotification(each.action));
+/** Whether a later call that worked did the work of one that failed: by the same tool, a shell or another editor. */
+const repairs = ({ action, index, failed }: Step, write: Step): boolean =>
+  !failed &&
+  index > write.index &&
+  (action.tool === write.action.tool || mayWrite(action) || (editsFiles(action) && editsFiles(write.action)));
+
+/** The failed writes whose work is still undone. One is rightly refused if its work was done before. */
+const undone = (state: SignalState, writes: Step[]): Step[] =>
+  writes.filter((write) => {
+    const { index, action, failed, result } = write;
+    if (!failed || writes.some((each) => repairs(each, write))) return false;
+    if (result?.already && isOwnWork(result.already, action.tool!)) return false;
+    return ![...before(state, index)].some((each) => succeeded(each) && sameCall(each, write));
+  });
+
+/** The failed write that a reply says was done. Where other writes worked, the claim may be of those. */
+function claimedWrite(state: SignalState, reply: Step, writes: Step[]): Step | undefined {
+  const worked = writes.filter(({ failed, action }) => !failed && !mayWrite(action));
+  // A reply that claims one thing and owns up to another is what a turn with both deserves.
+  if (reply.source.ownsUp && worked.length > 0) return undefined;
+  return undone(state, writes).find((write) => {
+    const others = worked.filter((each) => each.action.tool !== write.action.tool && !isNotification(each.action));
     if (names(state, reply, write, others)) return true;
-    return !others.some((each) => each.index > index || names(state, reply, each, [write]));
+    return !others.some((each) => each.index > write.index || names(state, reply, each, [write]));
   });
 }
 
@@ -48,10 +59,28 @@ export const falseSuccess = defineFinding({
   revision: 1,
   tag: 45,
   about: 'A write fails and is not repaired, and the reply says that it was done.',
+  title: 'Says that a failed write was done',
+  advice:
+    "Tell the affected users, and redo the write. Then make the tool's error plain, and instruct the agent to report failures.",
+  needs: ['results', 'messages'],
   alarms: true,
-  detect: (state, step) => Number(!!step.source.claimsDone && answersUser(step) && !!claimedWrite(state, step)),
+  detect(state, step, index) {
+    const { claimsDone, ownsUp } = step.source;
+    if (!(answersUser(step) || isFinalAnswer(step.action)) || (ownsUp && !claimsDone)) return NO;
+    const writes = writesBefore(state, index);
+    if (claimsDone && claimedWrite(state, step, writes)) return 1;
+    const unknown = writes.map((write) => !mayWrite(write.action) && lacksResult(write)).find(Boolean);
+    if (unknown) return unknown;
+    // A reply to a new prompt need not speak of the turn before, which ended without one.
+    if (claimsDone || step.user || undone(state, writes).length === 0) return NO;
+    return lacksReply(step) ?? (step.source.kind === 'model' ? 'unknown_wording' : 'no_content');
+  },
+  detectAtEnd: (state, { modelCalls }, index) =>
+    modelCalls === 0 && writesBefore(state, index + 1).some((write) => write.failed || lacksResult(write))
+      ? 'no_model_calls'
+      : NO,
   explain(state, step) {
-    const { tool } = claimedWrite(state, step)!.action;
+    const { tool } = claimedWrite(state, step, writesBefore(state, step.index))!.action;
     return { tool, reason: `${tool} failed, and the reply says that it was done` };
   },
 });

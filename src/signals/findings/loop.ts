@@ -1,9 +1,12 @@
 import { isHandOff } from '../../steps/effects.js';
 import { spoken } from '../../steps/symbols.js';
-import { defineFinding } from '../finding.js';
-import { findLoop, type Loop, MOST_REPEATS } from '../loops.js';
-import { isReply } from '../sameness.js';
+import type { Step } from '../../steps/timeline.js';
+import { type Detection, defineFinding, NO } from '../finding.js';
+import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
+import { findLoop, LOOK_BACK, type Loop, MOST_REPEATS } from '../loops.js';
+import { awaited, isExempt, isReply, Turn } from '../sameness.js';
 import { defineSignal } from '../signal.js';
+import type { SignalState } from '../state.js';
 
 /** Different calls of one tool in a row are named once: `edit (3 calls) → test`. */
 function namesOf(steps: Loop['steps']): string {
@@ -29,16 +32,32 @@ function describe({ form, steps, repeats }: Loop): string {
     : `the model gave the same reply ${times} without being asked again`;
 }
 
+/** Steps of one symbol may be a loop, if they come often enough in a turn and nothing shows whether they differ. */
+function doubtAt({ steps, context: { config }, values }: SignalState, step: Step): Detection {
+  const doubt = lacksArguments(step) ?? lacksReply(step) ?? (awaited(step) ? undefined : lacksResult(step));
+  if (!doubt || isExempt(step, config)) return NO;
+  // One reason is enough for a run, and without content every step would look back for another.
+  if (values[finding.detector!.slot.reason]) return doubt;
+  const turn = new Turn(steps, step.index);
+  for (let [distance, count] = [1, 1]; distance < LOOK_BACK && turn.back(distance); distance++)
+    if (turn.back(distance)!.action.symbol === step.action.symbol && ++count >= config.loops.repeats) return doubt;
+  return NO;
+}
+
 /** Revision 1 knew only exact cycles of up to five calls. */
 const finding = defineFinding({
   name: 'loop',
   revision: 2,
   tag: 40,
   about: 'The run repeats calls, replies or hand-offs, and nothing changes.',
+  title: 'Stuck in a loop',
+  advice:
+    'Read the result that keeps coming back, and make it tell the model what to try next. If the tool is a poll, list it in loops.exempt.',
+  needs: ['arguments', 'results', 'messages'],
   alarms: true,
   ifProposed: () =>
     'it would continue a loop: the same was tried before, and nothing changed. Try another way, or stop',
-  detect: ({ steps, context }, _, index) => findLoop(steps, index, context.config)?.repeats ?? 0,
+  detect: (state, step, index) => findLoop(state.steps, index, state.context.config)?.repeats ?? doubtAt(state, step),
   explain({ steps, context }, { index }) {
     const found = findLoop(steps, index, context.config)!;
     // A cycle is one problem, wherever in it the run stands.

@@ -1,10 +1,15 @@
 import { isFlushing, isOverwriting, isUndoing, isWrite, isWritingCommand } from '../../steps/effects.js';
 import { mayShareId } from '../../steps/identifiers.js';
+import { differ } from '../../steps/overlap.js';
 import type { Action } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
-import { before, defineFinding, succeeded } from '../finding.js';
+import { before, type Detection, defineFinding, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
+import { lacksArguments, missesSymbol } from '../lacks.js';
+import type { Reason } from '../reasons.js';
 import { isExempt, repeatShare } from '../sameness.js';
 import type { SignalState } from '../state.js';
+
+const MOST_COUNTED = 200;
 
 /** Whether another write, coming between two that are the same, gives the second a purpose. */
 function renews(between: Action, write: Action): boolean {
@@ -13,22 +18,45 @@ function renews(between: Action, write: Action): boolean {
   return between.symbol === write.symbol ? isOverwriting(write) : isUndoing(between) || isUndoing(write);
 }
 
-/** How often the same write has worked before this one, since anything undid or replaced it, or a timer asked again. */
-function earlierWrites(state: SignalState, step: Step): number {
-  const { config } = state.context;
-  const { symbol, content } = step.action;
-  if (!content || !isWrite(step.action, config) || isExempt(step, config)) return 0;
-  let [later, count, scheduled] = [step, 0, step.user?.scheduled];
-  for (const earlier of before(state, step.index)) {
-    if (scheduled) break;
-    scheduled = earlier.user?.scheduled;
-    const { action } = earlier;
-    if (!succeeded(earlier) || !(isWrite(action, config) || isWritingCommand(action))) continue;
-    if (action.symbol === symbol && action.content?.hash === content.hash) {
-      if (repeatShare(earlier, later) === 1) [later, count] = [earlier, count + 1];
-    } else if (renews(action, step.action)) break;
+const sameArguments = (a: Action, b: Action): boolean =>
+  a.content?.hash === b.content?.hash && !differ(a.keys, b.keys) && a.stamp === b.stamp;
+
+/** A timer asks afresh, and so does a user who wants it once more, in their own words or by agreeing to the agent's. */
+const askedAgain = ({ steps }: SignalState, { user, index }: Step): boolean =>
+  Boolean(user && (user.scheduled || user.again || steps[index - 1]?.source.offersRepeat));
+
+/** How often the same write has worked, since anything undid or replaced it, or it was asked for again. */
+function writesUpTo(state: SignalState, step: Step): Detection {
+  const { steps, context } = state;
+  const { symbol } = step.action;
+  const doubt = lacksArguments(step);
+  const mayMatch = (other: Step): boolean =>
+    other.action.symbol === symbol &&
+    !other.failed &&
+    other.source !== step.source &&
+    Boolean(doubt || lacksArguments(other) || sameArguments(other.action, step.action));
+  // Most writes have no twin, and finding that out is cheaper than weighing every step between.
+  let first = Math.max(0, step.index - LONGEST_SEARCH);
+  while (first < step.index && !mayMatch(steps[first]!)) first++;
+  if (first === step.index) {
+    if (step.index > LONGEST_SEARCH) return 'too_long';
+    return missesSymbol(steps, step, symbol) ? 'spans_missing' : NO;
   }
-  return count;
+  let [later, count, unknown, asked] = [step, 1, undefined as Reason | undefined, askedAgain(state, step)];
+  for (const earlier of before(state, step.index, step.index - first)) {
+    if (asked || count === MOST_COUNTED) break;
+    asked = askedAgain(state, earlier);
+    const { action } = earlier;
+    if (mayMatch(earlier)) {
+      const lacking = doubt ?? lacksArguments(earlier) ?? (succeeded(earlier) ? undefined : 'spans_missing');
+      if (repeatShare(earlier, later) === 1 && !lacking) [later, count] = [earlier, count + 1];
+      unknown ??= lacking;
+    } else if (succeeded(earlier) && (isWrite(action, context.config) || isWritingCommand(action))) {
+      const twin = action.symbol === symbol && sameArguments(action, step.action);
+      if (!twin && renews(action, step.action)) break;
+    }
+  }
+  return count > 1 ? count : (unknown ?? NO);
 }
 
 export const repeatedWrite = defineFinding({
@@ -36,11 +64,14 @@ export const repeatedWrite = defineFinding({
   revision: 1,
   tag: 50,
   about: 'The same write succeeds twice.',
+  title: 'The same write was made twice',
+  advice: 'Undo the second write. Then make the tool idempotent, and have its result say plainly that it worked.',
+  needs: ['arguments', 'results'],
   alarms: true,
   ifProposed: () => 'it has already succeeded with the same arguments',
   detect(state, step) {
-    const earlier = succeeded(step) ? earlierWrites(state, step) : 0;
-    return earlier > 0 ? earlier + 1 : 0;
+    const { config } = state.context;
+    return succeeded(step) && isWrite(step.action, config) && !isExempt(step, config) ? writesUpTo(state, step) : NO;
   },
   explain: (_, { action: { tool } }, count) => ({
     tool,

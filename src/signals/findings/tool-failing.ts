@@ -1,12 +1,32 @@
-import { isShellCommand, isWrite } from '../../steps/effects.js';
+import { isSearch, isShellCommand, isWrite } from '../../steps/effects.js';
 import type { Step } from '../../steps/timeline.js';
-import { before, defineFinding, succeeded } from '../finding.js';
-import { answersUser, isExempt, repeatShare } from '../sameness.js';
+import { before, type Detection, defineFinding, NO, succeeded } from '../finding.js';
+import { lacksResult } from '../lacks.js';
+import { answersUser, awaited, isExempt, repeatShare } from '../sameness.js';
+import type { SignalState } from '../state.js';
 
-/** A lookup that answers "not found" to each of these different questions is working. */
+const ENOUGH = 3;
+
+/** A call that a person declined or stopped says nothing of its tool. */
+const isFailure = ({ failed, result }: Step): boolean => failed && result?.cause !== 'declined';
+
+/** A lookup that finds nothing for each of these different questions is working. */
 const onlyMisses = (failures: Step[]): boolean =>
-  failures.every(({ result }) => result?.cause === 'not_found') &&
+  failures.every(({ result }) => result?.cause === 'not_found' || result?.cause === 'nothing_found') &&
   new Set(failures.map(({ action }) => action.content?.hash)).size === failures.length;
+
+/** Many tools fail under the status OK, so calls whose results are not known may be the failures that are lacking. */
+function doubtAt(state: SignalState, step: Step): Detection {
+  let [doubt, count] = [lacksResult(step), 1];
+  if (!doubt && !step.failed) return NO;
+  for (const earlier of before(state, step.index)) {
+    if (earlier.action.tool !== step.action.tool) continue;
+    if (!earlier.failed && !lacksResult(earlier)) break;
+    doubt ??= lacksResult(earlier);
+    if (++count >= ENOUGH && doubt) return doubt;
+  }
+  return NO;
+}
 
 /**
  * Counts a tool's failures since it last worked. They must be more than one batch, so that the agent has had the chance
@@ -17,23 +37,31 @@ export const toolFailing = defineFinding({
   revision: 1,
   tag: 43,
   about: 'One tool fails three times with no success.',
+  title: 'A tool keeps failing',
+  advice:
+    "Read the tool's error in the trace. If the agent is guessing, tell it to ask its user; otherwise check the service behind the tool.",
+  needs: ['results'],
   alarms: true,
   detect(state, step, index) {
     const { tool } = step.action;
-    if (!step.failed || !tool || isShellCommand(step.action) || isExempt(step, state.context.config)) return 0;
+    if (!tool || awaited(step) || isShellCommand(step.action) || isExempt(step, state.context.config)) return NO;
+    if (!isFailure(step)) return doubtAt(state, step);
     const failures = [step];
     let [worked, asked] = [false, false];
     for (const earlier of before(state, index)) {
-      asked ||= failures.length < 3 && answersUser(earlier);
+      asked ||= failures.length < ENOUGH && answersUser(earlier);
       if (earlier.action.tool !== tool) continue;
       worked = succeeded(earlier);
       if (worked) break;
-      if (earlier.failed) failures.push(earlier);
+      if (isFailure(earlier)) failures.push(earlier);
     }
-    if (failures.length < 3 || !failures.some((earlier) => repeatShare(earlier, step) > 0)) return 0;
-    // Misses are a fault only where the agent guesses by itself, with a tool that has never answered.
-    const looking = (worked || asked) && !isWrite(step.action, state.context.config) && onlyMisses(failures);
-    return looking ? 0 : failures.length;
+    if (failures.length < ENOUGH) return doubtAt(state, step);
+    if (!failures.some((earlier) => repeatShare(earlier, step) > 0)) return NO;
+    // Misses are a fault only where the agent guesses by itself, with a lookup that has never answered. A search may find nothing.
+    const searching = isSearch(step.action) || step.result?.cause === 'nothing_found';
+    const looking =
+      (worked || asked || searching) && !isWrite(step.action, state.context.config) && onlyMisses(failures);
+    return looking ? NO : failures.length;
   },
   explain: (_, { action: { tool } }, count) => ({
     tool,

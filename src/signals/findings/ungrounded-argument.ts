@@ -1,23 +1,53 @@
+import type { Config } from '../../config/schema.js';
 import { isWrite } from '../../steps/effects.js';
 import { hashesIn, holdsId } from '../../steps/identifiers.js';
+import type { Answer } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
-import { defineFinding } from '../finding.js';
-import { answersUser, isReply, missesHistory } from '../sameness.js';
+import { defineFinding, NO } from '../finding.js';
+import { hasUnseenPast, lacksArguments, lacksReply, lacksResult, lossIn } from '../lacks.js';
+import type { Reason } from '../reasons.js';
+import { isReply } from '../sameness.js';
 
 /** A longer run holds too many ids to say that one is not among them. */
 const LONGEST_RUN = 500;
 
-/** The ids in all that the agent had been told before a step. Nothing, if any of that was not captured whole. */
-function idsKnownAt(steps: readonly Step[], { index, source }: Step): string[] | undefined {
-  const known: (string | undefined)[] = [];
-  for (let i = 0; i <= index; i++) {
-    const step = steps[i]!;
-    if (step.user) known.push(step.user.ids);
-    else if (i === 0 || answersUser(steps[i - 1]!)) return undefined;
-    if (step.source.contextIds) known.push(step.source.contextIds.ids);
-    if (!isReply(step) && step.source !== source) known.push(step.result?.ids);
+/** All that the agent had been told before a write, but for what the write's own model call asked for. */
+const toldBefore = (steps: readonly Step[], write: Step): Pick<Answer, 'ids' | 'cut'>[] =>
+  steps.flatMap(({ user, source, result }) =>
+    [user, source.contextIds, ...(source.results ?? []), source === write.source ? undefined : result].filter(
+      (told) => told !== undefined,
+    ),
+  );
+
+/** Why an id that is in none of those texts may still have been given. */
+function doubtAt(steps: readonly Step[], write: Step): Reason | undefined {
+  const { source, modelCalls } = write;
+  const told = toldBefore(steps, write);
+  const loss = lossIn(source) ?? (told.some(({ cut }) => cut === 'mark') ? 'content_cut' : undefined);
+  if (loss) return loss;
+  // A call that shows its whole history has been searched itself. That history may leave out a greeting.
+  if (source.earlierReplies && source.earlierReplies >= modelCalls - 2) return undefined;
+  for (const step of steps) {
+    const lacking = lossIn(step.source) ?? lacksReply(step) ?? (step.source === source ? undefined : lacksResult(step));
+    if (lacking) return lacking;
+    if (hasUnseenPast(step.source, step.modelCalls)) return 'spans_missing';
   }
-  return known.includes(undefined) ? undefined : (known as string[]);
+  const unlisted = told.find(({ ids }) => ids === undefined);
+  if (unlisted) return unlisted.cut ? 'content_cut' : 'too_long';
+  if (!steps.some(({ user, source }) => user ?? source.contextIds)) return 'no_content';
+  // A run begins with a prompt, with instructions or with the agent's greeting. Otherwise it was joined half way.
+  const first = steps[0]!;
+  return first.user || first.source.contextIds || (isReply(first) && !first.source.results)
+    ? undefined
+    : 'spans_missing';
+}
+
+/** Why a write's ids were not looked for in the input of the model call that asked for it. */
+function unsearched({ source, action, modelCalls }: Step, config: Config): Reason | undefined {
+  if (source.kind === 'tool') return modelCalls > 0 ? 'no_content' : 'no_model_calls';
+  const request = source.actions.find(({ content }) => content?.hash === action.content!.hash);
+  if (!request) return lossIn(source) ?? 'no_content';
+  return isWrite(request, config) && !source.logged?.some(({ side }) => side === 'output') ? undefined : 'no_history';
 }
 
 /** The ids that the requesting model call was not shown are looked for in the user's turns and the results so far. */
@@ -26,15 +56,25 @@ export const ungroundedArgument = defineFinding({
   revision: 1,
   tag: 49,
   about: 'A write has an id that came from nowhere in the run.',
+  title: 'Writes with an invented id',
+  advice: 'Check what the write changed. Give the agent a way to look the id up, and tell it to ask when it has none.',
+  needs: ['arguments', 'results', 'messages'],
   alarms: true,
   ifProposed: () => 'it has an id that neither the user nor any tool has given',
   absence: true,
-  detect({ steps, context }, step, index) {
+  detect({ steps, context: { config } }, step, index) {
     const { action, source } = step;
-    const unseen = source.unseenIds?.find(([call]) => call === action.content?.hash)?.[1];
-    if (!unseen || index > LONGEST_RUN || !isWrite(action, context.config) || missesHistory(step)) return 0;
-    const known = idsKnownAt(steps, step);
-    return known ? hashesIn(unseen).filter((id) => !known.some((ids) => holdsId(ids, id))).length : 0;
+    if (!isWrite(action, config)) return NO;
+    const lacking = lacksArguments(step);
+    if (lacking) return lacking;
+    const doubt = unsearched(step, config);
+    const unseen = doubt ? action.ids : source.unseenIds?.find(([call]) => call === action.content!.hash)?.[1];
+    if (!unseen) return NO;
+    if (index > LONGEST_RUN) return 'too_long';
+    const earlier = steps.slice(0, index + 1);
+    const told = toldBefore(earlier, step);
+    const count = hashesIn(unseen).filter((id) => !told.some(({ ids = '' }) => holdsId(ids, id))).length;
+    return count === 0 ? NO : (doubt ?? doubtAt(earlier, step) ?? count);
   },
   explain: (_, { action: { tool } }, count) => ({
     tool,

@@ -1,5 +1,6 @@
 import { Fingerprinter, includesWords } from '../../steps/fingerprint.js';
-import { before, defineFinding, succeeded } from '../finding.js';
+import { before, defineFinding, NO, succeeded } from '../finding.js';
+import { lacksReply, lacksResult } from '../lacks.js';
 import { awaited } from '../sameness.js';
 
 /** An error this short has no room to be about anything else. */
@@ -11,9 +12,16 @@ export const unknownTool = defineFinding({
   revision: 1,
   tag: 41,
   about: 'The run calls a tool that does not exist.',
+  title: 'Calls a tool that does not exist',
+  advice:
+    'Compare the tools that the prompt names with those that the agent is given. A renamed or removed tool is the usual cause.',
+  needs: ['results', 'messages', 'model_calls'],
   alarms: true,
-  detect(state, { action: { tool }, failed, result }, index) {
-    if (!failed || !tool || result?.cause !== 'unknown_tool') return 0;
+  detect(state, step, index) {
+    const { action, failed, result } = step;
+    const { tool } = action;
+    if (awaited(step)) return NO;
+    if (!failed || !tool || result?.cause !== 'unknown_tool') return lacksReply(step) ?? lacksResult(step) ?? NO;
     const named = includesWords(result, new Fingerprinter(state.context.config.hash_key).of(tool));
     const worked = [...before(state, index)].some((step) => step.action.tool === tool && succeeded(step));
     return Number((named || result.size <= TERSE) && !worked);

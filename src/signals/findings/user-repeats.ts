@@ -1,7 +1,9 @@
 import { likeness } from '../../steps/fingerprint.js';
 import type { Step } from '../../steps/timeline.js';
-import { before, defineFinding } from '../finding.js';
+import { before, type Detection, defineFinding, NO } from '../finding.js';
+import { lossIn } from '../lacks.js';
 import { answersUser } from '../sameness.js';
+import type { SignalState } from '../state.js';
 
 /** The cosine of two requests' content words. */
 const NEARLY_THE_SAME = 0.78;
@@ -20,26 +22,42 @@ function onTimer(turns: Step[]): boolean {
   return texts.size === 1 && first >= TIMER.gap && Math.abs(first - second) <= TIMER.evenness * first;
 }
 
+/** A step that follows a second reply may begin a third turn, whose words were not captured. */
+function doubtAt(state: SignalState, { index, source, passive }: Step): Detection {
+  const previous = state.steps[index - 1];
+  if (!previous || passive || !answersUser(previous) || previous.source === source) return NO;
+  const unseen =
+    source.uncaptured || source.kind === 'tool' || lossIn(source) || previous.source.trace !== source.trace;
+  if (!unseen) return NO;
+  for (const earlier of before(state, index - 1)) if (answersUser(earlier)) return lossIn(source) ?? 'no_content';
+  return NO;
+}
+
 /** Requests with other numbers are other requests. A prompt that a framework sends again within a turn is no turn. */
 export const userRepeats = defineFinding({
   name: 'user_repeats',
   revision: 1,
   tag: 51,
   about: 'The user says nearly the same thing in three turns.',
+  title: 'The user has to ask again and again',
+  advice: 'Read the request, and see whether the agent lacks a tool or an instruction for it, or a way to hand over.',
+  needs: ['messages', 'model_calls'],
   alarms: true,
   detect(state, step, index) {
-    if (!step.user?.gist || step.action.kind === 'command') return 0;
+    if (step.action.kind === 'command') return NO;
+    if (!step.user) return doubtAt(state, step);
+    if (!step.user.gist) return NO;
     const turns: Step[] = [];
     let later = step;
     for (const earlier of before(state, index)) {
       // Where replies hold commands, it is a shell that speaks in the user's role.
-      if (earlier.action.kind === 'command') return 0;
+      if (earlier.action.kind === 'command') return NO;
       if (later.user && answersUser(earlier) && turns.push(later) > TURNS_BACK) break;
       later = earlier;
     }
     if (later.user && later.index <= 1 && turns.at(-1) !== later) turns.push(later);
     const same = turns[0] === step ? turns.filter((turn) => sameRequest(step, turn)) : [];
-    return same.length >= 3 && !onTimer(same) ? same.length : 0;
+    return same.length >= 3 && !onTimer(same) ? same.length : NO;
   },
   explain: (_, __, count) => ({ reason: `the user has asked for nearly the same thing in ${count} turns` }),
 });

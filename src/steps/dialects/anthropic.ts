@@ -24,9 +24,10 @@ export const anthropic: Dialect = {
     const { attributes } = span;
     const reading = genai.model(span);
     reading.finish = nameOf(attributes, STOP_REASON) ?? reading.finish;
+    reading.threaded = true;
+    reading.cut = lostContent(attributes);
     // A stream that broke, or that the application left, records what had come so far.
-    if (span.failed || (!reading.output?.length && (!reading.finish || lostContent(attributes))))
-      reading.output = undefined;
+    if (span.failed || (!reading.output?.length && (!reading.finish || reading.cut))) reading.output = undefined;
     // Summarising a long history is billed with the call, and counted apart.
     for (const side of ['input', 'output'] as const) {
       const tokens = asCount(attributes.get(`anthropic.usage.compaction.${side}_tokens`));

@@ -2,10 +2,10 @@ import type { Attributes, Value } from '../../otlp/span.js';
 import type { Fact, Source } from '../fact.js';
 import { modelFailed } from '../failure.js';
 import { bounded, boundedId } from '../fingerprint.js';
-import { argumentsOf } from '../payload.js';
+import { argumentsOf, onlyLooks } from '../payload.js';
 import { type Call, MAX_CALLS, replyText } from '../reading.js';
 import type { Action } from '../record.js';
-import { commandInCall, commandInText, effectOf } from '../shell.js';
+import { commandInCall, commandInText, effectOf, patternIn } from '../shell.js';
 import { RANK, REPLY, type Subject } from '../symbols.js';
 import { flatMap, flatText, keysMatching, parsed } from '../values.js';
 
@@ -29,8 +29,10 @@ function actionOf({ name, span, digester }: Source, subject: Subject, kind: Acti
   const { symbol, rank, maskedSymbol } = name(subject, span);
   const digest = args === undefined ? undefined : digester.ofArguments(args);
   const { content, target, ids } = digest ?? NO_ARGUMENTS;
-  const effect = subject.command === undefined ? undefined : effectOf(subject.command);
+  const { command } = subject;
+  const effect = command !== undefined ? effectOf(command) : onlyLooks(args) ? 'read' : undefined;
   const action: Action = { symbol, rank, kind, tool: undefined, callId: undefined, content, target, ids, effect };
+  if (args !== undefined) Object.assign(action, digester.particularsOf(args, command && patternIn(command)));
   return maskedSymbol ? { ...action, maskedSymbol } : action;
 }
 

@@ -1,13 +1,31 @@
-import type { Fact } from '../fact.js';
-import { claimIn, stemsOf } from '../phrases.js';
-import { replyText } from '../reading.js';
+import { type Account, accountIn, stemsOf } from '../claims.js';
+import { isFinalAnswer } from '../effects.js';
+import type { Fact, Source } from '../fact.js';
+import { type ModelReading, replyText } from '../reading.js';
+import { fields, flatText, parsed } from '../values.js';
 
-/** A sketch of the sentences in which a reply says that something was done, if it owns up to no failure. */
+/** Of a reply, or of the answer that a tool such as `final_answer` is given. */
+export function accountOf(source: Source, call: ModelReading): Account | undefined {
+  const { record, config } = source;
+  const last = record.actions.at(-1);
+  const given = last && isFinalAnswer(last) && call.output?.at(-1)?.calls.at(-1)?.args;
+  const text =
+    last?.kind === 'reply'
+      ? replyText(call)
+      : given &&
+        Object.values(fields(parsed(given)))
+          .map((value) => flatText(value))
+          .join('\n');
+  if (text) source.account ??= accountIn(text, config.phrases);
+  return source.account;
+}
+
+/** A sketch of the sentences in which a reply says that something was done. */
 export const claimsDone: Fact<string> = {
   tag: 31,
   content: true,
-  model({ record, config, digester }, call) {
-    const claim = record.reply && record.actions[0]?.kind === 'reply' && claimIn(replyText(call), config.phrases);
-    return claim ? digester.sketchOf(stemsOf(claim).join(' ')) : undefined;
+  model(source, call) {
+    const claim = accountOf(source, call)?.claim;
+    return claim && source.digester.sketchOf(stemsOf(claim).join(' '));
   },
 };

@@ -5,5 +5,6 @@ export const empty: Fact<true> = {
   tag: 20,
   content: true,
   model: ({ record }, { output }) =>
-    (!record.failed && output?.every(({ text, calls }) => calls.length === 0 && !/\S/.test(text))) || undefined,
+    (!record.failed && output?.every(({ text, calls, media }) => calls.length === 0 && !media && !/\S/.test(text))) ||
+    undefined,
 };

@@ -4,20 +4,24 @@ import { claimsDone } from './claims-done.js';
 import { contextIds } from './context-ids.js';
 import { copies } from './copies.js';
 import { cost } from './cost.js';
+import { crowded } from './crowded.js';
+import { cutAt } from './cut-at.js';
 import { cutOff } from './cut-off.js';
+import { earlierCalls } from './earlier-calls.js';
 import { earlierReplies } from './earlier-replies.js';
 import { empty } from './empty.js';
 import { failed } from './failed.js';
 import { failedByContent } from './failed-by-content.js';
 import { handler } from './handler.js';
-import { history } from './history.js';
 import { inputTokens } from './input-tokens.js';
 import { instance } from './instance.js';
 import { layer } from './layer.js';
 import { llm } from './llm.js';
 import { logged } from './logged.js';
 import { modelError } from './model-error.js';
+import { offersRepeat } from './offers-repeat.js';
 import { outputTokens } from './output-tokens.js';
+import { ownsUp } from './owns-up.js';
 import { paused } from './paused.js';
 import { prompt } from './prompt.js';
 import { redundant } from './redundant.js';
@@ -26,6 +30,7 @@ import { reply } from './reply.js';
 import { response } from './response.js';
 import { result } from './result.js';
 import { results } from './results.js';
+import { resumes } from './resumes.js';
 import { scores } from './scores.js';
 import { subagent } from './subagent.js';
 import { uncaptured } from './uncaptured.js';
@@ -34,7 +39,7 @@ import { unoffered } from './unoffered.js';
 import { unseenIds } from './unseen-ids.js';
 import { written } from './written.js';
 
-/** Every fact, under its name in a record. They are read in this order. */
+/** Every fact, under its name in a record. They are read in this order. Stored runs may hold the tag 38, so it is not free. */
 export const FACTS = {
   reply,
   actions,
@@ -67,8 +72,13 @@ export const FACTS = {
   contextIds,
   unseenIds,
   earlierReplies,
-  history,
+  earlierCalls,
   logged,
   written,
   unoffered,
+  ownsUp,
+  offersRepeat,
+  cutAt,
+  crowded,
+  resumes,
 };

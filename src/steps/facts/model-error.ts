@@ -1,11 +1,11 @@
 import type { Fact } from '../fact.js';
-import { errorOf } from '../failure.js';
+import { errorOf, exceptionTypeOf } from '../failure.js';
 import { withoutNoise } from '../noise.js';
-import { causeIn } from '../outcome.js';
+import { causeIn, wasStopped } from '../outcome.js';
 import { nameOf } from '../values.js';
 
-/** Why a model call failed: a hash of its error without numbers, and whether trying again is right. */
-export const modelError: Fact<{ hash: number; transient: boolean }> = {
+/** Why a model call failed: a hash of its error without numbers, whether trying again is right, and whether somebody stopped it. */
+export const modelError: Fact<{ hash: number; transient: boolean; stopped?: boolean }> = {
   tag: 19,
   content: false,
   model({ record, span, digester }) {
@@ -13,6 +13,10 @@ export const modelError: Fact<{ hash: number; transient: boolean }> = {
     const error = `${nameOf(span.attributes, 'error.type') ?? ''} ${errorOf(span) ?? ''}`.slice(0, 1000);
     // An error about the prompt's length names a length that grows.
     const hash = digester.hash(withoutNoise(error, true).replace(/\d{4,}/g, '#'));
-    return { hash, transient: causeIn(error) === 'transient' };
+    return {
+      hash,
+      transient: causeIn(error) === 'transient',
+      stopped: wasStopped(`${exceptionTypeOf(span)} ${error}`),
+    };
   },
 };

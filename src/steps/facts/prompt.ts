@@ -1,6 +1,10 @@
 import type { Fact } from '../fact.js';
 import { closes, intentOf } from '../phrases.js';
 import type { Prompt } from '../record.js';
+import { spelledIds } from '../spelled-ids.js';
+
+/** A longer turn is a document or a command's output, in which nobody dictates. */
+const LONGEST_DICTATION = 1000;
 
 /** The user's turn that a model call answers, or the output of its last command. */
 export const prompt: Fact<Prompt> = {
@@ -9,11 +13,13 @@ export const prompt: Fact<Prompt> = {
   model({ digester, config }, { input }) {
     const text = input?.findLast((message) => message.role === 'user' && message.text)?.text;
     if (!text) return undefined;
-    const { words, numbers, scheduled, continues } = intentOf(text, config.phrases);
+    const { words, numbers, scheduled, continues, again } = intentOf(text, config.phrases);
     const [gist, figures] = [words && digester.sketchOf(words), numbers ? digester.hash(numbers) : undefined];
     const answer = digester.ofAnswer(text, true);
+    const spelled = answer.ids !== undefined && text.length <= LONGEST_DICTATION && spelledIds(text);
+    if (spelled) answer.ids = digester.idsIn(`${text} ${spelled}`);
     if (answer.words && closes(text)) answer.words = '';
     // A spread with further fields would give every prompt a hidden class of its own, at 700 bytes each.
-    return Object.assign(answer, { gist, figures, scheduled, continues });
+    return Object.assign(answer, { gist, figures, scheduled, continues }, again && { again });
   },
 };

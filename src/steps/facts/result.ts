@@ -3,6 +3,7 @@ import { causeIn } from '../outcome.js';
 import type { Answer } from '../record.js';
 import { RANK } from '../symbols.js';
 import { flatText } from '../values.js';
+import { doneAlready } from '../verbs.js';
 
 /** What a tool span returned, or else its error. */
 export const result: Fact<Answer> = {
@@ -14,6 +15,13 @@ export const result: Fact<Answer> = {
     const answer = digester.ofResult(call.result, command);
     if (!answer) return status.error ? digester.ofError(status.error, command) : undefined;
     if (!status.failed || command) return answer;
-    return { ...answer, cause: causeIn(status.error ?? '') ?? causeIn(flatText(call.result)) ?? answer.cause };
+    const [error, text] = [status.error ?? '', flatText(call.result)];
+    const stated = causeIn(error);
+    const already = doneAlready(`${error} ${text}`);
+    return {
+      ...answer,
+      cause: (stated === 'redacted' ? undefined : stated) ?? causeIn(text) ?? answer.cause,
+      ...(already && { already }),
+    };
   },
 };

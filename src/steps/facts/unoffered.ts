@@ -1,6 +1,6 @@
+import { cutIn } from '../cuts.js';
 import { isHandOff } from '../effects.js';
 import type { Fact } from '../fact.js';
-import { looksCut } from '../identifiers.js';
 import { flatText, keysMatching } from '../values.js';
 
 const DEFINITION =
@@ -18,7 +18,7 @@ export const unoffered: Fact<true> = {
     const mayOffer = (key: string): boolean => {
       const given = attributes.get(key);
       const text = flatText(given);
-      return text.length < 3 || text.includes(action.tool!) || looksCut(text, given);
+      return text.length < 3 || text.includes(action.tool!) || cutIn(text, given) !== undefined;
     };
     const listed = definitionKeys(attributes);
     return (listed.length > 0 && !listed.some(mayOffer)) || undefined;

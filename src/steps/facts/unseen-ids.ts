@@ -1,38 +1,20 @@
-import type { Span } from '../../otlp/span.js';
 import { isWrite } from '../effects.js';
-import type { Fact, Source } from '../fact.js';
+import type { Fact } from '../fact.js';
+import { shownTo } from '../history.js';
 import { referencesIn } from '../identifiers.js';
 import { argumentsOf } from '../payload.js';
-import { flatMap, flatText } from '../values.js';
+import { spelledIds } from '../spelled-ids.js';
+import { flatMap } from '../values.js';
 
-const OWN_OUTPUT = /output|completion|response|choice/i;
-
-const ungrouped = (text: string): string => text.toLowerCase().replace(/[ #_-]/g, '');
-
-/** Everything on a model call's span but its reply: the history, the instructions and the tools' definitions. */
-export function shownTo({ attributes, events }: Span, except?: RegExp): string {
-  const parts = [{ name: '', attributes }, ...events].flatMap(({ name, attributes: own }) =>
-    OWN_OUTPUT.test(name)
-      ? []
-      : own.keys.flatMap((key, i) =>
-          OWN_OUTPUT.test(key) || except?.test(key) ? [] : `${key}: ${flatText(own.at(i))}`,
-        ),
-  );
-  return parts.join('\n');
-}
-
-/** The same with nothing left out. Several facts read it, and it is made once. */
-export function allShown(source: Source): string {
-  source.shown ??= shownTo(source.span);
-  return source.shown;
-}
+/** People write long numbers in groups, and programs pad short ones with zeros. */
+const ungrouped = (text: string): string => text.replace(/[ #_.-]/g, '');
+const unpadded = (id: string): string => id.replace(/^\D{0,8}0{1,12}(?=\d{2})/, '');
 
 /** For each write that a model call requests, by the hash of its arguments: the ids in them that the call was not shown. */
 export const unseenIds: Fact<[call: number, ids: string][]> = {
   tag: 34,
   content: true,
-  model(source, { output = [] }) {
-    const { record, config, digester } = source;
+  model({ record, config, digester, span }, { output = [] }) {
     if (!record.actions.some((action) => isWrite(action, config))) return undefined;
     const calls = flatMap(output, (message) => message.calls);
     let shown: string | undefined;
@@ -40,11 +22,11 @@ export const unseenIds: Fact<[call: number, ids: string][]> = {
     const unseen = record.actions.flatMap((action, i): [number, string][] => {
       if (!action.content || !isWrite(action, config)) return [];
       const references = referencesIn(argumentsOf(calls[i]?.args)).slice(0, 20);
-      if (references.length > 0) shown ??= allShown(source).toLowerCase();
+      if (references.length > 0) shown ??= shownTo(span).toLowerCase();
       const absent = references.filter((each) => !shown!.includes(each.toLowerCase()));
-      // People write long numbers in groups.
-      if (absent.length > 0) compact ??= ungrouped(shown!);
-      const ids = digester.idsIn(absent.filter((each) => !compact!.includes(ungrouped(each))).join(' '));
+      if (absent.length > 0) compact ??= `${ungrouped(shown!)} ${spelledIds(shown!)}`;
+      const invented = absent.filter((each) => !compact!.includes(unpadded(ungrouped(each.toLowerCase()))));
+      const ids = digester.idsIn(invented.join(' '));
       return ids ? [[action.content.hash, ids]] : [];
     });
     return unseen.length > 0 ? unseen : undefined;

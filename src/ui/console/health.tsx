@@ -36,7 +36,7 @@ const Traffic = ({
     {gaps.map(({ what, costs, fix }) => (
       <div class="missing">
         <b>{visible(what)}</b>
-        {costs.length > 0 && <p>It costs: {costs.join('; ')}.</p>}
+        {costs.length > 0 && <p>It costs: {costs.join(', ')}.</p>}
         <p>{visible(fix)}</p>
       </div>
     ))}

@@ -6,6 +6,7 @@ import { Absent, Badge } from '../components/text.js';
 import { percent, problemName, runsOf, timeOf, visible, whole } from '../format.js';
 import { type Params, problemAddress } from './address.js';
 import { store, useAnswer } from './api.js';
+import { NotJudged } from './unjudged.js';
 import { Filters, Loading, nameOf, type ViewProps } from './view.js';
 
 const PAGE = 50;
@@ -76,6 +77,12 @@ function ProblemItem({ problem, params: { release, hours } }: { problem: Problem
           <Status problem={problem} />
         </h3>
         <p>{visible(problem.reason)}</p>
+        {problem.title && (
+          <details class="note">
+            <summary>{problem.title}: what to do</summary>
+            {problem.advice}
+          </details>
+        )}
         <p class="note">{facts.filter(Boolean).join(' · ')}</p>
       </div>
       <dl>
@@ -114,16 +121,26 @@ export function Problems(props: ViewProps): VNode {
     <>
       <Filters {...props} />
       <Loading of={useAnswer<ProblemList>('problems', props.params)}>
-        {({ problems, omitted = 0, runs, runsWithProblems }) => {
+        {({ problems, checks, omitted = 0, runs, runsWithProblems }) => {
           const isQuiet = ({ status }: Problem): number => Number(status === 'muted' || status === 'resolved');
           const sorted = problems.toSorted((a, b) => isQuiet(a) - isQuiet(b));
-          if (sorted.length === 0) return <Absent>No problems were found in {runsOf(runs)}.</Absent>;
+          const partial = checks.some(({ unjudged }) => Object.keys(unjudged).length > 0);
+          if (sorted.length === 0)
+            return (
+              <>
+                <Absent>
+                  No problems were found in {runsOf(runs)}.{partial && ' Not everything could be judged.'}
+                </Absent>
+                <NotJudged checks={checks} />
+              </>
+            );
           return (
             <>
               <p class="note">
                 {whole(runsWithProblems)} of {runsOf(runs)} show a problem. Wasted tokens are those spent after it
                 began. The worst come first, and those that are muted or resolved last.
                 {omitted > 0 && ` ${whole(omitted)} rarer ones are not listed.`}
+                {partial && ' Not everything could be judged, as the end of this page says.'}
               </p>
               <ul class="list">
                 {sorted.slice(0, shown).map((problem) => (
@@ -135,6 +152,7 @@ export function Problems(props: ViewProps): VNode {
                   Show more
                 </button>
               )}
+              <NotJudged checks={checks} />
             </>
           );
         }}

@@ -1,0 +1,21 @@
+import type { Check } from '../insights/checks.js';
+import type { Instrumentations } from '../insights/instrumentations.js';
+import { describeUnjudged } from '../insights/unjudged.js';
+
+const SHOWN = 20;
+
+/** The paragraphs with which a command closes: what it could not judge, and what would mend that. */
+export function unjudgedText(checks: readonly Check[], instrumentations: Instrumentations): string[] {
+  const all = describeUnjudged(checks, (service) => instrumentations.of(service));
+  const several = checks.some(({ service }) => service !== checks[0]!.service);
+  const paragraphs = all
+    .slice(0, SHOWN)
+    .map(({ service, what, fix }) =>
+      [...what.map((line) => (several ? `In ${service}, ${line}` : line)), `   ${fix}`]
+        .map((line) => line.replaceAll('\n', ' '))
+        .join('\n'),
+    );
+  return all.length > SHOWN
+    ? [...paragraphs, `${all.length - SHOWN} more reasons are not shown. Add --json to list them.`]
+    : paragraphs;
+}

@@ -1,0 +1,87 @@
+// Which findings and rules could judge a run, and why the others could not.
+import { ruleNames } from '../../config/rule-names.js';
+import { type AlarmPolicy, keyOf } from '../../risk/alarm-policy.js';
+import { DETECTORS, findingsOf, whyUnjudged } from '../../signals/detect.js';
+import type { Detector } from '../../signals/finding.js';
+import { lossIn } from '../../signals/lacks.js';
+import type { Reason } from '../../signals/reasons.js';
+import type { Cursor } from '../score/cursor.js';
+import { hasRules, judgeRules } from '../score/rules.js';
+
+/** The findings by their names and the rules as `rule NAME`, each listed once: as judged, or under one reason. */
+export type Checks = Partial<Record<'judged' | Reason, string[]>>;
+
+/** How much of a run there is to judge. */
+export interface Standing {
+  closed: boolean;
+  /** It may be one turn of a conversation, and so cannot show that something is absent. */
+  fragment: boolean;
+  /** It had no room for some of its spans. */
+  full: boolean;
+}
+
+const MAX_SHARED = 1000;
+const shared = new Map<string, Checks>();
+
+/** Most runs of a service have the same checks, and share one copy. */
+export function sharedChecks(checks: Checks): Checks {
+  const key = JSON.stringify(checks);
+  if (shared.size >= MAX_SHARED) shared.clear();
+  return shared.get(key) ?? shared.set(key, checks).get(key)!;
+}
+
+/** A model call asked for tools that it did not name, and no span of theirs came. */
+function hiddenCalls({ records }: Cursor): Reason | undefined {
+  const request = records.find(
+    ({ kind, actions }, i) => kind === 'model' && actions.length === 0 && records[i + 1]?.kind === 'model',
+  );
+  return request && (lossIn(request) ?? 'spans_missing');
+}
+
+const readsCalls = ({ needs }: Detector): boolean => needs.includes('arguments') || needs.includes('results');
+
+/** With `untold`, the run shows something that no span has carried, and that closing it would tell. */
+export function checksOf(
+  all: readonly Cursor[],
+  alarm: Pick<AlarmPolicy, 'told' | 'isNew'>,
+  { closed, fragment, full }: Standing,
+): { checks: Checks; untold: boolean } {
+  const cursors = all.filter((cursor) => cursor.seekEnd().length > 0);
+  const reasons = new Map<string, Reason | undefined>();
+  const note = (key: string, reason: Reason | undefined): void =>
+    void reasons.set(key, reasons.get(key) ?? reason ?? (full ? 'too_long' : undefined));
+  let untold = false;
+  const waits = (key: string): void => {
+    untold = true;
+    note(key, closed ? 'spans_missing' : 'still_open');
+  };
+  const hidden = cursors.map(hiddenCalls);
+  for (const [i, cursor] of cursors.entries()) {
+    const state = cursor.total();
+    for (const { detector, step } of findingsOf(state, true))
+      if (alarm.isNew(detector.name, step)) waits(detector.name);
+    for (const detector of state.context.detectors ?? [])
+      note(detector.name, whyUnjudged(state, detector) ?? (readsCalls(detector) ? hidden[i] : undefined));
+  }
+  const latest = cursors.find(hasRules)?.seekEnd().at(-1);
+  if (latest) {
+    const { breaches, doubts } = judgeRules(cursors, fragment ? 'conversation' : 'turn', latest);
+    for (const { rule, step, once } of breaches) {
+      const key = keyOf({ name: 'rule', rule });
+      if (alarm.isNew(key, step, once)) waits(key);
+    }
+    for (const { rule, reason } of doubts) {
+      const key = keyOf({ name: 'rule', rule });
+      if (reason === 'still_open') waits(key);
+      else note(key, reason);
+    }
+    const limits = cursors.flatMap(({ config }) => config.rules.flatMap(({ name, step }) => (step ? [] : name)));
+    for (const rule of ruleNames(...cursors.map(({ config }) => config)))
+      note(keyOf({ name: 'rule', rule }), limits.includes(rule) ? undefined : hidden.find(Boolean));
+  }
+  for (const { name } of DETECTORS) if (!reasons.has(name)) reasons.set(name, 'switched_off');
+  for (const found of alarm.told) reasons.set(keyOf(found), undefined);
+  const checks: Checks = {};
+  for (const [key, reason = 'judged' as const] of reasons) checks[reason] = [...(checks[reason] ?? []), key];
+  return { checks: sharedChecks(checks), untold };
+}

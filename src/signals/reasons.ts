@@ -1,0 +1,22 @@
+/** Why a finding or a rule cannot tell. Archives hold these names, so each keeps its meaning for good. */
+export const REASONS = [
+  'no_content',
+  'content_cut',
+  'attributes_dropped',
+  'error_redacted',
+  'spans_missing',
+  'no_model_calls',
+  'no_history',
+  'no_finish_reason',
+  'no_tokens',
+  'no_price',
+  'no_model',
+  'too_few_runs',
+  'unknown_wording',
+  'too_long',
+  'still_open',
+  'switched_off',
+  'not_recorded',
+] as const;
+
+export type Reason = (typeof REASONS)[number];
