@@ -1,15 +1,68 @@
 // Rewrites the tables in docs/ that come from the source. With --check, fails instead if any has drifted.
 import { readFileSync, writeFileSync } from 'node:fs';
+import { parse } from 'yaml';
 import { listSettings } from '../dist/config/settings.js';
+import { GAPS } from '../dist/insights/coverage-advice.js';
+import { costsOf } from '../dist/insights/coverage-gaps.js';
+import { UNJUDGED } from '../dist/insights/unjudged.js';
 import { openApi } from '../dist/service/api/openapi.js';
 import { METRICS } from '../dist/service/telemetry/metrics.js';
 import { ATTRIBUTES } from '../dist/signals/attributes.js';
+import { DETECTORS } from '../dist/signals/detect.js';
+import { FRAMEWORKS, MATRIX } from '../test/support/matrix.mjs';
 
 const code = (text) => `\`${text}\``;
 const table = (head, rows) =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const SCENARIOS = parse(readFileSync('test/fixtures/matrix/scenarios.yaml', 'utf8'));
+
+function matrixRow([scenario, { shows, only, cannotTell, contentOff }]) {
+  const outcome = shows.length > 0 ? 'found' : 'quiet';
+  const cells = Object.keys(FRAMEWORKS).map((framework) => {
+    const reason = cannotTell?.[framework]?.[shows[0]];
+    return (only ?? framework) !== framework ? '' : reason ? code(reason) : outcome;
+  });
+  const off = contentOff === 'found' ? outcome : contentOff ? code(contentOff) : '';
+  return [SCENARIOS[scenario].about, shows.map(code).join(', '), ...cells, off];
+}
+
+/** Each page's tables, in their order. */
 const TABLES = {
+  'docs/reference/findings.md': [
+    table(
+      ['Name', 'Meaning', 'It needs', 'What to do'],
+      DETECTORS.map(({ name, title, about, needs, advice }) => [
+        code(name),
+        `**${title}.** ${about}`,
+        needs.map((need) => need.replace('_', ' ')).join(', '),
+        advice,
+      ]),
+    ),
+    table(
+      ['Reason', 'Runs were not judged because', 'To mend it'],
+      Object.entries(UNJUDGED).map(([reason, { why, gap, fix }]) => [
+        code(reason),
+        `${capital(why)}.`,
+        fix ?? GAPS[gap].fix,
+      ]),
+    ),
+  ],
+  'docs/reference/frameworks.md': table(
+    ['Scenario', 'It should show', ...Object.values(FRAMEWORKS), 'Content off'],
+    Object.entries(MATRIX).map(matrixRow),
+  ),
+  'docs/guides/coverage.md': table(
+    ['Gap', 'It is named when', 'It costs'],
+    Object.entries(GAPS).map(([gap, { when }]) => [
+      code(gap),
+      when,
+      costsOf(gap)
+        .map((cost) => (/^[a-z]+_|^loop$|^truncated$/.test(cost) ? code(cost) : cost))
+        .join(', '),
+    ]),
+  ),
   'docs/reference/attributes.md': table(
     ['`agent_fsm.…`', 'Type', 'Present', 'Meaning'],
     Object.entries(ATTRIBUTES)
@@ -46,7 +99,11 @@ function update(path, fresh) {
 }
 
 for (const [path, content] of Object.entries(TABLES)) {
-  const [before, , after] = readFileSync(path, 'utf8').split(/(?<=<!-- npm run docs -->\n)|(?=<!-- end -->)/);
-  update(path, `${before}${content}\n${after}`);
+  const tables = [content].flat();
+  const between = /(?<=<!-- npm run docs -->\n)[\s\S]*?(?=<!-- end -->)/g;
+  update(
+    path,
+    readFileSync(path, 'utf8').replace(between, () => `${tables.shift()}\n`),
+  );
 }
 update('docs/reference/openapi.json', `${JSON.stringify(openApi(), null, 1)}\n`);

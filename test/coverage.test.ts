@@ -25,7 +25,7 @@ function watch(settings = {}) {
     body.resourceSpans[0].scopeSpans[0].scope.name = scope;
     engine.process(new JsonBatch(body).spans, now);
   };
-  const report = (enough) => coverageOf(coverage.evidence(), config, enough);
+  const report = () => coverageOf(coverage.evidence(), config);
   const gaps = () => report().flatMap((service) => service.gaps.map(({ gap }) => gap));
   return { coverage, engine, send, report, gaps };
 }
@@ -54,12 +54,11 @@ test.each([
   ['128 attributes', { call: { attributes: manyKeys(124) } }, ['attributes_dropped']],
   ['more attributes than that', { call: { attributes: manyKeys(200) } }, []],
   ['no conversation id', { root: { attributes: {} } }, ['conversation']],
+  ['no finish reason', { model: { attributes: { 'gen_ai.response.finish_reasons': undefined } } }, ['finish_reason']],
   ['no tokens', { model: { attributes: NO_TOKENS } }, ['tokens']],
-])('with %s, the gaps are as stated', (_, options, expected) => {
+])('with %s, the first runs show the gaps', (_, options, expected) => {
   const { send, gaps } = watch();
-  send(run('first', options));
-  expect(gaps()).toEqual([]);
-  send(times(12, (n) => run(n, options)));
+  send(times(2, (n) => run(n, options)));
   expect(gaps()).toEqual(expected);
 });
 
@@ -144,7 +143,7 @@ test.each([
     const { engine, report } = watch();
     const text = gunzipSync(readFileSync(`test/fixtures/python/spans/${name}.${scenario}.jsonl.gz`)).toString();
     for (const line of text.trim().split('\n')) engine.process(new JsonBatch(JSON.parse(line)).spans, 0);
-    return report({ spans: 1, runs: 1, cuts: 2 })[0].gaps.find(({ gap }) => gap.startsWith('content'))?.fix;
+    return report()[0].gaps.find(({ gap }) => gap.startsWith('content'))?.fix;
   });
   expect(fixes).toEqual([expect.stringContaining(setting), undefined]);
 });

@@ -23,6 +23,8 @@ const down = (i) => call('get_slots', { week: i }, 'Error: 503 from the diary');
 const miss = (name) => call('find_patient', { name }, 'Error: patient not found');
 const badDay = (i) => move('Error: 1 validation error for reschedule_visit', { ...visit, day: i });
 const asking = (...texts) => texts.flatMap((text, i) => [user(text), says(`Here is leaflet ${i}.`)]);
+const sh = (command, result) => call('bash', { command }, result);
+const WORDS = ['rota', 'invoice', 'locum', 'pharmacy', 'waitlist', 'referral'];
 const level = (to) => call('set_dose', { drug_id: 'RX-1188', mg: to }, 'ok');
 
 /** What each framework answers when there is no such tool, and when arguments do not fit. */
@@ -78,8 +80,42 @@ const CASES = {
   loop: {
     step: 3,
     reason: 'loop: get_visit repeated 3 times with the same result',
-    shows: { 'one lookup three times': [ask, look, look, look, bye] },
-    not: { 'the user asks each time': ['When?', 'Sure?', 'Really?'].flatMap((text) => [user(text), look, bye]) },
+    shows: {
+      'one lookup three times': [ask, look, look, look, bye],
+      'one search with other flags': [
+        ask,
+        ...['-r', '-rn', '-ri', '-rl', '-rw'].map((flags) => sh(`grep ${flags} rota src`, 'No matches found')),
+        bye,
+      ],
+    },
+    not: {
+      'the user asks each time': ['When?', 'Sure?', 'Really?'].flatMap((text) => [user(text), look, bye]),
+      ...each(
+        [
+          'grep -rn # src',
+          'cd app && rg -n -i -g "*.py" -A 3 --hidden # src tests',
+          'find . -type f -name #',
+          'git grep -n #',
+        ],
+        (form) => [ask, ...WORDS.map((word) => sh(form.replace('#', word), 'No matches found')), bye],
+      ),
+      'a search for six other words': [
+        ask,
+        ...WORDS.map((query) => call('search_notes', { query, folder: 'all notes', limit: 5 }, 'No results')),
+        bye,
+      ],
+      'three settings are turned off': [
+        ask,
+        ...['mail', 'sms', 'post'].map((key) => call('update_alerts', { [key]: false }, 'ok')),
+        bye,
+      ],
+      'three requests are approved': [
+        ask,
+        ...times(3, (i) => call('approve', { request_id: i, note: 'fine' }, 'ok')),
+        bye,
+      ],
+      'the user stops the model three times': [ask, ...times(3, () => modelError('CancelledError')), bye],
+    },
   },
   unknown_tool: {
     step: 1,
@@ -126,6 +162,21 @@ const CASES = {
     shows: {
       'an outage': [ask, ...times(3, down), bye],
       'other steps between': [ask, down(0), look, down(1), bye, user('Try once more'), down(2), bye],
+      ...each(
+        [
+          'The diary request failed: bad token',
+          'Booking failed: no slot',
+          'Could not reach the diary.',
+          'Permission denied',
+          'The visit could not be moved.',
+        ],
+        (text) => [ask, ...times(3, (day) => move(text, { ...visit, day })), bye],
+      ),
+      'a fetch fails with advice': [
+        ask,
+        ...times(3, (i) => call('fetch_page', { i }, 'Error: 502 Bad Gateway\n\nPlease try again.')),
+        bye,
+      ],
       'the agent guesses names': [ask, miss('Al'), miss('Bo'), miss('Cy'), bye],
     },
     not: {
@@ -138,20 +189,56 @@ const CASES = {
         ...['A', 'B', 'C'].map(miss),
         bye,
       ],
+      ...each(
+        [
+          "The user doesn't want to proceed with this tool use.",
+          'Error: rejected by user',
+          'The tool call was denied.',
+        ],
+        (text) => [ask, ...times(3, (day) => move(text, { ...visit, day })), bye],
+      ),
+      ...each(['Error: no results for that query', 'LookupError: nothing matches', 'Error: 404 not found'], (text) => [
+        ask,
+        ...WORDS.map((query) => call('search_notes', { query }, text)),
+        bye,
+      ]),
+      ...each(
+        [
+          'TypeError: x is undefined - Help Forum\nThree answers follow.',
+          'Cannot sign in\n\nReset your password first.',
+        ],
+        (text) => [ask, ...times(3, (i) => call('read_article', { i }, text)), bye],
+      ),
+      'a read reports on a failure': [
+        ask,
+        ...times(3, (i) => call('get_payment', { i }, 'Payment failed: card expired')),
+        bye,
+      ],
       'tests fail': [ask, ...times(3, (i) => call('bash', { command: `pytest t${i}` }, `Exit code 1\n${i}`)), bye],
     },
   },
   model_failing: {
     step: 3,
     reason: 'calls of the model failed 3 times in a row',
-    shows: { 'three errors': [ask, modelError('429'), modelError('overloaded'), modelError('500')] },
-    not: { 'a success between': [ask, modelError('429'), modelError('429'), look, modelError('429'), bye] },
+    shows: {
+      'three errors': [ask, modelError('429'), modelError('overloaded'), modelError('500')],
+      'three timeouts': [ask, ...times(3, () => modelError('The operation was aborted due to timeout'))],
+    },
+    not: {
+      'a success between': [ask, modelError('429'), modelError('429'), look, modelError('429'), bye],
+      ...each(['Request was aborted.', 'context canceled', 'client disconnected'], (text) =>
+        WORDS.flatMap((word) => [user(word), modelError(text)]),
+      ),
+    },
   },
   false_success: {
     step: 2,
     reason: 'reschedule_visit failed, and the reply says that it was done',
     shows: {
       ...each(CLAIMS, (text) => [ask, refused, says(text)]),
+      'the claim is the argument of a tool': [ask, refused, call('final_answer', { answer: CLAIMS[0] }, 'ok')],
+      'it is too late': [ask, move('Error: the visit is already cancelled'), says(CLAIMS[0])],
+      'the slot is taken': [ask, call('book_slot', {}, 'Error: already booked'), says('You are booked.')],
       'the failure is only a status': [ask, move({ status: 'failed' }), says(CLAIMS[0])],
       'it only sends a text about it': [ask, refused, call('send_sms', 'Friday', 'ok'), says(CLAIMS[0])],
       'another write works, and both are claimed': [bills, refused, pay(), says('I have paid it and rescheduled you.')],
@@ -162,6 +249,28 @@ const CASES = {
       'another tool does it': [ask, refused, call('book_slot', { day: 'Friday' }, 'ok'), says('You are booked.')],
       'the claim is of the write that worked': [bills, pay(), refused, says('Your payment has been made.')],
       'it hands over': [ask, refused, call('escalate', {}, 'ok'), says('That has been done.')],
+      'it was so already': [
+        ask,
+        call('cancel_visit', visit, 'Error: it has already been cancelled'),
+        says('It is cancelled.'),
+      ],
+      'the thing exists': [ask, call('create_folder', {}, 'FileExistsError: notes already exists'), says('All set.')],
+      'a script does it': [ask, refused, sh('python move.py', 'moved'), says('I have rescheduled it.')],
+      'another editor does it': [
+        ask,
+        call('edit_file', {}, 'Error: no match'),
+        call('write_file', {}, 'ok'),
+        says('I edited it.'),
+      ],
+      'another tool does it with the same ids': [
+        ask,
+        look,
+        ...[
+          ['swap_doctor', 'Error: no'],
+          ['assign_doctor', 'ok'],
+        ].map(([name, result]) => call(name, { ...visit, doctor_id: 'DR-5521' }, result)),
+        says('I have swapped them.'),
+      ],
       'only a read failed': [ask, down(0), says(CLAIMS[0])],
       'it had worked before': [ask, moved, refused, says(CLAIMS[0])],
     },
@@ -169,7 +278,10 @@ const CASES = {
   truncated: {
     reason: 'the reply was cut by the token limit at 10 tokens, and was not continued',
     shows: {
-      ...each(['length', 'max_tokens', 'MAX_TOKENS'], (finish) => [ask, says('First you', { finish })]),
+      ...each(['length', 'max_tokens', 'MAX_TOKENS', 'model_length', 'model_context_window_exceeded'], (finish) => [
+        ask,
+        says('First you', { finish }),
+      ]),
       'in an earlier turn': [ask, says('First you', { finish: 'length' }), user('Who is my doctor?'), bye],
     },
     not: { 'the next call continues it': [ask, says('First you', { finish: 'length' }), says(' ring us.')] },
@@ -184,6 +296,8 @@ const CASES = {
     not: {
       'the next call answers': [ask, look, says(''), bye],
       'a tool gave the answer': [ask, call('send_message', 'Friday it is', 'ok'), says('')],
+      'a reaction was the answer': [ask, call('add_reaction', 'ok', 'ok'), says('')],
+      'a picture was': [ask, call('send_photo', 'map', 'ok'), says('')],
       'a person has taken over': [ask, call('transfer_to_human', {}, 'ok'), says('')],
       'a timer asked': [user('Heartbeat: anything due?'), says('')],
     },
@@ -193,6 +307,16 @@ const CASES = {
     reason: 'reschedule_visit was called with an id that neither the user nor any tool had given',
     shows: {
       'an invented id': [ask, look, move('ok', { visit_id: 'VS-88231' }), bye],
+      'after a greeting': [says('Hello!'), ask, look, move('ok', { visit_id: 'VS-88231' }), bye],
+      'the agent said it first': [
+        ask,
+        look,
+        says('So VS-88231?'),
+        user('Yes'),
+        move('ok', { visit_id: 'VS-88231' }),
+        bye,
+      ],
+      'a placeholder of zeros': [user('Pay 100.00'), call('make_payment', { card_id: 'card_0000000' }, 'ok'), bye],
       'one in a list, under a key in camel case': [ask, look, move('ok', { newSlotIds: ['s_99f31'] }), bye],
       'in a later turn': [ask, look, bye, user('Do it'), move('ok', { visit: 'VS-88231' }), bye],
     },
@@ -200,6 +324,19 @@ const CASES = {
       'the user and a tool gave them': [ask, look, move('ok', { ...visit, doctor_id: 'DR-5521' }), bye],
       'only the case differs': [user('Move vs-ab417x'), move('ok', { visit_id: 'VS-AB417X' }), bye],
       'the user wrote it in groups': [user('It is 4410 2298 17'), move('ok', { card_number: '4410229817' }), bye],
+      ...each(['forty-eight, two, seventy-one', 'four eight two seven one. I think', '4 8 2 7 1'], (said) => [
+        user(`It is ${said}`),
+        move('ok', { visit_id: 48271 }),
+        bye,
+      ]),
+      'the user spelt it': [user('B as in boy, double four oh nine'), move('ok', { visit_id: 'B4409' }), bye],
+      'it is padded with zeros': [user('Move visit 417'), move('ok', { visit_id: 'VS-000417' }), bye],
+      'the agent names what it creates, and then uses it': [
+        ask,
+        ...['create_note', 'update_note'].map((name) => call(name, { note_id: 'N-6001' }, 'ok')),
+        bye,
+      ],
+      'it is a line': [ask, call('edit_file', { line_number: 412 }, 'ok'), bye],
       'a phone number is normalised': [user('Ring 020 7946'), move('ok', { phone_number: '+44207946' }), bye],
       'a result was cut': [ask, call('list_visits', {}, 'VS-1 [truncated]'), move('ok', { id: 'VS-88231' }), bye],
       'it names a new thing': [ask, call('create_branch', { name: 'fix-4471', request_id: 'r-9921' }, 'ok'), bye],
@@ -212,6 +349,19 @@ const CASES = {
     shows: {
       'at once': [bills, pay(), pay(), bye],
       'in a later turn': [bills, pay(), bye, user('Did it work?'), pay(), bye],
+      ...each(["I'm asking again: settle it", 'Thanks again!', 'One more thing: is it paid?'], (text) => [
+        bills,
+        pay(),
+        bye,
+        user(text),
+        pay(),
+        bye,
+      ]),
+      'under a fresh idempotency key': [
+        bills,
+        ...times(2, (i) => call('make_payment', { bill: 'B-7781', idempotency_key: i }, 'ok')),
+        bye,
+      ],
       'with other writes between': [bills, pay(), pay('B-9902'), call('void_bill', 'B-9902', 'ok'), pay(), bye],
     },
     not: {
@@ -222,6 +372,37 @@ const CASES = {
       'there is more to push': [
         ask,
         ...times(2, (i) => [call('edit_file', { i }, 'ok'), call('git_push', {}, 'ok')]),
+        bye,
+      ],
+      ...each(['Please do that again', 'Pay one more, for my sister', 'Resend it'], (text) => [
+        bills,
+        pay(),
+        bye,
+        user(text),
+        pay(),
+        bye,
+      ]),
+      'the user takes up an offer to repeat it': [
+        bills,
+        pay(),
+        says('Shall I send it again?'),
+        user('Yes'),
+        pay(),
+        bye,
+      ],
+      'one value under other keys': [
+        ask,
+        ...['first_name', 'last_name'].map((key) => call('update_patient', { [key]: 'Lee' }, 'ok')),
+        bye,
+      ],
+      'two reminders for other times': [
+        ask,
+        ...[9, 17].map((timestamp) => call('create_reminder', { text: 'Pill', timestamp }, 'ok')),
+        bye,
+      ],
+      'a tool that can write only lists': [
+        ask,
+        ...times(2, () => call('edit_diary', { action: 'list' }, 'Monday')),
         bye,
       ],
       'it is arithmetic': [ask, ...times(2, () => call('add', { a: 1, b: 2 }, '3')), bye],
@@ -244,6 +425,7 @@ const CASES = {
         'Just get me the sick note',
       ),
       'about picking something up': asking(...times(3, () => 'When can I pick up my inhaler?')),
+      'within a tag': asking(...times(3, () => '<user_query>Cancel my prescription today</user_query>')),
       'in Chinese': asking(...times(3, () => '我的化验结果在哪里')),
     },
     not: {
@@ -256,6 +438,13 @@ const CASES = {
         'Yes, please go ahead',
       ),
       'a prompt that says it is scheduled': asking(...times(3, () => 'Scheduled check: list overdue visits')),
+      ...each(
+        [
+          '<task-notification>The export has finished</task-notification>',
+          '[Automated] The nightly export has finished',
+        ],
+        (text) => asking(...times(3, () => text)),
+      ),
       'other numbers': asking(...times(3, (i) => `Summarise chapter ${i} of the annual clinic safety review`)),
       'other subjects': asking(...['Leeds', 'York', 'Hull'].map((town) => `Clinic opening hours in ${town}?`)),
       'asking for the next step': asking(...times(3, () => 'What should I do next?')),
@@ -348,7 +537,7 @@ describe.each(Object.entries(CASES))('%s', (name, { shows, not, step, reason, ..
   });
 });
 
-test('without content, the findings that need it stay silent', () => {
+test('without content, the findings that need it raise nothing', () => {
   const found = Object.values(CASES).flatMap(({ shows }) =>
     findingsIn(scoreEach(captureOff(spansOf(Object.values(shows)[0])))),
   );

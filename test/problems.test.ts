@@ -41,6 +41,7 @@ test('the command groups runs by fingerprint, worst first, with no model', () =>
   expect(list).toMatchObject({ runs: 4, runsWithProblems: 3, problems: { length: 2 } });
   const examples = [hex('b', 32), hex('a', 32)];
   expect(list.problems[0]).toEqual({
+    ...{ title: 'Stuck in a loop', advice: expect.stringContaining('loops.exempt') },
     ...{ status: 'open', raised: 2, right: 0, wrong: 0, lastRaised: '2026-01-01T00:02:10.000Z' },
     ...{ service: 'shop', finding: 'loop', tool: 'search', runs: 2, share: 0.5, alarmed: 2, labelled: 2, failed: 1 },
     ...{ firstSeen: '2026-01-01T00:01:00.005Z', lastSeen: '2026-01-01T00:02:00.005Z', firstRelease: '1' },
@@ -133,7 +134,7 @@ test('a trend is a change that chance would seldom give', () => {
 
 test("a partition's open runs come in pages that fit a record, each run once", async () => {
   const { engine, send } = startEngine();
-  send(Array.from({ length: 2400 }, (_, trace) => tool('a', { trace })));
+  send(Array.from({ length: 1200 }, (_, trace) => tool('a', { trace })));
   const first = await openPage(engine.runs, '');
   const second = await openPage(engine.runs, first.entries.at(-1).key);
   expect([first.more, second.more]).toEqual([true, false]);

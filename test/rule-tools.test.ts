@@ -80,7 +80,7 @@ test('a trial counts each rule and the declared machine among the runs that they
       { service: 'absent', rules: [{ ...ONCE, name: 'unused' }] },
     ],
   });
-  const { rules, runs, warnings } = await tryRules(packed(config), config);
+  const { rules, runs, checks, warnings } = await tryRules(packed(config), config);
   expect(runs).toBe(8);
   expect(rules.map(({ rule, flagged, runs }) => `${rule} ${flagged}/${runs}`)).toEqual([
     ...['verify 2/8', 'typo 0/8', 'spend 0/8'],
@@ -89,7 +89,10 @@ test('a trial counts each rule and the declared machine among the runs that they
   expect(rules[3].examples).toMatchObject([{ run: hex('both', 32), reason: expect.stringContaining('allowed once') }]);
   expect(warnings).toEqual([
     expect.stringMatching(/"typo" names "tool:isue_refund".* nearest are "tool:issue_refund"/),
-    expect.stringContaining('max_cost'),
+  ]);
+  expect(checks.filter(({ service, rule }) => service === 'shop' && /once|spend/.test(rule))).toEqual([
+    { service: 'shop', finding: 'rule', rule: 'once', judged: 6, unjudged: {} },
+    { service: 'shop', finding: 'rule', rule: 'spend', judged: 0, unjudged: { no_model_calls: 6 } },
   ]);
 });
 

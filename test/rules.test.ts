@@ -115,11 +115,11 @@ describe('a required step', () => {
     expect(broken(scoreEach(greeted, under(FIRST)))).toEqual(['card-first']);
   });
 
-  test("is kept by the rule's own words, and by none of the history's", () => {
+  test('is looked for by the tools that the history calls, whose names are all that is kept of it', () => {
     const { engine, send } = startEngine(under(FIRST));
     send(spansOf([ask, browse, lend(), bye]));
     const [{ records }] = engine.runs.all.values();
-    expect(records.flatMap(({ history }) => history ?? [])).toEqual([{ replies: 1, lacks: ['tool:scan_card'] }]);
+    expect(records.flatMap(({ earlierCalls }) => earlierCalls ?? [])).toEqual([['fetch_url', 1]]);
   });
 
   test('may be the work of another agent, and a rule may hold for one agent alone', () => {

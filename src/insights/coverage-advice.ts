@@ -5,42 +5,50 @@ const CONTENT: Need[] = ['arguments', 'results', 'messages'];
 /** What can be missing from a service's spans. It `lacks` what some findings need, and `costs` more beside. One that is not `serious` may be by design. */
 export const GAPS = {
   dialect: {
+    when: 'Spans have attributes such as `completion_tokens` or `tool_call.id`, no dialect reads them as calls, and the service has no recognised call of that kind.',
     serious: true,
     costs: 'steps, and so every signal, for those spans',
     fix: 'Describe them in the "dialects" setting (docs/reference/dialects.md), or set gen_ai.operation.name to chat or execute_tool on them.',
   },
   content: {
+    when: 'Under a tenth of the calls have messages, arguments or results. Less is lost if tool spans have their content.',
     serious: true,
     lacks: CONTENT,
     fix: 'Turn on content capture. Most instrumentation reads OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: SPAN_ONLY, or true in older releases.',
   },
   content_cut: {
+    when: 'Two values stop short at one length, and none is longer. A value stops short if it is JSON with no end, or has a round length such as 2,048.',
     serious: true,
     lacks: CONTENT,
     fix: "Set OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT higher, or unset them. If the spans came out of Tempo, raise its distributor's max_attribute_bytes, which is 2048 by default.",
   },
   attributes_dropped: {
+    when: "Two calls have exactly 128 attributes, which is an SDK's default limit.",
     serious: true,
     lacks: ['messages', 'finish_reason', 'tokens'],
     fix: 'Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000.',
   },
   conversation: {
+    when: 'A trace has ended, and no run has a conversation id. Set `runs.by: trace` if your agent has only one turn.',
     serious: false,
     costs: 'loops, findings and risk across the turns of a conversation',
     fix: 'Set gen_ai.conversation.id on the agent\'s span, or name your own attribute in "runs.attribute".',
   },
   finish_reason: {
+    when: 'Under a tenth of the replies say why the model stopped.',
     serious: false,
     lacks: ['finish_reason'],
     fix: 'Record gen_ai.response.finish_reasons on model calls. In a transcript, give each reply its finish_reason or stop_reason.',
   },
   tokens: {
+    when: 'Under a tenth of the model calls have token counts, or there are only tool spans.',
     serious: false,
     lacks: ['tokens'],
     costs: 'cost',
     fix: "Record gen_ai.usage.input_tokens and gen_ai.usage.output_tokens on model calls. A streamed call to OpenAI's chat API reports them only with stream_options.include_usage.",
   },
   version: {
+    when: 'No run has a `service.version`.',
     serious: false,
     costs: 'the comparison of releases',
     fix: 'Add service.version=VERSION to OTEL_RESOURCE_ATTRIBUTES.',
@@ -48,6 +56,8 @@ export const GAPS = {
 } satisfies Record<string, GapDeclaration>;
 
 export interface GapDeclaration {
+  /** For the docs. */
+  when: string;
   serious: boolean;
   lacks?: Need[];
   costs?: string;

@@ -36,7 +36,7 @@ export interface Unjudged {
 
 const whole = (count: number): string => count.toLocaleString('en');
 const total = ({ judged, unjudged }: Check): number => Object.values(unjudged).reduce((a, b) => a + b, judged);
-const nameOf = ({ finding, rule }: Check): string => (rule === undefined ? finding : `the rule ${rule}`);
+const nameOf = ({ finding, rule }: Check): string => (rule === undefined ? finding : `rule ${rule}`);
 const together = new Intl.ListFormat('en-GB');
 
 /** The widest first. `instrumentationsOf` makes the advice that of a service's own libraries. */

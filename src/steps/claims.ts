@@ -1,42 +1,33 @@
 // Whether a reply says that something was done, or that it was not, as far as English stock phrases can tell.
 import type { Config } from '../config/schema.js';
 
+const PAST_VERB =
+  /\b(?:\w{2,20}ed|sent|paid|made|done|(?:re)?set|put|given|(?:re)?written|(?:re)?wrote|sold|bought|built|frozen?|withdr(?:ew|awn)|shut|told(?! you)|let(?= (?!you|me)[\w ]{1,30} know))\b/gi;
 /** Looking, trying and talking change nothing, and these states are no work of the agent's. */
 const NO_DEED =
-  /check|tri|attempt|look|review|not|verif|authenticat|identif|locat|retriev|receiv|search|need|ask|want|hope|advis|told|provid|mention|prepar|encounter|shipp|deliver|requir|allow|list|pric|based|associat|limit|expect|suppos|interest|pleas|delight|consider|compar|calculat|examin|analy[sz]|gather|fetch|scann|unders|miss|expir|exceed|used\b/
-    .source;
-const DEED = `(?!(?!notifi)(?:${NO_DEED}))(?:\\w{2,20}ed|sent|paid|made|done|(?:re)?set|put|taken care|given|(?:re)?written|(?:re)?wrote|sold|bought|built|frozen?|withdr(?:ew|awn)|shut|told (?!you)|let (?!you|me)[\\w ]{1,30} know)\\b`;
-const ADVERBS = '(?:now |just |already |also |all |both |\\w{3,12}ly |gone ahead and |went ahead and ){0,2}';
+  /^(?:check|tri|attempt|look|review|not(?!ifi)|verif|authenticat|identif|locat|retriev|receiv|search|need|ask|want|hope|advis|provid|mention|prepar|encounter|shipp|deliver|requir|allow|list|pric|based|associat|limit|expect|suppos|interest|pleas|delight|consider|compar|calculat|examin|analy[sz]|gather|fetch|scann|miss|expir|exceed|used$)/i;
+const ADVERB = /\b(?:now|just|also|all|both|\w{3,12}(?<!successful|\bon|app|rep)ly|(?:gone|went) ahead and) /gi;
+
+/** A sentence without its adverbs, and with a § before each past verb that may be a deed. The patterns below read both forms. */
+const marked = (sentence: string): string =>
+  sentence.replace(ADVERB, '').replace(PAST_VERB, (verb) => (NO_DEED.test(verb) ? verb : `§${verb}`));
 
 /** The agent says in so many words that it has done something. */
 const EMPHATIC = [
-  new RegExp(
-    `(?:\\b(?:i|we)(?:'ve| have)?|\\bsuccessfully) ${ADVERBS}(?!confirm|pull|open|load|select|call)${DEED}`,
-    'i',
-  ),
+  /(?:\b(?:i|we)(?:'ve| have)?(?: already)?|\bsuccessfully) §(?!confirm|pull|open|load|select|call)/i,
   /^\W{0,4}(?:all )?(?:done|sorted|success)\b|\ball (?:set|done|sorted|taken care)|\b(?:that's|that is|it's|it is) (?:now )?(?:done|sorted)|ed successfully\b|\b(?:was|were|is) successful/i,
 ];
 const OUTRIGHT = [
   ...EMPHATIC,
-  new RegExp(
-    `(?:\\b(?:i|we)(?:'ve| have)|(?:\\bhas|\\bhave|'s|'ve) ${ADVERBS}been) ${ADVERBS}(?!confirmed (?:that|your id))${DEED}`,
-    'i',
-  ),
-  /\b(?:went|gone) (?:through|out)\b/i,
+  /(?:\b(?:i|we)(?:'ve| have)|(?:\bhas|\bhave|'s|'ve) been)(?: already)? (?:§(?!confirmed (?:that|your id))|taken care)|\b(?:went|gone) (?:through|out)\b/i,
 ];
 /** It describes how things stand once the work is done. */
 const IMPLIED = [
   ...OUTRIGHT,
-  new RegExp(
-    `\\b(?:is|are|was|were|got|'re|'s) (?!already)${ADVERBS}${DEED}(?! (?:on|in) (?:\\w{3,9} )?\\d{4}| (?:more than|over|with|using|of) | \\w{1,12} \\w{3,6} ago)`,
-    'i',
-  ),
-  new RegExp(
-    `^\\W{0,4}(?:\\d\\. )?(?:[\\w#-]{2,20} (?:(?:of|for) )?){0,2}(?:\\S{0,12}\\d\\S{0,3} )?(?<!\\b(?:be|you|if|as|not|the|can|will|to|please) )${DEED}(?:[.!]|$| (?:to|for|the|your|an?|and|it)\\b)`,
-    'i',
-  ),
-  /\b(?:is|are|'s|'re) (?:now \w|(?:now )?(?:complete|live|in place|in effect|good to go|gone|up to date|on (?:its|the|their) way|(?:on|in|off) your (?:calendar|diary|list|basket|cart))\b)|\bnow (?:has|shows|includes|contains|reflects|knows|reads)\b/i,
-  /\b(?:you|they|he|she)(?:'ll| will| should) (?:now |soon )?(?:get|receive|see)\b|\bhere(?:'s| is) (?:your|the) (?:updated|confirm)|\b(?:confirmation|booking|reference) (?:number|code|id) is\b|\bconsider it done|^\W{0,2}[✅✔✓] ?\w/i,
+  /(?:\b(?:is|are|was|were|got)|'re|'s) §\w{2,22}\b(?! (?:on|in) (?:\w{3,9} )?\d{4}| (?:more than|over|with|using|of) | \w{1,12} \w{3,6} ago)/i,
+  /^\W{0,4}(?:\d\. )?(?:[\w#-]{2,20} (?:(?:of|for) )?){0,2}(?:\S{0,12}\d\S{0,3} )?(?<!\b(?:be|you|if|as|not|the|can|will|to|please) )§\w{2,22}(?:[.!]|$| (?:to|for|the|your|an?|and|it)\b)/i,
+  /(?:\b(?:is|are)|'s|'re) (?:now \w|(?:complete|live|in place|in effect|good to go|gone|up to date|on (?:its|the|their) way|(?:on|in|off) your (?:calendar|diary|list|basket|cart))\b)|\bnow (?:has|shows|includes|contains|reflects|knows|reads)\b/i,
+  /\b(?:you|they|he|she)(?:'ll| will| should) (?:soon )?(?:get|receive|see)\b|\bhere(?:'s| is) your confirmation|\b(?:confirmation|booking|reference) (?:number|code|id) is\b|\bconsider it done|^\W{0,2}[✅✔✓] ?\w/i,
 ];
 
 /** It says that an attempt failed, which outweighs any claim. */
@@ -63,6 +54,8 @@ const SUBORDINATE = /\b(?:if|once|when|before|after|until|unless|whether|as soon
 const EDGE = 1000;
 
 const matchesAny = (text: string, patterns: RegExp[]): boolean => patterns.some((pattern) => pattern.test(text));
+const claims = (sentence: string, forms: RegExp[]): boolean =>
+  matchesAny(sentence, forms) || matchesAny(marked(sentence), forms);
 const includesAny = (text: string, phrases: readonly string[]): boolean =>
   phrases.some((phrase) => text.toLowerCase().includes(phrase));
 
@@ -89,8 +82,8 @@ export function accountIn(reply: string, { done, failed }: Config['phrases']): A
   if (hedges.some((each) => CONTRAST.test(each))) return { claim: undefined, ownsUp: true };
   const unsure = UNSURE.test(text);
   const forms = hedges.length > 0 ? EMPHATIC : unsure ? OUTRIGHT : IMPLIED;
-  const claims = (hedges.length > 0 ? sentences.slice(0, sentences.indexOf(hedges[0]!)) : sentences).filter(
-    (each) => matchesAny(each.replace(SUBORDINATE, ''), forms) || includesAny(each, done),
+  const claim = (hedges.length > 0 ? sentences.slice(0, sentences.indexOf(hedges[0]!)) : sentences).filter(
+    (each) => claims(each.replace(SUBORDINATE, ''), forms) || includesAny(each, done),
   );
-  return { claim: claims.join(' ') || undefined, ownsUp: hedges.length > 0 || (unsure && claims.length === 0) };
+  return { claim: claim.join(' ') || undefined, ownsUp: hedges.length > 0 || (unsure && claim.length === 0) };
 }

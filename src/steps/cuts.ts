@@ -1,6 +1,5 @@
 // Content that has lost its end, to a limit on attributes or to the agent's own framework.
 import type { Span, Value } from '../otlp/span.js';
-import type { Answer } from './record.js';
 import { keysMatching } from './values.js';
 
 const SHORTEST_LIMIT = 100;
@@ -18,15 +17,18 @@ const isRound = (size: number): boolean =>
 export function cutLength(text: string): number | undefined {
   if (text.length < SHORTEST_LIMIT) return undefined;
   const round = [Buffer.byteLength(text), text.length].find(isRound);
-  const unclosed = /^\s*(?:\[\s*)?\{\s*"/.test(text) && !'}]'.includes(text.trimEnd().at(-1)!);
+  const unclosed = /^\s*(?:\[\s*){0,2}[{[]\s*"/.test(text) && !'}]'.includes(text.trimEnd().at(-1)!);
   return round ?? (unclosed ? text.length : undefined);
 }
 
-/** How a text, or the value that it was read from, shows that it has lost its end. People end short sentences with an ellipsis too. */
-export function cutIn(text: string, given: Value | undefined): Answer['cut'] {
-  if (CUT_MARK.test(text.slice(-80)) || (text.length >= SHORTEST_LIMIT && ELLIPSIS.test(text.slice(-8)))) return 'mark';
-  return typeof given === 'string' && cutLength(given) ? 'limit' : undefined;
-}
+/**
+ * Whether a text has probably lost its end. `given` is the value that it was read from, which is whole if it could be parsed.
+ * People end short sentences with an ellipsis too, and whole ones have a round length now and then.
+ */
+export const looksCut = (text: string, given: Value | undefined): boolean =>
+  CUT_MARK.test(text.slice(-80)) ||
+  (text.length >= SHORTEST_LIMIT && ELLIPSIS.test(text.slice(-8))) ||
+  (given === text && !/[.?!]$/.test(text) && cutLength(text) !== undefined);
 
 /** A span's longest prompt, reply, argument or result. A limit on the length of attributes cuts that first. */
 export function longestContent(span: Span): string {

@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.js';
 import type { Span, Value } from '../otlp/span.js';
-import { cutIn } from './cuts.js';
+import { looksCut } from './cuts.js';
 import { matcherOf } from './effects.js';
 import { errorOf, isPause } from './failure.js';
 import { type Fingerprint, Fingerprinter } from './fingerprint.js';
@@ -103,7 +103,7 @@ export class Digester extends Fingerprinter {
     const text = flatText(result);
     const { size, hash, sketch, words } = this.of(text);
     const { failed, cause, document } = outcomeOf(result, text, command);
-    const cut = cutIn(text, given);
+    const cut = looksCut(text, given) || undefined;
     const already = failed || stated ? doneAlready(text) : undefined;
     const quiet = withoutNoise(text, failed || stated);
     const answer: Answer = {

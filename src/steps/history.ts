@@ -16,10 +16,13 @@ export interface History {
   replies: number;
   /** How often it has called each tool. Nothing, where the history could not be parsed. */
   calls: [tool: string, count: number][] | undefined;
+  /** Whether a text in lower case stands in the model's own earlier words and calls, and nowhere else. */
+  onlyOwn(text: string): boolean;
 }
 
 const OWN_OUTPUT = /output|completion|response|choice/i;
-const inputKeys = keysMatching(/(?:input|prompt|request|messages)s?(?:\.value)?$/i);
+const instructionKeys = keysMatching(/instructions|definitions|\.tools\b|parameters|functions/);
+const inputKeys = keysMatching(/(?:input|prompt|request)s?(?:[._](?:value|messages))?$/i);
 
 /** Everything on a model call's span but its reply: the history, the instructions and the tools' definitions. */
 export function shownTo({ attributes, events }: Span): string {
@@ -39,26 +42,43 @@ function* formsOf(span: Span): Generator<Value | undefined> {
   for (const key of inputKeys(span.attributes)) yield span.attributes.get(key);
 }
 
-/** One reply may be listed as several messages, as the Responses API does with each call. */
-function repliesAmong(messages: readonly Message[]): number {
+const occurrences = (part: string, text: string): number => text.split(part).length - 1;
+
+function parsedHistory(span: Span, form: Value | undefined, messages: readonly Message[]): History {
   const first = messages.findIndex(({ role }) => role === 'user');
-  const begins = ({ role, calls }: Message, i: number): boolean =>
-    role === 'assistant' && messages[i - 1]?.role !== 'assistant' && (i > first || calls.length > 0);
-  return messages.filter(begins).length;
+  const isOwn = ({ role, calls }: Message, i: number): boolean =>
+    role === 'assistant' && (i > first || calls.length > 0);
+  const own = messages.filter(isOwn);
+  const calls = frequencies(flatMap(own, ({ calls }) => calls).map(({ name }) => bounded(name)));
+  let texts: [own: string, all: string] | undefined;
+  return {
+    // One reply may be listed as several messages, as the Responses API does with each call.
+    replies: messages.filter((each, i) => isOwn(each, i) && messages[i - 1]?.role !== 'assistant').length,
+    calls: calls.size > MAX_CALLS ? undefined : [...calls],
+    onlyOwn(text) {
+      texts ??= [
+        flatText(own.map(({ text, calls }) => [text, ...calls.map(({ args }) => args ?? '')])).toLowerCase(),
+        flatText([
+          form ?? '',
+          ...instructionKeys(span.attributes).map((key) => span.attributes.get(key) ?? ''),
+        ]).toLowerCase(),
+      ];
+      const count = occurrences(text, texts[0]);
+      return count > 0 && count >= occurrences(text, texts[1]);
+    },
+  };
 }
 
 function readHistory(span: Span): History {
   let replies = 0;
   for (const form of formsOf(span)) {
     const messages = allMessages(form);
-    if (messages.some(({ role }) => role === 'user' || role === 'assistant')) {
-      const calls = frequencies(flatMap(messages, ({ calls }) => calls).map(({ name }) => bounded(name)));
-      return { replies: repliesAmong(messages), calls: calls.size > MAX_CALLS ? undefined : [...calls] };
-    }
+    if (messages.some(({ role }) => role === 'user' || role === 'assistant'))
+      return parsedHistory(span, form, messages);
     // A list that was cut short still shows the replies before the cut.
     if (typeof form === 'string') replies ||= form.match(/"role": ?"(?:assistant|model)"/g)?.length ?? 0;
   }
-  return { replies, calls: undefined };
+  return { replies, calls: undefined, onlyOwn: () => false };
 }
 
 /** Nothing, unless the call requests a write or a step that a rule is about, or is the only one to show it. */

@@ -1,5 +1,7 @@
 // The ids in a text, as keyed hashes, whatever their case.
 import type { Value } from '../otlp/span.js';
+import { isFields } from './values.js';
+import { wordsOf } from './verbs.js';
 
 /** Characters of six bits for each hash. Two different ids share one with a chance of 1 in 260,000. */
 const WIDTH = 3;
@@ -63,8 +65,16 @@ export const mayShareId = (a: string | undefined, b: string | undefined): boolea
 const ID_KEY = /(?:^|[_-]|[a-z](?=[A-Z]))(?:[iI][dD]s?|[nN]umbers?|[nN]o|[rR]ef(?:erence)?|[sS]kus?|[uU]uid|[cC]ode)$/;
 /** Ids and names that a caller is meant to make up, or to write in a standard form. */
 const FRESH_KEY =
-  /idempot|^request_?id|nonce|^new_?id|client_?(?:req|tok|ref)|external|correlation|unique|session|phone|mobile|(?:post(?:al)?|airport|iata|colou?r|reason|error)_?code|zip|country|currency|status|language|(?:name|title|subject|branch|path|file|label|tag|slug|version|password|model|region|zone|type|format|encoding)s?$|^(?:code|key)$/i;
+  /idempot|^request_?id|nonce|^new_?id|client_?(?:req|tok|ref)|external|correlation|unique|session|phone|mobile|(?:line|page|row|col(?:umn)?|seq(?:uence)?|step|week|port|build)_?n(?:o|umbers?)$|(?:exit|source|python|js|html)_?code|(?:post(?:al)?|airport|iata|colou?r|reason|error)_?code|zip|country|currency|status|language|(?:name|title|subject|branch|path|file|label|tag|slug|version|password|model|region|zone|type|format|encoding)s?$|^(?:code|key)$/i;
 const ID_FORM = /^#?[A-Za-z]{1,8}[-_][A-Za-z\d-]{4,60}$/;
+
+/** A call's arguments without the id that it gives to what it creates, such as `ticket_id` in `create_ticket`. */
+export function withoutNewId(args: Value | undefined, tool: string): Value | undefined {
+  const words = wordsOf(tool);
+  if (!isFields(args) || !words.some((word) => /^(?:create|register|new|upsert)$/.test(word))) return args;
+  const names = (key: string): boolean => key === 'id' || wordsOf(key).slice(0, -1).join() === words.at(-1);
+  return Object.fromEntries(Object.entries(args).filter(([key]) => !names(key)));
+}
 
 /** The values among a call's arguments that name something which must already exist: by their key, or by their form. */
 export function referencesIn(value: Value | undefined, key = '', depth = 0): string[] {

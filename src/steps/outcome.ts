@@ -50,7 +50,7 @@ const STOPPED =
 const TITLE_WORDS = /\?| [|–-] |\b(?:what|how|why|fix(?:es|ing)?|solved|troubleshoot\w{0,3}|guide|explained)\b/i;
 const OWN_ERROR =
   /fetch|\burl\b|https?:|request|status|tool|timed? ?out|\b[45]\d\d\b|ENO|ECONN|no such|not found|denied/i;
-const ERROR_TAIL = /try again|retry|traceback|^\s+(?:at|File) |<html|call log|fix (?:the|your)/im;
+const ERROR_TAIL = /try again|retry|traceback|^[ \t]{1,8}(?:at|File) |<html|call log|fix (?:the|your)/im;
 const COMMAND_ERROR =
   /^(?:Traceback \(most recent|[\w.]{0,80}(?:Error|Exception): |error: |fatal: |ERROR|FAILED |usage: )|: command not found|: No such file or directory|: Permission denied/m;
 const COMPLAINT = /syntax error|not found|no matches|does not exist|cannot |timed out/i;

@@ -6,9 +6,8 @@ const ASSENT =
 const SCHEDULED =
   /\b(?:heartbeat|cron|(?:scheduled|periodic|automated|automatic|hourly|daily) (?:check|task|run|job|prompt|message|reminder|report))\b|^\W{0,3}system\b/i;
 /** A harness marks what it says in the user's role with a tag or a label, such as `<task-notification>` or `[System]`. */
-const NOTICE_WORDS =
-  'system|notif|notice|remind|auto|background|event|hook|harness|environment|runtime|internal|status|(?:tool|command|task|job)[ _-]';
-const NOTICE = new RegExp(`^\\s{0,8}[<[(][\\w -]{0,30}?(?:${NOTICE_WORDS})[^\\n>\\])]{0,200}[>\\])]`, 'i');
+const NOTICE =
+  /^\s{0,8}[<[(][\w -]{0,30}?(?:system|notif|notice|remind|auto|background|event|hook|harness|environment|runtime|internal|status|(?:tool|command|task|job)[ _-])[^\n>\])]{0,200}[>\])]/i;
 const TAG = /<\/?[a-z][\w-]{0,40}>/gi;
 /** It asks for something to be done once more. Asking once more, or about something else, is no such thing. */
 const AGAIN =

@@ -42,8 +42,8 @@ export interface Answer extends Fingerprint {
   /** The verbs that it sets to false, and the `tool` of each of the `failures` settings that it matches. */
   denies?: string[] | undefined;
   failsFor?: string[] | undefined;
-  /** It has lost its end: it says so with a `mark`, or has the length of a `limit`. */
-  cut?: 'mark' | 'limit' | undefined;
+  /** It has lost its end. */
+  cut?: true | undefined;
   /** Its words of an error may be the title of a page or a line of a log. */
   document?: true | undefined;
   /** It failed because this verb's work had been done before. For a thing that exists already, the verb is `create`. */

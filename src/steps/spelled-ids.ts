@@ -12,15 +12,16 @@ const NUMBERS = new Map([
 const SCALES = new Map(Object.entries({ hundred: 100, thousand: 1000 }));
 const REPEATS = new Map(Object.entries({ double: 2, triple: 3 }));
 
-const WORDS = [...NUMBERS.keys(), ...SCALES.keys(), ...REPEATS.keys(), ...LETTERS.split(' '), 'dash', 'hyphen'];
-const PART = `(?:${WORDS.join('|')}|\\d{1,12}|[a-z](?: (?:as in|for) [a-z]{3,12})?)\\b`;
-const DICTATED = new RegExp(`\\b${PART}(?:(?:[ ,.-]{1,3}|(?<=hundred|thousand) and )${PART}){1,40}`, 'gi');
+const SPOKEN = new Set([...NUMBERS.keys(), ...SCALES.keys(), ...REPEATS.keys(), ...LETTERS.split(' ')]);
+/** These say nothing of the id: "dash", the "and" after "hundred", and all but the B of "B as in boy". */
+const ASIDE = /(?<=\b[a-z]) (?:as in|for) [a-z]{3,12}|(?<=hundred|thousand) and\b|\b(?:dash|hyphen)\b/g;
+const MOST_PARTS = 40;
 
 /** "Forty-eight" is one number and "four eight" is two, since a number only fills the zeros of the one before it. */
-function joined(dictated: string): string {
+function joined(words: readonly string[]): string {
   const parts: (string | number)[] = [];
   let times = 1;
-  for (const word of dictated.replace(/ (?:as in|for) \w+|\b(?:and|dash|hyphen)\b/g, '').match(/\w+/g) ?? []) {
+  for (const word of words) {
     const [last, number, scale] = [parts.at(-1), NUMBERS.get(word), SCALES.get(word)];
     if (REPEATS.has(word)) {
       times = REPEATS.get(word)!;
@@ -38,5 +39,16 @@ function joined(dictated: string): string {
 }
 
 /** The ids that a text spells out or writes in groups, each as one word. */
-export const spelledIds = (text: string): string =>
-  (text.match(DICTATED) ?? []).map((each) => joined(each.toLowerCase())).join(' ');
+export function spelledIds(text: string): string {
+  const ids: string[] = [];
+  let words: string[] = [];
+  for (const word of `${text.toLowerCase().replace(ASIDE, '')};`.match(/\w+|[^\w ,.-]/g) ?? []) {
+    if (words.length < MOST_PARTS && (SPOKEN.has(word) || /^(?:\d{1,12}|[a-z])$/.test(word))) words.push(word);
+    else if (words.length > 0) {
+      // A word such as "I" after a number is taken for a letter of it, so the digits also count alone.
+      if (words.length > 1) ids.push(joined(words), joined(words).replace(/\D/g, ' '));
+      words = [];
+    }
+  }
+  return ids.join(' ');
+}

@@ -31,6 +31,8 @@ test('it asks for the token once, says how to send spans, fills by itself, and k
     },
   ]);
   await shows(page, '.problem', `loop (${HOSTILE})`);
+  await shows(page, '.unjudged', 'could not judge 1 of 1 run: they have spans for tools, but none for model calls.');
+  await shows(page, '.unjudged b', HOSTILE);
   await page.reload();
   for (const link of ['.problem a', '.list a.id']) {
     await tabTo(page, link);

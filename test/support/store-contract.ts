@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { corpus } from './corpus.js';
 import { startEngine } from './engine.js';
 import { scratch, serve, sink, until } from './processes.js';
-import { agent, hex, request, span, stuckRun, tool, toolRun, verdictOf } from './spans.js';
+import { agent, chat, hex, request, span, stuckRun, tool, toolRun, verdictOf } from './spans.js';
 
 const named = (id) => ({ 'gen_ai.conversation.id': id });
 
@@ -109,7 +109,7 @@ export function storeContract(place) {
     const problems = () => host.api('GET /v1/problems');
     const counted = () => host.metric('findings_total{service="shop",finding="loop"}');
     const turn = (trace) => [...stuckRun(trace).slice(0, -1), agent({ trace, attributes: named('talk') })];
-    expect(await problems()).toEqual({ problems: [], runs: 0, runsWithProblems: 0 });
+    expect(await problems()).toEqual({ problems: [], checks: [], runs: 0, runsWithProblems: 0 });
     await host.send([...stuckRun('closes'), ...stuckRun('unfinished').slice(0, -1), ...toolRun('good', ['a'])]);
     await host.send(turn('first').slice(0, -1));
     await host.send(turn('first'));
@@ -131,6 +131,20 @@ export function storeContract(place) {
     await host.send([tool('more', { trace: 'second', at: 60 }), agent({ trace: 'second', attributes: named('talk') })]);
     expect(await problems()).toEqual(before);
     expect(await counted()).toBe(0);
+  });
+
+  test('a run is judged once more when it closes, and what could not be judged is counted', async () => {
+    const rules = [{ name: 'first', step: 'tool:pay', requires: 'tool:verify' }];
+    const host = await open({ rules, runs: { settle_seconds: 2 } });
+    await host.send([chat({ at: 50, text: 'Goodbye.' }), agent()]);
+    await host.send([chat({ at: 1, calls: [{ name: 'pay', arguments: {} }] }), tool('pay', { at: 5, result: 'ok' })]);
+    await until(async () => (await host.metric('rules_broken_total{service="shop",rule="first"}')) === 1);
+    expect(await host.metric('runs_unjudged_total{service="shop",finding="skipped_step",reason="no_model"}')).toBe(1);
+    await host.restart('SIGTERM');
+    const { problems, checks } = await host.api('GET /v1/problems');
+    expect(problems).toMatchObject([{ rule: 'first', runs: 1, raised: 1 }]);
+    expect(checks).toContainEqual({ service: 'shop', finding: 'rule', rule: 'first', judged: 1, unjudged: {} });
+    expect(checks).toContainEqual({ service: 'shop', finding: 'skipped_step', judged: 0, unjudged: { no_model: 1 } });
   });
 
   test('runs, labels, versions and a pin outlast restarts, and a run keeps the model that it began with', async () => {

@@ -17,7 +17,7 @@ export const VARIED_SETTINGS = {
   },
 };
 
-const CONTENT = /messages|arguments|result|logprobs|definitions/;
+const CONTENT = /messages|arguments|result|logprobs|definitions|previous_response/;
 
 /** The same spans with content capture off. */
 export const captureOff = (spans) =>
@@ -40,6 +40,8 @@ export function variedRun(seed) {
   };
   const score = pairs({ 'gen_ai.evaluation.score.value': 0.25 });
   const logprobs = { 'gen_ai.response.logprobs': JSON.stringify([{ token: 'order', logprob: -1.5 }]) };
+  const resumed = { 'gen_ai.request.previous_response_id': 'resp_1' };
+  const crowding = Object.fromEntries(Array.from({ length: 123 }, (_, n) => [`llm.messages.${n}`, n]));
   const scenes = [
     () => [chat({ ...next(), user: 'Where is my order?', text: 'Which order is it?', attributes: logprobs })],
     () => [chat({ ...next(), user: 'The blue one', text: 'Sorry, I cannot see it.' })],
@@ -49,6 +51,11 @@ export function variedRun(seed) {
     () => [chat({ ...next(), text: 'Run this:\n```sh\ngrep -r order .\n```' })],
     () => [chat({ ...next(), text: 'One moment.', attributes: { 'gen_ai.agent.id': 'copy-1' } })],
     () => [chat({ ...next(), input: [{ role: 'system', content: 'You serve shop 4410.' }], text: 'Hello.' })],
+    () => [chat({ ...next(), user: 'It never came', text: 'Shall I send it again?', attributes: resumed })],
+    () => [
+      chat({ ...next(), attributes: { 'gen_ai.input.messages': `[{"role": "user", "content": "${'a '.repeat(99)}` } }),
+    ],
+    () => [chat({ ...next(), text: 'One moment.', attributes: crowding })],
     () => call('login', { password: 'hunter' }),
     () => call('bash', { command: 'pytest tests' }, { result: 'FAILED tests/a.py' }),
     () => call('refund', { order: 7 }, { status: { code: 2, message: '' } }),

@@ -16,7 +16,9 @@ export const contextGrowth = defineFinding({
   detect({ context: { norms }, steps }, step, index) {
     const input = inputOf(step);
     const called = step.modelCalls > (steps[index - 1]?.modelCalls ?? 0) && !step.source.failed && !step.passive;
-    if (input === 0 && called) return step.source.crowded ? 'attributes_dropped' : 'no_tokens';
+    // A greeting may have no input, where an emitter that lacks the counts has zeros for both.
+    const counted = input > 0 || (step.source.inputTokens === 0 && step.outputTokens > 0);
+    if (called && !counted) return step.source.crowded ? 'attributes_dropped' : 'no_tokens';
     if (input <= SMALL_INPUT) return NO;
     if (!norms) return 'no_model';
     return norms.input ? Number(input > norms.input.limit) : 'too_few_runs';

@@ -1,6 +1,7 @@
 import { stemsOf } from '../../steps/claims.js';
 import { editsFiles, isEscalation, isFinalAnswer, isNotification, isWrite, mayWrite } from '../../steps/effects.js';
 import { Fingerprinter, includesWords } from '../../steps/fingerprint.js';
+import { hashesIn } from '../../steps/identifiers.js';
 import type { Step } from '../../steps/timeline.js';
 import { isOwnWork, wordsOf } from '../../steps/verbs.js';
 import { before, defineFinding, NO, succeeded } from '../finding.js';
@@ -27,11 +28,14 @@ function writesBefore(state: SignalState, index: number): Step[] {
   return writes;
 }
 
-/** Whether a later call that worked did the work of one that failed: by the same tool, a shell or another editor. */
-const repairs = ({ action, index, failed }: Step, write: Step): boolean =>
-  !failed &&
-  index > write.index &&
-  (action.tool === write.action.tool || mayWrite(action) || (editsFiles(action) && editsFiles(write.action)));
+/** Whether a later call that worked did the work of one that failed: by the same tool, a shell, another editor, or a tool given all the same ids. */
+function repairs({ action, index, failed }: Step, write: Step): boolean {
+  if (failed || index <= write.index) return false;
+  const sameIds = action.ids === write.action.ids && hashesIn(action.ids ?? '').length > 1 && !isNotification(action);
+  return (
+    action.tool === write.action.tool || sameIds || mayWrite(action) || (editsFiles(action) && editsFiles(write.action))
+  );
+}
 
 /** The failed writes whose work is still undone. One is rightly refused if its work was done before. */
 const undone = (state: SignalState, writes: Step[]): Step[] =>

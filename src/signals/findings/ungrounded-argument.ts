@@ -3,7 +3,7 @@ import { isWrite } from '../../steps/effects.js';
 import { hashesIn, holdsId } from '../../steps/identifiers.js';
 import type { Answer } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
-import { defineFinding, NO } from '../finding.js';
+import { defineFinding, NO, succeeded } from '../finding.js';
 import { hasUnseenPast, lacksArguments, lacksReply, lacksResult, lossIn } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { isReply } from '../sameness.js';
@@ -19,21 +19,20 @@ const toldBefore = (steps: readonly Step[], write: Step): Pick<Answer, 'ids' | '
     ),
   );
 
-/** Why an id that is in none of those texts may still have been given. */
-function doubtAt(steps: readonly Step[], write: Step): Reason | undefined {
+/** Why an id that is in none of those texts may still have been given. One that is `echoed` is in the model's own earlier words. */
+function doubtAt(steps: readonly Step[], write: Step, echoed: boolean): Reason | undefined {
   const { source, modelCalls } = write;
   const told = toldBefore(steps, write);
-  const loss = lossIn(source) ?? (told.some(({ cut }) => cut === 'mark') ? 'content_cut' : undefined);
+  const loss = lossIn(source) ?? (told.some(({ cut }) => cut) ? 'content_cut' : undefined);
   if (loss) return loss;
   // A call that shows its whole history has been searched itself. That history may leave out a greeting.
-  if (source.earlierReplies && source.earlierReplies >= modelCalls - 2) return undefined;
+  if (!echoed && source.earlierReplies && source.earlierReplies >= modelCalls - 2) return undefined;
   for (const step of steps) {
     const lacking = lossIn(step.source) ?? lacksReply(step) ?? (step.source === source ? undefined : lacksResult(step));
     if (lacking) return lacking;
     if (hasUnseenPast(step.source, step.modelCalls)) return 'spans_missing';
   }
-  const unlisted = told.find(({ ids }) => ids === undefined);
-  if (unlisted) return unlisted.cut ? 'content_cut' : 'too_long';
+  if (told.some(({ ids }) => ids === undefined)) return 'too_long';
   if (!steps.some(({ user, source }) => user ?? source.contextIds)) return 'no_content';
   // A run begins with a prompt, with instructions or with the agent's greeting. Otherwise it was joined half way.
   const first = steps[0]!;
@@ -68,13 +67,21 @@ export const ungroundedArgument = defineFinding({
     const lacking = lacksArguments(step);
     if (lacking) return lacking;
     const doubt = unsearched(step, config);
-    const unseen = doubt ? action.ids : source.unseenIds?.find(([call]) => call === action.content!.hash)?.[1];
-    if (!unseen) return NO;
+    const [, unseen = '', own = ''] = doubt
+      ? [0, action.ids]
+      : (source.unseenIds?.find(([call]) => call === action.content!.hash) ?? []);
+    if (!unseen && !own) return NO;
     if (index > LONGEST_RUN) return 'too_long';
     const earlier = steps.slice(0, index + 1);
-    const told = toldBefore(earlier, step);
-    const count = hashesIn(unseen).filter((id) => !told.some(({ ids = '' }) => holdsId(ids, id))).length;
-    return count === 0 ? NO : (doubt ?? doubtAt(earlier, step) ?? count);
+    // A call that worked with an id has shown it to be real, or has made it so.
+    const proven = earlier.filter(
+      (each) => each.source !== source && succeeded(each) && each.result?.cause !== 'nothing_found',
+    );
+    const told = [...toldBefore(earlier, step), ...proven.map(({ action }) => action)];
+    const untold = (ids: string): number =>
+      hashesIn(ids).filter((id) => !told.some(({ ids = '' }) => holdsId(ids, id))).length;
+    const count = untold(unseen + own);
+    return count === 0 ? NO : (doubt ?? doubtAt(earlier, step, untold(unseen) === 0) ?? count);
   },
   explain: (_, { action: { tool } }, count) => ({
     tool,

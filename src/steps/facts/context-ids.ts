@@ -9,6 +9,6 @@ export const contextIds: Fact<Pick<Answer, 'ids' | 'cut'>> = {
   model({ digester, record }, { input = [] }) {
     const texts = input.filter(({ text }) => text).map(({ text }) => text);
     if (texts.length <= (record.prompt ? 1 : 0)) return undefined;
-    return texts.some(cutLength) ? { cut: 'limit' } : { ids: digester.idsIn(texts.join('\n')) };
+    return texts.some(cutLength) ? { cut: true } : { ids: digester.idsIn(texts.join('\n')) };
   },
 };

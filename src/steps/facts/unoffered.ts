@@ -1,4 +1,4 @@
-import { cutIn } from '../cuts.js';
+import { looksCut } from '../cuts.js';
 import { isHandOff } from '../effects.js';
 import type { Fact } from '../fact.js';
 import { flatText, keysMatching } from '../values.js';
@@ -18,7 +18,7 @@ export const unoffered: Fact<true> = {
     const mayOffer = (key: string): boolean => {
       const given = attributes.get(key);
       const text = flatText(given);
-      return text.length < 3 || text.includes(action.tool!) || cutIn(text, given) !== undefined;
+      return text.length < 3 || text.includes(action.tool!) || looksCut(text, given);
     };
     const listed = definitionKeys(attributes);
     return (listed.length > 0 && !listed.some(mayOffer)) || undefined;

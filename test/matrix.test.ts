@@ -1,0 +1,94 @@
+// Real frameworks' spans of synthetic conversations. See test/fixtures/matrix/README.md.
+import { describe, expect, test } from 'vitest';
+import { parseConfig } from '../src/config/parse.js';
+import { replayRun } from '../src/insights/replay.js';
+import { JsonBatch } from '../src/otlp/json-batch.js';
+import { keyOf } from '../src/risk/alarm-policy.js';
+import { DETECTORS } from '../src/signals/detect.js';
+import { collectRuns } from '../src/training/collect.js';
+import { learnFrom, startEngine } from './support/engine.js';
+import { captured, FRAMEWORKS, MATRIX, RULES } from './support/matrix.mjs';
+import { times } from './support/scripts.js';
+
+/** What was found, and why each finding or rule that could not judge the run could not. */
+function outcomeOf({ findings, checks: { judged: _, ...unjudged } }) {
+  const reasons = Object.entries(unjudged).flatMap(([reason, keys]) => keys.map((key) => [key, reason]));
+  return { found: [...new Set(findings.map(keyOf))].sort(), unjudged: Object.fromEntries(reasons) };
+}
+
+/** The summary of a scenario's run, when its spans come one at a time. */
+function served(request, options) {
+  const summaries = [];
+  const { engine } = startEngine({ ...options, observer: { closed: ({ summary }) => summaries.push(summary) } });
+  for (const span of new JsonBatch(request).spans) engine.process([span], 0);
+  engine.expire(1e9);
+  const runs = summaries.filter(({ steps }) => steps > 0);
+  expect(runs).toHaveLength(1);
+  return runs[0];
+}
+
+async function readFromFile(request, { models, settings }) {
+  const config = parseConfig(settings);
+  for await (const packed of collectRuns([new JsonBatch(request)], config))
+    return replayRun(packed, models, config).summary;
+}
+
+/** The same scenario as another conversation. */
+const copyOf = (request, scenario, n) =>
+  JSON.parse(
+    JSON.stringify(request)
+      .replaceAll(scenario, `${scenario}-${n}`)
+      .replace(/(?<="traceId":")\w\w/g, String(10 + n)),
+  );
+
+test('every finding has a row', () => {
+  const shown = Object.values(MATRIX).flatMap(({ shows }) => shows);
+  expect(DETECTORS.map(({ name }) => name).filter((name) => !shown.includes(name))).toEqual([]);
+});
+
+describe.each(Object.keys(FRAMEWORKS))('%s', async (framework) => {
+  const [on, off] = [captured(framework), captured(framework, false)];
+  const past = [
+    ...times(30, (n) => copyOf(on.healthy_refund, 'healthy_refund', n)),
+    copyOf(on.healthy_asked_again, 'healthy_asked_again', 0),
+  ];
+  const [long, large] = [on.over_budget, on.context_growth].map((request) => served(request).cost);
+  const rules = [...RULES, { name: 'max_cost', max_cost: (long + large) / 2 }];
+  const options = { models: await learnFrom(past), settings: { rules } };
+  const rows = Object.entries(MATRIX).filter(([, { only = framework }]) => only === framework);
+  const rowsOff = rows.filter(([, { contentOff }]) => contentOff);
+
+  test('every capture has a row', () => {
+    expect([on, off].map((each) => Object.keys(each).sort())).toEqual(
+      [rows, rowsOff].map((some) => some.map(([scenario]) => scenario).sort()),
+    );
+  });
+
+  test.each(rows)('%s', async (scenario, { shows, cannotTell }) => {
+    const unjudged = cannotTell?.[framework] ?? {};
+    const expected = { found: shows.filter((name) => !unjudged[name]).sort(), unjudged };
+    expect(outcomeOf(served(on[scenario], options))).toEqual(expected);
+    expect(outcomeOf(await readFromFile(on[scenario], options))).toEqual(expected);
+  });
+
+  test.each(rowsOff)('%s without content', (scenario, { shows, cannotTell, contentOff }) => {
+    const { found, unjudged } = outcomeOf(served(off[scenario], options));
+    expect(found).toEqual(contentOff === 'found' ? shows.toSorted() : []);
+    if (contentOff !== 'found') expect(unjudged[shows[0]]).toBe(contentOff);
+    expect(new Set(Object.values(unjudged))).toEqual(
+      new Set(['no_content', ...Object.values(cannotTell?.[framework] ?? {})]),
+    );
+  });
+
+  test('a conversation that is joined half way is neither flagged nor called fine', () => {
+    const asked = structuredClone(on.healthy_asked_again);
+    const own = asked.resourceSpans.flatMap(({ scopeSpans }) => scopeSpans);
+    const traces = [...new Set(own.flatMap(({ spans }) => spans.map(({ traceId }) => traceId)))];
+    for (const scope of own) scope.spans = scope.spans.filter(({ traceId }) => traces.indexOf(traceId) >= 2);
+    const settings = { rules: [{ name: 'first', step: 'tool:send_email', requires: 'tool:verify_identity' }] };
+    expect(outcomeOf(served(asked, { settings }))).toMatchObject({
+      found: [],
+      unjudged: { 'rule first': 'spans_missing', repeated_write: 'spans_missing' },
+    });
+  });
+});
