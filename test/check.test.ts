@@ -2,11 +2,15 @@ import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
+import { check } from '../src/engine/check.js';
 import { parseModels } from '../src/model/file.js';
+import { JsonBatch } from '../src/otlp/json-batch.js';
 import { AgentFsmSpanProcessor } from '../src/sdk/index.js';
 import { checkMessages } from '../src/service/api/check.js';
+import { Recorder } from '../src/steps/recorder.js';
 import { learnFrom } from './support/engine.js';
 import { scratch, serve, sink } from './support/processes.js';
+import { call, spansOf, user } from './support/scripts.js';
 import { request, tool } from './support/spans.js';
 
 const rules = [{ name: 'verify-first', step: 'tool:issue_refund', requires: 'tool:verify_identity' }];
@@ -20,16 +24,27 @@ const ask = (more, settings = { rules }, models = undefined) =>
   checkMessages(JSON.stringify({ ...body, ...more }), models, parseConfig(settings));
 
 /** Plays calls under a guard, and gives `+` for each that ran and `-` for each that was refused. */
-function guarded(calls, settings) {
+function guarded(calls, settings, models) {
   const messages = [body.messages[0]];
   const marks = calls.split(' ').map((name, i) => {
     messages.push(asks(name, `c${i}`));
-    const { allow, reason } = ask({ messages }, settings);
+    const { allow, reason } = ask({ messages }, settings, models);
     messages.push({ role: 'tool', tool_call_id: `c${i}`, content: allow ? 'done' : reason });
     return allow ? '+' : '-';
   });
   return marks.join('');
 }
+
+test('a write that skips its step is refused each time', async () => {
+  const past = (trace) =>
+    request(
+      ['verify_identity', 'issue_refund'].map((name, at) =>
+        tool(name, { trace, at: 10 * at, args: { at }, result: 'ok' }),
+      ),
+    );
+  const models = await learnFrom(Array.from({ length: 40 }, (_, trace) => past(trace)));
+  expect(guarded('issue_refund issue_refund verify_identity issue_refund', {}, models)).toBe('--++');
+});
 
 const rule = (keys) => ({ rules: [{ name: 'r', ...keys }] });
 
@@ -128,6 +143,15 @@ test("the processor checks a run's first call and later ones, and leaves the run
   const before = fsm.currentRun(root);
   expect(fsm.check({ tool: 'issue_refund' }, root)).toEqual(ALLOWED);
   expect([fsm.currentRun(root), errors]).toEqual([before, []]);
+});
+
+test('a required call that was refused is not taken for one whose span is missing', () => {
+  const refusal = 'Error: verify_identity was not run, because it is forbidden.';
+  const script = [user('Refund me'), call('verify_identity', {}, refusal), call('issue_refund', {})];
+  const config = parseConfig({ rules });
+  const recorder = new Recorder(config);
+  const records = new JsonBatch(request(spansOf(script))).spans.map((span) => recorder.record(span));
+  expect(check(records, undefined, config)).toMatchObject({ allow: false, rule: 'verify-first' });
 });
 
 test('the processor counts a call that is still running', () => {

@@ -58,10 +58,23 @@ function findingsAt(cursor: Cursor<AgentModel>, step: Step): Objection[] {
  */
 function withoutRefused(records: readonly SpanRecord[]): SpanRecord[] {
   const kept: SpanRecord[] = [];
+  const refused = new Map<string | undefined, number>();
+  // Left in a later history, they would look like calls whose spans are missing.
+  const keep = (record: SpanRecord): void => {
+    const left = record.earlierCalls?.map(([tool, count]): [string, number] => [
+      tool,
+      count - (refused.get(tool) ?? 0),
+    ]);
+    kept.push(left && refused.size > 0 ? { ...record, earlierCalls: left } : record);
+  };
   const withdraw = (matches: (request: Action) => boolean): void => {
     const index = kept.findLastIndex(({ kind, actions }) => kind === 'model' && actions.some(matches));
     const model = kept[index];
-    if (model) kept[index] = { ...model, actions: model.actions.toSpliced(model.actions.findIndex(matches), 1) };
+    if (!model) return;
+    const place = model.actions.findIndex(matches);
+    const { tool } = model.actions[place]!;
+    refused.set(tool, (refused.get(tool) ?? 0) + 1);
+    kept[index] = { ...model, actions: model.actions.toSpliced(place, 1) };
   };
   for (const record of records.filter(makesSteps).sort((a, b) => a.start - b.start)) {
     const { result, results, actions } = record;
@@ -73,8 +86,8 @@ function withoutRefused(records: readonly SpanRecord[]): SpanRecord[] {
     } else if (results?.some(isRefusal)) {
       // Where a refused call has no span, only the next model call shows it.
       for (const { callId } of results.filter(isRefusal)) withdraw((each) => agree(each.callId, callId));
-      kept.push({ ...record, results: results.filter((each) => !isRefusal(each)) });
-    } else kept.push(record);
+      keep({ ...record, results: results.filter((each) => !isRefusal(each)) });
+    } else keep(record);
   }
   return kept;
 }

@@ -65,7 +65,9 @@ export function missesSymbol(steps: readonly Step[], step: Step, symbol: string)
   const seen = { calls: 0, modelCalls: step.modelCalls, gap: false };
   for (let i = 0; i <= step.index; i++) {
     if (steps[i]!.action.symbol === symbol && steps[i]!.source !== step.source) seen.calls++;
-    seen.gap ||= followsGap(steps[i]!, steps[i - 1]) || hasUnseenPast(steps[i]!.source, steps[i]!.modelCalls);
+    // A model call that names its tools hides none, and one that made no step then only had its calls refused.
+    const hidden = step.source.kind === 'tool' && followsGap(steps[i]!, steps[i - 1]);
+    seen.gap ||= hidden || hasUnseenPast(steps[i]!.source, steps[i]!.modelCalls);
   }
   return missesCalls(step, symbol, seen);
 }

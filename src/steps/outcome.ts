@@ -38,12 +38,15 @@ const ERROR_OPENING =
   /^\s*(?:(?:MCP |HTTP |API |tool )?error\b[^\n]{0,80}?:|error (?:invoking|executing|calling|while)\b|an? (?:unexpected )?error (?:has )?occurred|(?:failed|unable) to \w|tool (?:call |execution )?failed|(?:HTTP )?(?:429|50[0234]) (?:too many|internal|bad gate|service un|gateway)|[\w.]{0,80}(?:Error|Exception)[:(]|Traceback \(most recent|<(?:tool_use_)?error>)/i;
 /** In plain words, it says that the call itself went wrong. */
 const PROSE_FAILURE =
-  /^\W{0,3}(?:sorry,? |oops\W{1,2})?(?:(?:[\w'-]{1,24} ){0,4}(?:request|call|operation|connection|api|command|action|attempt)(?: to \S{1,60})? (?:has |was )?(?:failed|timed out|refused|rejected|unsuccessful)\b|(?:i |we )?(?:could ?n.?t|can ?n.?t|can't|(?:was|were) (?:unable|not able) to) (?!wait|find)\w|something went wrong|(?:permission|access) denied|(?:service|server|upstream|backend) (?:is )?(?:temporarily |currently )?unavailable|internal server error|rate limit (?:exceeded|reached)|(?:HTTP )?40[013] (?:bad req|unauth|forbid)|failed[:.]|failure:|timed out\b)/i;
+  /^\W{0,3}(?:sorry,? |oops\W{1,2})?(?:(?:[\w'-]{1,24} ){0,4}(?:request|call|operation|connection|api|command|action|attempt)(?: to \S{1,60})? (?:has |was )?(?:failed|timed out|unsuccessful)\b|connection refused|(?:i |we )?(?:could ?n.?t|(?:was|were) (?:unable|not able) to) (?!find|be )\w|something went wrong|(?:permission|access) denied|(?:service|server|upstream|backend) (?:is )?(?:temporarily |currently )?unavailable|internal server error|rate limit (?:exceeded|reached)|(?:HTTP )?40[013] (?:bad req|unauth|forbid)|failed[:.]|failure:|timed out\b)/i;
 /** It says that something failed, which from a read may be the thing that was read. */
 const STATED_FAILURE =
-  /^\W{0,3}(?:(?!0 |no )[\w'#-]{1,24} ){1,4}(?:(?:failed|timed out|unsuccessful)(?:[:.,!]|$| (?:with|because|due|for|after|to)\b)|could not be \w|(?:was|were) not \w{2,20}(?:ed|sent|paid)\b|(?:was )?(?:declined|denied|rejected)(?::| by | because| due ))/i;
+  /^\W{0,3}(?:cannot|can't) \w|^\W{0,3}(?:(?!0 |no )[\w'#-]{1,24} ){1,4}(?:(?:failed|timed out|unsuccessful)(?:[:.,!]|$| (?:with|because|due|for|after|to)\b)|(?:could not|cannot) be \w|(?:was|were) not \w{2,20}(?:ed|sent|paid)\b|(?:was )?(?:declined|denied|rejected)(?::| by | because| due ))/i;
+/** Under the status OK it takes these words, since "cancelled by the user" may be what a tool reports. */
+const CALL_DECLINED =
+  /^\W{0,3}(?:the |this )?(?:(?:user|human|operator)(?: has)? (?:declined|rejected|denied|refused|(?:doesn't|does not|did not|didn't) (?:want|approve|allow))(?:[.:]|$| (?:permission|to (?:proceed|run|approve)|(?:this|the|your) (?:tool|call|action|request|operation|edit|command)))|(?:tool(?: call| use| execution)?|execution) (?:was )?(?:denied|declined|rejected|not approved|cancell?ed by))/i;
 const DECLINED =
-  /\b(?:user|human|operator|reviewer|customer)(?: has)? (?:declined|rejected|denied|refused|cancell?ed|aborted|interrupted|stopped|skipped|(?:doesn't|does not|did not|didn't) (?:want|approve|allow|confirm|grant))|\b(?:declined|rejected|denied|cancell?ed|aborted|interrupted|stopped|skipped) by (?:the )?(?:user|human|operator|reviewer)|\b(?:tool|call|execution|use) (?:was |is )?(?:not approved|denied|declined|rejected\.)|execution-denied|approval (?:was )?(?:denied|declined|rejected)/i;
+  /\b(?:user|human|operator|reviewer)(?: has)? (?:declined|rejected|denied|refused|cancell?ed|aborted|interrupted|stopped|skipped|(?:doesn't|does not|did not|didn't) (?:want|approve|allow|confirm|grant))|\b(?:declined|rejected|denied|cancell?ed|aborted|interrupted|stopped|skipped) by (?:the )?(?:user|human|operator|reviewer)|\b(?:tool|call|execution|use) (?:was |is )?(?:not approved|denied|declined|rejected\.)|execution-denied|approval (?:was )?(?:denied|declined|rejected)/i;
 const STOPPED =
   /abort|cancell?ed|interrupt|GeneratorExit|client (?:has )?(?:disconnected|closed)|\b499\b|barge.?in|stopped by/i;
 /** A page's title is followed by its text, where an error is followed by a stack or by advice to try again. */
@@ -158,7 +161,7 @@ export function outcomeOf(result: Value | undefined, text: string, command: bool
   if (saysFailed(result) || REJECTION.test(opening)) return { failed: true, cause: causeIn(opening) };
   if (command && complains) return { failed: true };
   const prose = typeof result === 'string' && !command && text.length < LONGEST_MESSAGE;
-  if (prose && DECLINED.test(opening.slice(0, 80))) return { failed: true, cause: 'declined', document: true };
+  if (prose && CALL_DECLINED.test(opening)) return { failed: true, cause: 'declined' };
   const words =
     (typeof result === 'string' && ERROR_OPENING.test(opening.slice(0, 200))) ||
     (prose && PROSE_FAILURE.test(opening)) ||

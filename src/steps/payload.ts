@@ -108,7 +108,7 @@ export function particularsOf(args: Value): Record<'keys' | 'stamp' | 'query', s
   };
 }
 
-const OPERATION = /^(?:command|cmd|action|operation|op|method|mode)$/i;
+const OPERATION = /^(?:command|cmd|action|operation|op|method)$/i;
 const LOOKS =
   /^(?:view|read|get|head|list|show|search|find|status|query|describe|info|preview|fetch|lookup|inspect)(?:$|[_-])/i;
 

@@ -9,9 +9,14 @@ const SCHEDULED =
 const NOTICE =
   /^\s{0,8}[<[(][\w -]{0,30}?(?:system|notif|notice|remind|auto|background|event|hook|harness|environment|runtime|internal|status|(?:tool|command|task|job)[ _-])[^\n>\])]{0,200}[>\])]/i;
 const TAG = /<\/?[a-z][\w-]{0,40}>/gi;
-/** It asks for something to be done once more. Asking once more, or about something else, is no such thing. */
+/** It asks for something to be done once more. To ask once more, or about another thing, is not that. */
 const AGAIN =
-  /(?<!(?:ask|say|said|tell|told|explain|thank|hello|hi|me|charg|happen)\w{0,3},? (?:you |it |this |that )?|^\W{0,3}|never )\b(?:again|once more)\b(?![,:])|\b(?:another|one more|a second|an extra|an additional)\b(?! (?:thing|question|issue|problem|request|matter|way|day|week|time[,:]))|\bre-?(?:send|sent|submit|post|order|do|run|issue)\b|\brepeat (?:it|that|the|this|my order)|\bsame (?:for|to|as (?:before|last))|\bmake (?:it|that) (?:two|three|\d)/i;
+  /\b(?:do|try|run|send|post|pay|add|order|book|submit|e?mail|text|ping|notify|share|forward|print|apply|restart|deploy|refund|transfer)\b[^.?!:,]{0,50} (?:again|once more|one more time|a second time)\b|\bre-?(?:send|submit|post|order|do|run|issue)\b/i;
+const ANOTHER =
+  /(?:^\W{0,3}(?:and )?|\b(?:add|send|order|buy|get|give|make|print|post|pay|do|want|like|have) (?:me |us |him |her |them )?)(?:another|one more|a second|an extra|the same again)\b(?! (?:thing|question|issue|problem|request|order|matter|way|look|option|time[,:]))|\bsame again\b|\bmake (?:it|that) two\b/i;
+const NOT_AGAIN = /\b(?:don.?t|do not|never|why) [^.?!,]{0,50}\b(?:again|another)\b/i;
+/** A harness puts this in the place of a long history. It asks for nothing afresh. */
+const SUMMARY = /summar(?:y of|i[sz]ed)|compact/i;
 const CONTINUES =
   /\b(?:continue|go on|carry on|keep going|resume)\b(?! my)|\b(?:cut (?:off|short)|truncated|was empty|left off|you stopped|finish (?:your|the) (?:answer|reply|response))\b/i;
 /** It asks for something new in the same words. */
@@ -47,8 +52,9 @@ export interface Intent {
 export function intentOf(prompt: string, { filler }: Config['phrases']): Intent {
   const opening = prompt.slice(0, 200);
   const notice = NOTICE.test(opening);
-  // A notice may stand before what the user really wrote, so it is no sign of a timer.
-  const scheduled = (SCHEDULED.test(opening) && !(notice && prompt.includes('</'))) || undefined;
+  // A notice may stand before what the user really wrote, and only by itself is it like a timer's.
+  const automatic = notice ? !prompt.includes('</') || prompt.trimEnd().endsWith('>') : SCHEDULED.test(opening);
+  const scheduled = (automatic && !SUMMARY.test(opening)) || undefined;
   const continues = (prompt.length < 300 && CONTINUES.test(opening)) || undefined;
   const brief = prompt.length <= LONGEST_REQUEST && prompt.split(/\n+/, MOST_LINES + 1).length <= MOST_LINES;
   const request = brief && !notice && !scheduled && !continues && !ASSENT.test(opening) && !MOVES_ON.test(prompt);
@@ -71,12 +77,16 @@ export function intentOf(prompt: string, { filler }: Config['phrases']): Intent 
         .join() || undefined,
     scheduled,
     continues,
-    again: brief && !notice && AGAIN.test(prompt),
+    again: brief && !notice && (AGAIN.test(prompt) || ANOTHER.test(prompt)) && !NOT_AGAIN.test(prompt),
   };
 }
 
 /** Whether a reply ends by offering to do something once more, so that a mere "yes" asks for it. */
-export function offersAgain(reply: string): boolean {
-  const question = /[^.!?\n]{0,200}\?\W{0,3}$/.exec(reply.endsWith('?') ? reply.slice(-200) : '');
-  return question !== null && AGAIN.test(question[0]);
-}
+export const offersAgain = (reply: string): boolean =>
+  reply.endsWith('?') &&
+  AGAIN.test(
+    reply
+      .slice(-200)
+      .split(/[.!\n]/)
+      .at(-1)!,
+  );

@@ -99,5 +99,6 @@ export const hasContent = ({ actions, reply }: SpanRecord): boolean => Boolean(r
 export const recordId = ({ trace, span }: Pick<SpanRecord, 'trace' | 'span'>): string => trace + span;
 
 /** The memory that a record and its steps take, in the units of 2 kB that the caps count as one span. */
-export const weightOf = ({ actions, results, scores }: SpanRecord): number =>
-  1 + Math.floor((actions.length + (results?.length ?? 0) + (scores?.length ?? 0)) / 6);
+export const weightOf = ({ actions, results, scores, earlierCalls }: SpanRecord): number =>
+  1 +
+  Math.floor((actions.length + (results?.length ?? 0) + (scores?.length ?? 0)) / 6 + (earlierCalls?.length ?? 0) / 32);

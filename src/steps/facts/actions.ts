@@ -11,6 +11,9 @@ import { flatMap, flatText, keysMatching, parsed } from '../values.js';
 
 const TOOL_REQUEST = /tool[_-]?(?:call|use)|function_call/i;
 
+/** To these tools, `read` is what they allow and not what they do. */
+const GRANTS = /grant|revoke|share|permission|access/i;
+
 const NO_ARGUMENTS: Partial<Action> = {};
 
 /** Instrumentation puts MCP's annotations of a tool under several prefixes. */
@@ -30,7 +33,12 @@ function actionOf({ name, span, digester }: Source, subject: Subject, kind: Acti
   const digest = args === undefined ? undefined : digester.ofArguments(args);
   const { content, target, ids } = digest ?? NO_ARGUMENTS;
   const { command } = subject;
-  const effect = command !== undefined ? effectOf(command) : onlyLooks(args) ? 'read' : undefined;
+  const effect =
+    command !== undefined
+      ? effectOf(command)
+      : onlyLooks(args) && !GRANTS.test(subject.tool ?? '')
+        ? 'read'
+        : undefined;
   const action: Action = { symbol, rank, kind, tool: undefined, callId: undefined, content, target, ids, effect };
   if (args !== undefined) Object.assign(action, digester.particularsOf(args, command && patternIn(command)));
   return maskedSymbol ? { ...action, maskedSymbol } : action;
