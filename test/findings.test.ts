@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { FINDING_NAMES } from '../src/config/agents.js';
 import { parseConfig } from '../src/config/parse.js';
 import { Cursor } from '../src/engine/score/cursor.js';
+import { parseModels } from '../src/model/file.js';
 import { writeLog } from '../src/runlog/lines.js';
 import { DETECTORS } from '../src/signals/detect.js';
 import { tracerSignals } from '../src/signals/tracer.js';
@@ -557,6 +558,18 @@ test('without content, the findings that need it raise nothing', () => {
 test('a reply of a token or two was limited on purpose', () => {
   const attributes = { 'gen_ai.usage.output_tokens': 1 };
   expect(findingsIn(scoreEach([chat({ text: 'B', finish: 'length', attributes }), agent()]))).toEqual([]);
+});
+
+test('a limit that was learned without the cache raises no alarm on an input that has it', () => {
+  const older = structuredClone(learned.file);
+  Object.assign(older.models[0].withContent.alarm, { high: 1e9 });
+  older.models[0].withContent.signals.context_growth = 1;
+  const alarms = (usage) =>
+    scoreEach([chat({ user: 'Hi', text: 'Well.', attributes: usage })], { models: parseModels(older, 'test') }).map(
+      (each) => [each['found.context_growth'], each.alarm],
+    );
+  expect(alarms({ 'gen_ai.usage.input_tokens': 60_000 })).toEqual([[true, true]]);
+  expect(alarms({ 'gen_ai.usage.cache_read.input_tokens': 60_000 })).toEqual([[true, false]]);
 });
 
 test('a model of too few runs knows no norms', async () => {

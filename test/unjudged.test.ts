@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { entryOfRun } from '../src/archive/run-entry.js';
 import { parseConfig } from '../src/config/parse.js';
 import { statusIn } from '../src/engine/runs/status.js';
+import { spansFromMessages } from '../src/files/transcript.js';
 import { listProblems } from '../src/insights/problems.js';
 import { RunIndex } from '../src/insights/run-index.js';
 import { createMetrics } from '../src/service/telemetry/metrics.js';
@@ -130,6 +131,34 @@ test('a turn that goes on from a response which the provider keeps may have been
   expect(closed(spans).findings).toEqual(['ungrounded_argument']);
   spans[0].attributes.push(...pairs({ 'llm.invocation_parameters': '{"previous_response_id": "resp_1"}' }));
   expect(closed(spans)).toMatchObject({ findings: [], unjudged: { ungrounded_argument: 'spans_missing' } });
+});
+
+test('an id may have been read from a picture', () => {
+  const input = [
+    {
+      role: 'user',
+      parts: [
+        { type: 'text', content: 'Renew this' },
+        { type: 'blob', modality: 'image' },
+      ],
+    },
+  ];
+  const calls = [{ name: 'renew_loan', arguments: { loan_id: 'LN-7059' } }];
+  const spans = [chat({ input, calls }), agent({ attributes: { 'session.id': 'talk' } })];
+  expect(closed(spans)).toMatchObject({ findings: [], unjudged: { ungrounded_argument: 'attachment' } });
+});
+
+test('in a transcript, a picture is no empty reply', () => {
+  const parts = [{ inlineData: { mimeType: 'image/png', data: 'AAAA' } }];
+  const { engine } = startEngine();
+  const additions = engine.process(
+    spansFromMessages([
+      { role: 'user', content: 'Draw it' },
+      { role: 'model', parts },
+    ]),
+    0,
+  );
+  expect(additions.spans.at(-1)).toMatchObject({ 'run.steps': 1, 'run.alarm': false });
 });
 
 test("where tool spans have no content, their results are read from the next model call's input", () => {

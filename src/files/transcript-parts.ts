@@ -12,7 +12,7 @@ export interface Result {
   failed: boolean;
 }
 
-export type Part = { text: string } | { call: Call } | { result: Result };
+export type Part = { text: string } | { call: Call } | { result: Result } | { media: true };
 
 /** Reasoning and marks for the provider's cache, which are no action of the agent's. */
 const ASIDE = /^(?:(?:redacted_)?thinking|reasoning(?:_content)?|thought(?:_signature)?|cache_point|text)$/;
@@ -57,7 +57,7 @@ function plainParts(part: JsonObject): JsonObject[] {
 }
 
 function readPlain(part: JsonObject, warn: Warn): Part[] {
-  const { calls, results, text: words } = inputMessages([{ role: 'user', parts: [part] }] as Value)[0]!;
+  const { calls, results, text: words, media } = inputMessages([{ role: 'user', parts: [part] }] as Value)[0]!;
   if (calls[0]) return [{ call: calls[0] }];
   if (results[0]) {
     const answer = snakeCased(part.function_response ?? part);
@@ -71,7 +71,7 @@ function readPlain(part: JsonObject, warn: Warn): Part[] {
   if (CALL.test(kind)) warn('a tool call has no name', true);
   else if (!ASIDE.test(kind.replace(/^(?:in|out)put_/, '')))
     warn(`a part of ${/^[\w.-]{1,40}$/.test(kind) ? `the kind "${kind}"` : 'an unknown kind'} is not read`);
-  return [];
+  return media ? [{ media }] : [];
 }
 
 /** The text, calls and results in a message's content, in order. */

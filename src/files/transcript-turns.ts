@@ -10,6 +10,8 @@ export interface Turn {
   role: string;
   text: string;
   calls: Call[];
+  /** It holds a picture, a sound or a file. */
+  media?: true;
   /** The message that ended the turn, which may state the model, the usage and why it stopped. */
   source: JsonObject;
 }
@@ -127,6 +129,7 @@ export function turnsOf(entries: unknown[], warn: Warn): (Turn | Result)[] {
         }
         turn.source = message;
         if ('text' in part) turn.text += turn.text && part.text ? `\n${part.text}` : part.text;
+        else if ('media' in part) turn.media = true;
         else if (role === 'assistant') turn.calls.push(part.call);
         else warn("a tool call is in a message that is not the assistant's", true);
       }

@@ -57,14 +57,13 @@ interface SpanDraft {
   failed?: boolean;
 }
 
-const textParts = (content: string): JsonObject[] => (content ? [{ type: 'text', content }] : []);
+const saidIn = ({ text: content, media }: Turn): JsonObject[] => [
+  ...(content ? [{ type: 'text', content }] : []),
+  ...(media ? [{ type: 'blob' }] : []),
+];
 
-function chatDraft(
-  { role, text: content, calls, source }: Turn,
-  input: JsonObject[],
-  characters: number,
-  usual: string,
-): SpanDraft {
+function chatDraft(turn: Turn, input: JsonObject[], characters: number, usual: string): SpanDraft {
+  const { role, text: content, calls, source } = turn;
   const model = text(source.model ?? source.model_version) || usual;
   const usage = tokensOf({ model, ...tokensIn((source.usage ?? source.usage_metadata) as Value) });
   const finish = text(source.stop_reason ?? source.finish_reason ?? object(source.incomplete_details).reason);
@@ -79,7 +78,7 @@ function chatDraft(
     'gen_ai.usage.cache_creation.input_tokens': usage.cacheWrite || undefined,
     'anthropic.usage.cache_creation.ephemeral_1h_input_tokens': usage.hourWrite || undefined,
     'gen_ai.input.messages': JSON.stringify(input),
-    'gen_ai.output.messages': JSON.stringify([{ role, parts: [...textParts(content), ...requests] }]),
+    'gen_ai.output.messages': JSON.stringify([{ role, parts: [...saidIn(turn), ...requests] }]),
     'gen_ai.response.finish_reasons': finish ? [finish] : undefined,
   };
   return { name: `chat ${model}`.trim(), attributes };
@@ -109,7 +108,7 @@ function draftSpans(turns: (Turn | Result)[], model: string, warn: Warn): SpanDr
     } else if (turn.role === 'assistant') {
       calls.add(turn.calls);
       drafts.push(chatDraft(turn, input.splice(0), characters, model));
-    } else input.push({ role: turn.role, parts: textParts(turn.text) });
+    } else input.push({ role: turn.role, parts: saidIn(turn) });
     characters += ('role' in turn ? turn.text : turn.content).length;
   }
   return drafts;

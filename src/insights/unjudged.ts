@@ -10,6 +10,7 @@ export const UNJUDGED: Record<Reason, { why: string } & ({ gap: GapName } | { fi
   no_content: { why: 'their spans lack prompts, replies, arguments or results', gap: 'content' },
   content_cut: { why: 'their results or messages were cut', gap: 'content_cut' },
   attributes_dropped: { why: 'their model calls lost attributes to the limit of 128', gap: 'attributes_dropped' },
+  attachment: { why: 'an id may have come from a picture, a recording or a file', fix: 'Have the agent look such an id up before it writes with it.' },
   error_redacted: { why: 'their framework hides why a tool failed', fix: 'In the OpenAI Agents SDK, give each tool a failure_error_function that returns the error.' },
   spans_missing: { why: 'some of their spans or results did not come', fix: 'Send all spans of a run to one process, unsampled, with a conversation id and a span for each tool call. Keep runs.idle_seconds longer than the pauses of a user.' },
   no_model_calls: { why: 'they have spans for tools, but none for model calls', fix: "Instrument the model's client too." },

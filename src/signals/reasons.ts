@@ -3,6 +3,7 @@ export const REASONS = [
   'no_content',
   'content_cut',
   'attributes_dropped',
+  'attachment',
   'error_redacted',
   'spans_missing',
   'no_model_calls',

@@ -10,7 +10,7 @@ import { asName, type Fields, fields, flatMap, isFields, items, parsed, unlessHi
 const CALL_TYPE = /^(?:server_)?(?:tool[_-](?:call|use)|function_call)$/;
 const RESULT_TYPE = /^(?:tool_call_response|tool[_-]result|function_call_output)$/;
 const TEXT_TYPE = /^(?:input_|output_)?text$/;
-const MEDIA_TYPE = /^(?:blob|uri|(?:output_)?(?:file|image|audio|video)(?:_url)?|refusal)$/;
+const MEDIA_TYPE = /^(?:blob|binary|uri|(?:input_|output_)?(?:file|document|image|audio|video)(?:[_-]url)?|refusal)$/;
 const THOUGHT_TYPE = /^(?:reasoning|thinking)$/;
 const ROLES = new Map(Object.entries({ ai: 'assistant', model: 'assistant', human: 'user', function: 'tool' }));
 

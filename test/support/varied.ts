@@ -56,6 +56,7 @@ export function variedRun(seed) {
       chat({ ...next(), attributes: { 'gen_ai.input.messages': `[{"role": "user", "content": "${'a '.repeat(99)}` } }),
     ],
     () => [chat({ ...next(), text: 'One moment.', attributes: crowding })],
+    () => [chat({ ...next(), text: 'One moment.', attributes: { 'gen_ai.usage.cache_read.input_tokens': 150 } })],
     () => call('login', { password: 'hunter' }),
     () => call('bash', { command: 'pytest tests' }, { result: 'FAILED tests/a.py' }),
     () => call('refund', { order: 7 }, { status: { code: 2, message: '' } }),

@@ -4,9 +4,10 @@ import { inputOf, SMALL_INPUT } from '../norms.js';
 
 const tokens = (count: number): string => Math.round(count).toLocaleString('en');
 
+/** A model of revision 1 may have learned its limit from inputs without their cache. */
 export const contextGrowth = defineFinding({
   name: 'context_growth',
-  revision: 1,
+  revision: 2,
   tag: 48,
   about: "A model call's input is far beyond what this agent's runs reach.",
   title: 'The context is far larger than usual',
@@ -30,6 +31,7 @@ export const contextGrowth = defineFinding({
     const usual = `nine in ten past runs stayed under ${tokens(state.context.norms!.input!.usual)}`;
     return {
       tool: cause?.action.tool,
+      since: step.source.cacheApart ? 2 : 1,
       reason: `the model's input reached ${tokens(inputOf(step))} tokens${after}; ${usual}`,
     };
   },

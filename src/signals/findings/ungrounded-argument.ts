@@ -25,6 +25,7 @@ function doubtAt(steps: readonly Step[], write: Step, echoed: boolean): Reason |
   const told = toldBefore(steps, write);
   const loss = lossIn(source) ?? (told.some(({ cut }) => cut) ? 'content_cut' : undefined);
   if (loss) return loss;
+  if (steps.some(({ source }) => source.contextIds?.media)) return 'attachment';
   // A call that shows its whole history has been searched itself. That history may leave out a greeting.
   if (!echoed && source.earlierReplies && source.earlierReplies >= modelCalls - 2) return undefined;
   for (const step of steps) {

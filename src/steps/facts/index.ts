@@ -1,5 +1,6 @@
 import { actions } from './actions.js';
 import { alias } from './alias.js';
+import { cacheApart } from './cache-apart.js';
 import { claimsDone } from './claims-done.js';
 import { contextIds } from './context-ids.js';
 import { copies } from './copies.js';
@@ -81,4 +82,5 @@ export const FACTS = {
   cutAt,
   crowded,
   resumes,
+  cacheApart,
 };
