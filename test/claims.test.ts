@@ -54,6 +54,7 @@ test.each([
 test.each([
   'I looked at your bookings, and checked the dates.',
   'Here is the updated request.',
+  'I will correct it by making sure that the whole sum is charged.',
   'Your account was created in 2019.',
   'Ihre Karte wurde gesperrt.',
 ])('%j does neither', (reply) => {

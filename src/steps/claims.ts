@@ -48,7 +48,8 @@ const UNSURE =
   /\bapolog|\bsorry\b(?! for the (?:wait|delay))|\b(?:please|do you|can you|could you) (?:confirm|provide|choose|select)|\b(?:proceed|instead|which|different)\b[^.!?\n]{0,200}\?/i;
 /** A question, or advice about what might happen, says nothing of what did. */
 const HYPOTHETICAL = /^\W{0,4}(?:if|should|in case|once|when|let me know|please let)\b|\?\W{0,3}$/i;
-const SUBORDINATE = /\b(?:if|once|when|before|after|until|unless|whether|as soon as)\b[^,;]{0,200}/gi;
+const SUBORDINATE =
+  /\b(?:if|once|when|before|after|until|unless|whether|as soon as|so that|ensur(?:e|ing)|mak(?:e|ing) sure|let's)\b[^,;]{0,200}/gi;
 
 /** The characters that are read at each end of a long reply. */
 const EDGE = 1000;
