@@ -1,6 +1,7 @@
 // Real frameworks' spans of synthetic conversations. See test/fixtures/matrix/README.md.
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
+import { unjudgedIn } from '../src/engine/runs/checks.js';
 import { replayRun } from '../src/insights/replay.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
 import { keyOf } from '../src/risk/alarm-policy.js';
@@ -11,9 +12,8 @@ import { captured, FRAMEWORKS, MATRIX, RULES } from './support/matrix.mjs';
 import { times } from './support/scripts.js';
 
 /** What was found, and why each finding or rule that could not judge the run could not. */
-function outcomeOf({ findings, checks: { judged: _, ...unjudged } }) {
-  const reasons = Object.entries(unjudged).flatMap(([reason, keys]) => keys.map((key) => [key, reason]));
-  return { found: [...new Set(findings.map(keyOf))].sort(), unjudged: Object.fromEntries(reasons) };
+function outcomeOf({ findings, checks }) {
+  return { found: [...new Set(findings.map(keyOf))].sort(), unjudged: Object.fromEntries(unjudgedIn(checks)) };
 }
 
 /** The summary of a scenario's run, when its spans come one at a time. */

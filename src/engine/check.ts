@@ -61,11 +61,9 @@ function withoutRefused(records: readonly SpanRecord[]): SpanRecord[] {
   const refused = new Map<string | undefined, number>();
   // Left in a later history, they would look like calls whose spans are missing.
   const keep = (record: SpanRecord): void => {
-    const left = record.earlierCalls?.map(([tool, count]): [string, number] => [
-      tool,
-      count - (refused.get(tool) ?? 0),
-    ]);
-    kept.push(left && refused.size > 0 ? { ...record, earlierCalls: left } : record);
+    const less = ([tool, count]: [string, number]): [string, number] => [tool, count - (refused.get(tool) ?? 0)];
+    const { earlierCalls } = record;
+    kept.push(earlierCalls && refused.size > 0 ? { ...record, earlierCalls: earlierCalls.map(less) } : record);
   };
   const withdraw = (matches: (request: Action) => boolean): void => {
     const index = kept.findLastIndex(({ kind, actions }) => kind === 'model' && actions.some(matches));

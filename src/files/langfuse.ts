@@ -41,8 +41,8 @@ export function observationAsSpan(source: JsonObject, trace: JsonObject): JsonOb
       'langfuse.observation.input': jsonText(given.input),
       'langfuse.observation.output': jsonText(given.output),
       'langfuse.observation.metadata.tool_call_id': metadata.tool_call_id ?? original['ai.toolCall.id'],
-      // Langfuse writes 0 for a count that it was not told.
       ...(detailed && { 'langfuse.observation.usage_details': jsonText(details) }),
+      // Langfuse writes 0 for a count that it was not told.
       'gen_ai.usage.input_tokens': usage.input || given.input_usage || given.prompt_tokens || undefined,
       'gen_ai.usage.output_tokens': usage.output || given.output_usage || given.completion_tokens || undefined,
     },

@@ -1,7 +1,7 @@
 // Counts, for each finding and rule, the runs that it judged and those that it could not.
 import { z } from 'zod';
 import type { Checks } from '../engine/runs/checks.js';
-import { keyOf, ruleIn } from '../risk/alarm-policy.js';
+import { keyOf, subjectOf } from '../risk/alarm-policy.js';
 import { DETECTORS } from '../signals/detect.js';
 import type { IndexedRun } from './run-index.js';
 
@@ -32,8 +32,7 @@ export class CheckCounts {
   add({ service, summary }: Pick<IndexedRun, 'service' | 'summary'>): void {
     const own = this.services.get(service) ?? { kinds: new Map<Checks, number>(), cutAt: 0 };
     this.services.set(service, own);
-    const found = summary?.findings.length ? { judged: summary.findings.map(keyOf) } : NO_CHECKS;
-    const checks = summary?.checks ?? found;
+    const checks = summary?.checks ?? (summary?.findings.length ? { judged: summary.findings.map(keyOf) } : NO_CHECKS);
     own.kinds.set(checks, (own.kinds.get(checks) ?? 0) + 1);
     own.cutAt = Math.max(own.cutAt, summary?.cutAt ?? 0);
   }
@@ -46,8 +45,7 @@ export class CheckCounts {
         const rows = new Map<string, Check>();
         for (const [checks, runs] of kinds) {
           for (const [key, outcome] of outcomesOf(checks)) {
-            const rule = ruleIn(key);
-            const row = rows.get(key) ?? { service, finding: rule ? 'rule' : key, rule, judged: 0, unjudged: {} };
+            const row = rows.get(key) ?? { service, ...subjectOf(key), judged: 0, unjudged: {} };
             rows.set(key, row);
             if (outcome === 'judged') row.judged += runs;
             else row.unjudged[outcome] = (row.unjudged[outcome] ?? 0) + runs;

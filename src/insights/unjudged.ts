@@ -38,13 +38,13 @@ export interface Unjudged {
 const whole = (count: number): string => count.toLocaleString('en');
 const total = ({ judged, unjudged }: Check): number => Object.values(unjudged).reduce((a, b) => a + b, judged);
 const nameOf = ({ finding, rule }: Check): string => (rule === undefined ? finding : `rule ${rule}`);
-const together = new Intl.ListFormat('en-GB');
 
 /** The widest first. `instrumentationsOf` makes the advice that of a service's own libraries. */
 export function describeUnjudged(
   checks: readonly Check[],
   instrumentationsOf: (service: string) => readonly string[] | undefined,
 ): Unjudged[] {
+  const together = new Intl.ListFormat('en-GB');
   const cells = checks
     .flatMap((check) => Object.entries(check.unjudged).map(([reason, runs]) => ({ check, reason, runs })))
     .sort((a, b) => b.runs - a.runs);

@@ -44,7 +44,9 @@ export interface Breach extends Evidence, Pick<Told, 'quiet'> {
 export const keyOf = ({ name, rule }: Pick<Told, 'name' | 'rule'>): string =>
   rule === undefined ? name : `rule ${rule}`;
 
-export const ruleIn = (key: string): string | undefined => (key.startsWith('rule ') ? key.slice(5) : undefined);
+/** The finding, and for `rule` the rule's name, that a key stands for. */
+export const subjectOf = (key: string): { finding: string; rule?: string } =>
+  key.startsWith('rule ') ? { finding: 'rule', rule: key.slice(5) } : { finding: key };
 
 /** The config under which only what a model's budget answers for can raise the alarm. The gate tests a model under it. */
 export const budgetedOnly = (config: Config): Config => ({

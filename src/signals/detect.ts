@@ -50,7 +50,10 @@ export function detectAt(state: SignalState, step: Step): void {
     const answer = subject ? detect(state, subject, subject.index) : NO;
     if (answer === NO) continue;
     if (typeof answer === 'string') state.values[slot.reason] ||= REASONS.indexOf(answer) + 1;
-    else state.values.set([subject!.index + 1, answer], slot.step);
+    else {
+      state.values[slot.step] = subject!.index + 1;
+      state.values[slot.count] = answer;
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 // What a step's spans do not show. Each gives the reason, or nothing if the evidence is there.
-import { fits, isHandOff } from '../steps/effects.js';
+import { sum } from '../ml/data.js';
+import { fitsTool, isHandOff } from '../steps/effects.js';
 import type { SpanRecord } from '../steps/record.js';
 import type { Step } from '../steps/timeline.js';
 import type { Reason } from './reasons.js';
@@ -9,12 +10,13 @@ import { awaited, isReply } from './sameness.js';
 export const lossIn = ({ cutAt, crowded }: SpanRecord): Reason | undefined =>
   cutAt !== undefined ? 'content_cut' : crowded && 'attributes_dropped';
 
-const unread = ({ source }: Step): Reason => lossIn(source) ?? 'no_content';
+/** Why some content that a span should have is not there. */
+export const unread = (record: SpanRecord): Reason => lossIn(record) ?? 'no_content';
 
 export function lacksArguments(step: Step): Reason | undefined {
   const { action, source } = step;
   if (isReply(step) || isHandOff(action)) return undefined;
-  if (!action.content) return unread(step);
+  if (!action.content) return unread(source);
   // Arguments that were cut are no object any more, and two that begin alike look the same.
   return source.kind === 'tool' && action.keys === undefined && action.content.size === source.cutAt
     ? 'content_cut'
@@ -25,11 +27,11 @@ export function lacksArguments(step: Step): Reason | undefined {
 export function lacksResult(step: Step): Reason | undefined {
   if (isReply(step) || step.result || isHandOff(step.action)) return undefined;
   if (awaited(step)) return 'spans_missing';
-  return step.source.kind === 'model' && step.action.content && !step.failed ? undefined : unread(step);
+  return step.source.kind === 'model' && step.action.content && !step.failed ? undefined : unread(step.source);
 }
 
 export const lacksReply = (step: Step): Reason | undefined =>
-  isReply(step) && !step.passive && step.source.uncaptured && !step.source.empty ? unread(step) : undefined;
+  isReply(step) && !step.passive && step.source.uncaptured && !step.source.empty ? unread(step.source) : undefined;
 
 /** Whether a model call goes on from more of a conversation than the run has, with this many model calls so far. */
 export const hasUnseenPast = ({ earlierReplies = 0, resumes }: SpanRecord, modelCalls: number): boolean =>
@@ -50,9 +52,8 @@ export interface Seen {
  * its model call was given shows that by the tools' names. For any other symbol, any missing span may have been one.
  */
 export function missesCalls({ source }: Step, pattern: string, { calls, modelCalls, gap }: Seen): boolean {
-  const named = source.earlierCalls?.filter(([tool]) => fits(pattern, tool) || fits(pattern, `tool:${tool}`));
-  if (named && (named.length > 0 || pattern.startsWith('tool:')))
-    return named.reduce((sum, [, count]) => sum + count, 0) > calls;
+  const named = source.earlierCalls?.filter(([tool]) => fitsTool(pattern, tool));
+  if (named && (named.length > 0 || pattern.startsWith('tool:'))) return sum(named.map(([, count]) => count)) > calls;
   return gap || hasUnseenPast(source, modelCalls);
 }
 
@@ -60,7 +61,7 @@ export function missesCalls({ source }: Step, pattern: string, { calls, modelCal
 export const followsGap = (step: Step, previous: Step | undefined): boolean =>
   step.modelCalls - (previous?.modelCalls ?? 0) > 1;
 
-/** The same for an agent's own steps of one symbol. */
+/** As `missesCalls`, for an agent's own steps of one symbol. */
 export function missesSymbol(steps: readonly Step[], step: Step, symbol: string): boolean {
   const seen = { calls: 0, modelCalls: step.modelCalls, gap: false };
   for (let i = 0; i <= step.index; i++) {

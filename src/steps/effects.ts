@@ -24,9 +24,13 @@ const globOf = byName((pattern) =>
   compileExpression(`^${pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '[^]*')}$`),
 );
 
-/** Whether a rule's pattern means this action: by its symbol, or by its tool's name with or without `tool:`. */
+/** Whether a rule's pattern fits a tool's name, with or without `tool:`. */
+export const fitsTool = (pattern: string, tool: string): boolean =>
+  fits(pattern, tool) || fits(pattern, `tool:${tool}`);
+
+/** Whether a rule's pattern means this action, by its symbol or by its tool's name. */
 export const isNamedBy = (pattern: string, { symbol, tool }: Action): boolean =>
-  fits(pattern, symbol) || (tool !== undefined && (fits(pattern, tool) || fits(pattern, `tool:${tool}`)));
+  fits(pattern, symbol) || (tool !== undefined && fitsTool(pattern, tool));
 const HAND_OFF =
   /^(?:transfer(?:_?[bB]ack)?|hand_?[oO]ff)(?:_to_|To(?=[A-Z]))(?![aA]ccount$|[bB]ank|[cC]ard$|[sS]av|[wW]allet|[cC]hecking)/;
 

@@ -83,10 +83,11 @@ function readHistory(span: Span): History {
 
 /** Nothing, unless the call requests a write or a step that a rule is about, or is the only one to show it. */
 export function historyOf(source: Source, { threaded }: ModelReading): History | undefined {
+  if (source.history) return source.history;
   const { record, config, span } = source;
   const ruled = (action: Action): boolean => everyRule(config).some(({ step }) => step && isNamedBy(step, action));
   const matters =
     (threaded && record.prompt) || record.actions.some((action) => isWrite(action, config) || ruled(action));
-  if (matters) source.history ??= readHistory(span);
+  if (matters) source.history = readHistory(span);
   return source.history;
 }

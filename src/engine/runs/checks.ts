@@ -11,6 +11,10 @@ import { hasRules, judgeRules } from '../score/rules.js';
 /** The findings by their names and the rules as `rule NAME`, each listed once: as judged, or under one reason. */
 export type Checks = Partial<Record<'judged' | Reason, string[]>>;
 
+/** Each finding or rule that could not judge a run, with the reason. */
+export const unjudgedIn = ({ judged: _, ...unjudged }: Checks): [key: string, reason: string][] =>
+  Object.entries(unjudged).flatMap(([reason, keys]) => keys.map((key): [string, string] => [key, reason]));
+
 /** How much of a run there is to judge. */
 export interface Standing {
   closed: boolean;

@@ -1,4 +1,5 @@
 import { workflowMemory } from '../../automaton/memory.js';
+import { unjudgedIn } from './checks.js';
 import type { Run } from './run.js';
 import type { Runs } from './runs.js';
 
@@ -46,15 +47,12 @@ export function statusOf({
   const { id, service, release, steps, inputTokens, outputTokens, findings, risk, alarm, agents } = summary;
   const { agent, trace, symbols, annotations } = summary.latest;
   const automaton = models?.find({ ...summary, agent: agents.find((each) => each === agent) })?.automaton;
-  const { judged: _, ...unjudged } = summary.checks;
   const marked = findings.findLast(({ quiet }) => !quiet);
   return {
     ...{ id, service, agent, release, traceId: trace, steps, inputTokens, outputTokens, risk, suspect },
     findings: [...new Set(findings.map(({ name }) => name))].sort(),
     rules: [...new Set(findings.flatMap(({ rule }) => rule ?? []))].sort(),
-    unjudged: Object.fromEntries(
-      Object.entries(unjudged).flatMap(([reason, keys]) => keys.map((key) => [key, reason])),
-    ),
+    unjudged: Object.fromEntries(unjudgedIn(summary.checks)),
     state: symbols.at(-1),
     loop: Boolean(annotations.loop),
     riskLevel: alarm ? 'high' : marked ? 'elevated' : annotations.risk_level,

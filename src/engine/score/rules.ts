@@ -106,8 +106,9 @@ function ofSteps(rule: Rule, placed: readonly Placed[], certainty: Certainty, { 
 }
 
 /** What is spent is at least what the spans show, so a limit that is not passed is kept only if they show it all. */
-function doubtOfLimits({ max_tokens, max_cost }: Rule, usages: readonly Usage[]): Reason | undefined {
+function doubtOfLimits({ max_tokens, max_cost }: Rule, cursors: readonly Cursor[]): Reason | undefined {
   if (!max_tokens && !max_cost) return undefined;
+  const usages = cursors.map(({ usage }) => usage);
   if (usages.every(({ modelCalls }) => modelCalls === 0)) return 'no_model_calls';
   const unpriced = max_cost && usages.some(({ unpriced }) => unpriced > 0);
   if ((max_tokens || unpriced) && usages.some(({ uncounted }) => uncounted > 0)) return 'no_tokens';
@@ -127,14 +128,10 @@ function ofLimits(rule: Rule, cursors: readonly Cursor[], step: Step, { breaches
   if (limit) {
     const reason = `rule ${rule.name}: the run has come to ${spent[limit].join(' ')}, and ${rule[limit]} are allowed`;
     breaches.push({ rule: rule.name, step, alarms: rule.action === 'alarm', reason, once: true });
+  } else {
+    const reason = doubtOfLimits(rule, own);
+    if (reason) doubts.push({ rule: rule.name, reason });
   }
-  const reason = limit
-    ? undefined
-    : doubtOfLimits(
-        rule,
-        own.map(({ usage }) => usage),
-      );
-  if (reason) doubts.push({ rule: rule.name, reason });
 }
 
 function ofMachine(cursor: Cursor, certainty: Certainty, { breaches, doubts }: Rulings): void {

@@ -1,7 +1,8 @@
 import { ruleNames } from '../../config/rule-names.js';
 import type { Config } from '../../config/schema.js';
+import { unjudgedIn } from '../../engine/runs/checks.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
-import { ruleIn } from '../../risk/alarm-policy.js';
+import { subjectOf } from '../../risk/alarm-policy.js';
 import type { Entry } from '../../runlog/lines.js';
 import { DETECTORS } from '../../signals/detect.js';
 import type { Metrics } from './metrics.js';
@@ -58,12 +59,6 @@ export function countFindings(metrics: Metrics, run: Run, reporting?: Entry, new
 /** Counts what could not judge a run. Only when it closes is that sure, since late spans and log records can mend it. */
 export function countUnjudged(metrics: Metrics, run: Run): void {
   if (run.summary.steps === 0 || !firstTime(run, 'unjudged')) return;
-  const { judged: _, ...unjudged } = run.summary.checks;
-  for (const [reason, keys] of Object.entries(unjudged)) {
-    for (const key of keys) {
-      const rule = ruleIn(key);
-      const subject = rule === undefined ? { finding: key } : { finding: 'rule', rule };
-      metrics.runs_unjudged_total.inc({ ...metrics.serviceLabel(run.name.service), ...subject, reason });
-    }
-  }
+  for (const [key, reason] of unjudgedIn(run.summary.checks))
+    metrics.runs_unjudged_total.inc({ ...metrics.serviceLabel(run.name.service), ...subjectOf(key), reason });
 }

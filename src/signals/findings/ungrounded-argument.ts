@@ -4,15 +4,17 @@ import { hashesIn, holdsId } from '../../steps/identifiers.js';
 import type { Answer } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
 import { defineFinding, NO, succeeded } from '../finding.js';
-import { hasUnseenPast, lacksArguments, lacksReply, lacksResult, lossIn } from '../lacks.js';
+import { hasUnseenPast, lacksArguments, lacksReply, lacksResult, lossIn, unread } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { isReply } from '../sameness.js';
 
 /** A longer run holds too many ids to say that one is not among them. */
 const LONGEST_RUN = 500;
 
+type Told = Pick<Answer, 'ids' | 'cut'>;
+
 /** All that the agent had been told before a write, but for what the write's own model call asked for. */
-const toldBefore = (steps: readonly Step[], write: Step): Pick<Answer, 'ids' | 'cut'>[] =>
+const toldBefore = (steps: readonly Step[], write: Step): Told[] =>
   steps.flatMap(({ user, source, result }) =>
     [user, source.contextIds, ...(source.results ?? []), source === write.source ? undefined : result].filter(
       (told) => told !== undefined,
@@ -20,9 +22,8 @@ const toldBefore = (steps: readonly Step[], write: Step): Pick<Answer, 'ids' | '
   );
 
 /** Why an id that is in none of those texts may still have been given. One that is `echoed` is in the model's own earlier words. */
-function doubtAt(steps: readonly Step[], write: Step, echoed: boolean): Reason | undefined {
+function doubtAt(steps: readonly Step[], write: Step, told: readonly Told[], echoed: boolean): Reason | undefined {
   const { source, modelCalls } = write;
-  const told = toldBefore(steps, write);
   const loss = lossIn(source) ?? (told.some(({ cut }) => cut) ? 'content_cut' : undefined);
   if (loss) return loss;
   if (steps.some(({ source }) => source.contextIds?.media)) return 'attachment';
@@ -46,7 +47,7 @@ function doubtAt(steps: readonly Step[], write: Step, echoed: boolean): Reason |
 function unsearched({ source, action, modelCalls }: Step, config: Config): Reason | undefined {
   if (source.kind === 'tool') return modelCalls > 0 ? 'no_content' : 'no_model_calls';
   const request = source.actions.find(({ content }) => content?.hash === action.content!.hash);
-  if (!request) return lossIn(source) ?? 'no_content';
+  if (!request) return unread(source);
   return isWrite(request, config) && !source.logged?.some(({ side }) => side === 'output') ? undefined : 'no_history';
 }
 
@@ -78,11 +79,12 @@ export const ungroundedArgument = defineFinding({
     const proven = earlier.filter(
       (each) => each.source !== source && succeeded(each) && each.result?.cause !== 'nothing_found',
     );
-    const told = [...toldBefore(earlier, step), ...proven.map(({ action }) => action)];
+    const told = toldBefore(earlier, step);
+    const known = [...told, ...proven.map(({ action }) => action)];
     const untold = (ids: string): number =>
-      hashesIn(ids).filter((id) => !told.some(({ ids = '' }) => holdsId(ids, id))).length;
+      hashesIn(ids).filter((id) => !known.some(({ ids = '' }) => holdsId(ids, id))).length;
     const count = untold(unseen + own);
-    return count === 0 ? NO : (doubt ?? doubtAt(earlier, step, untold(unseen) === 0) ?? count);
+    return count === 0 ? NO : (doubt ?? doubtAt(earlier, step, told, untold(unseen) === 0) ?? count);
   },
   explain: (_, { action: { tool } }, count) => ({
     tool,

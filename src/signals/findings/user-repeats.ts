@@ -1,7 +1,7 @@
 import { likeness } from '../../steps/fingerprint.js';
 import type { Step } from '../../steps/timeline.js';
 import { before, type Detection, defineFinding, NO } from '../finding.js';
-import { lossIn } from '../lacks.js';
+import { lossIn, unread } from '../lacks.js';
 import { answersUser } from '../sameness.js';
 import type { SignalState } from '../state.js';
 
@@ -29,7 +29,7 @@ function doubtAt(state: SignalState, { index, source, passive }: Step): Detectio
   const unseen =
     source.uncaptured || source.kind === 'tool' || lossIn(source) || previous.source.trace !== source.trace;
   if (!unseen) return NO;
-  for (const earlier of before(state, index - 1)) if (answersUser(earlier)) return lossIn(source) ?? 'no_content';
+  for (const earlier of before(state, index - 1)) if (answersUser(earlier)) return unread(source);
   return NO;
 }
 

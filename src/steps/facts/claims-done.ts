@@ -6,6 +6,7 @@ import { fields, flatText, parsed } from '../values.js';
 
 /** Of a reply, or of the answer that a tool such as `final_answer` is given. */
 export function accountOf(source: Source, call: ModelReading): Account | undefined {
+  if (source.account) return source.account;
   const { record, config } = source;
   const last = record.actions.at(-1);
   const given = last && isFinalAnswer(last) && call.output?.at(-1)?.calls.at(-1)?.args;
@@ -16,7 +17,7 @@ export function accountOf(source: Source, call: ModelReading): Account | undefin
         Object.values(fields(parsed(given)))
           .map((value) => flatText(value))
           .join('\n');
-  if (text) source.account ??= accountIn(text, config.phrases);
+  if (text) source.account = accountIn(text, config.phrases);
   return source.account;
 }
 
