@@ -2,7 +2,7 @@ import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
-import { check } from '../src/engine/check.js';
+import { check } from '../src/engine/check/check.js';
 import { parseModels } from '../src/model/file.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
 import { AgentFsmSpanProcessor } from '../src/sdk/index.js';

@@ -61,5 +61,13 @@ export function configFor(config: Config, identity: Identity): Config {
   };
 }
 
+/** The agents of a service that have rules or a declared machine of their own. */
+export const agentsWithRules = (config: Config, service: string, environment: string | undefined): string[] =>
+  [...new Set(config.agents.flatMap(({ agent }) => agent ?? []))].filter((agent) =>
+    entriesFor(config, { service, environment, agent }).some(
+      (entry) => entry.agent !== undefined && (entry.rules.length > 0 || entry.declared),
+    ),
+  );
+
 export const isMuted = (config: Config, identity: Identity, now: number): boolean =>
   entriesFor(config, identity).some(({ mute_until }) => mute_until !== undefined && now < Date.parse(mute_until));

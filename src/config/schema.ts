@@ -117,7 +117,7 @@ export const configSchema = section({
     'What each finding does, by its name: `alarm`, `mark` or `off`. Without an entry, the model decides.',
   ),
   rules: rulesSchema.describe(
-    'What no run may do, each as a `name` with `step` and `requires`, `at_most` or `not_after`, or with `max_steps`, `max_tokens` or `max_cost`.',
+    'What no run may do, each as a `name` with `step`, an optional `when`, and `requires`, `at_most` or `not_after`; or with `max_steps`, `max_tokens` or `max_cost`.',
   ),
   prices: pricesSchema,
   loops: section({

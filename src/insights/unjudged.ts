@@ -22,6 +22,8 @@ export const UNJUDGED: Record<Reason, { why: string } & ({ gap: GapName } | { fi
   too_few_runs: { why: 'the model has seen too few such runs', fix: 'Learn it from at least 30 runs that have each write, and token counts.' },
   unknown_wording: { why: 'a write failed, and the reply neither claims it nor owns up in words that are known', fix: 'Add the agent\'s own wording to "phrases.done" and "phrases.failed".' },
   too_long: { why: 'they are too long, or hold too many ids, to be searched whole', fix: 'Split them into shorter conversations, or page their longest results. docs/reference/findings.md gives the limits.' },
+  read_before_rule: { why: 'they were read before the rule had its present conditions, and their content is not kept', fix: 'To judge past runs, give their raw spans to "agent-fsm rules test".' },
+  too_costly: { why: 'a condition took more work on their content than it may', fix: 'Simplify the condition, above all where one macro such as exists stands within another.' },
   still_open: { why: 'they are still going on, and a span that is yet to come may settle it', fix: 'They are judged when they close.' },
   switched_off: { why: 'the "findings" setting has switched it off', fix: 'Set it to mark to have runs judged without an alarm.' },
   not_recorded: { why: 'an earlier release stored them without this judgement', fix: 'They leave the count as they age out of the archive.' },

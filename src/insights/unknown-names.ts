@@ -32,7 +32,7 @@ export function unknownNames(config: Config, known: readonly Vocabulary[], where
     const actions = known.flatMap((each) => (service === undefined || each.service === service ? each.actions : []));
     if (actions.length === 0) return [];
     return rules.flatMap(({ name, step, requires, not_after }) =>
-      [step, requires, not_after].flatMap((pattern) =>
+      [step, requires?.step, not_after?.step].flatMap((pattern) =>
         pattern === undefined || actions.some((action) => isNamedBy(pattern, action))
           ? []
           : `the rule "${name}" names "${pattern}", which fits no step in ${where}; the nearest are ${nearest(pattern, actions).join(', ')}`,

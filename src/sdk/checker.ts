@@ -1,8 +1,12 @@
+import { everyRule } from '../config/rules.js';
 import type { Config } from '../config/schema.js';
-import { checkCall, type Decision } from '../engine/check.js';
+import { checkCall } from '../engine/check/check.js';
+import type { Decision } from '../engine/check/decision.js';
 import type { Engine } from '../engine/engine.js';
+import { NO_ATTRIBUTES, type Span } from '../otlp/span.js';
 import { CLOCK_SLACK } from '../steps/overlap.js';
 import { isCall, type SpanRecord } from '../steps/record.js';
+import { Recorder } from '../steps/recorder.js';
 import type { Lineage } from './lineage.js';
 import { PlainAttributes, type SdkSpan, viewOf } from './sdk-span.js';
 
@@ -16,38 +20,37 @@ export interface ProposedCall {
 /** A span that never ends would be kept for ever, so the oldest make way. */
 const MAX_RUNNING = 1000;
 
+/** Where a call stands that is made outside any span. */
+const NOWHERE: Span = {
+  ...{ traceId: 'unknown', spanId: '', parentId: '', top: false, server: false, name: '', start: 0, end: 0 },
+  ...{ failed: false, statusMessage: '', scope: '', resource: NO_ATTRIBUTES, attributes: NO_ATTRIBUTES, events: [] },
+};
+
 /** Checks calls against the runs that an engine holds, and changes none of them. */
 export class Checker {
   /** The calls that were allowed, until their tool spans end. */
   private readonly running = new Map<SdkSpan, SpanRecord>();
+  private readonly recorder: Recorder;
 
   constructor(
     private readonly engine: Engine,
     private readonly lineage: Lineage,
     private readonly config: Config,
-  ) {}
+  ) {
+    this.recorder = new Recorder(config, true);
+  }
 
-  check({ tool, arguments: args = {} }: ProposedCall, span: SdkSpan): Decision {
-    if (typeof tool !== 'string' || !tool) throw new Error('check() needs the name of a tool');
-    const { recorder, runs } = this.engine;
+  check(call: ProposedCall, span: SdkSpan): Decision {
+    const { runs } = this.engine;
     const { agent, conversation } = this.lineage.namesOf(span);
     const view = viewOf(span);
-    const known = recorder.recognise(view);
+    const known = this.recorder.recognise(view);
     const own = known?.role === 'tool' ? known.dialect.tool(view, known.role) : undefined;
-    const inOwnSpan = own?.name === tool;
-    const attributes = {
-      'gen_ai.operation.name': 'execute_tool',
-      'gen_ai.tool.name': tool,
+    const inOwnSpan = own?.name === call.tool;
+    const drafted = this.draft(call, view, {
       'gen_ai.tool.call.id': inOwnSpan ? own.id : undefined,
-      'gen_ai.tool.call.arguments': typeof args === 'string' ? args : JSON.stringify(args),
       'gen_ai.agent.name': agent,
-    };
-    const drafted = recorder.record({
-      ...view,
-      ...{ spanId: 'proposed', parentId: view.spanId, top: false, failed: false, events: [] },
-      attributes: new PlainAttributes(attributes),
-    })!;
-    recorder.endRequest();
+    });
 
     const { service, environment, trace } = drafted;
     const found = [...(conversation ? runs.withId(conversation) : []), ...runs.withId(trace)].filter(
@@ -66,13 +69,38 @@ export class Checker {
 
     this.running.delete(span);
     const running = [...this.running.values()].flatMap((each) => (each.trace === trace ? each.actions : []));
-    const decision = checkCall(records, found[0]?.models ?? runs.models, this.config, proposed, running);
+    const partial = found.some(({ weight }) => weight >= this.config.limits.run_spans);
+    const decision = checkCall(records, found[0]?.models ?? runs.models, this.config, {
+      record: proposed,
+      running,
+      partial,
+    });
     if (decision.allow && inOwnSpan) this.running.set(span, proposed);
     if (this.running.size > MAX_RUNNING) this.ended(this.running.keys().next().value!);
     return decision;
   }
 
+  /** Judges a call whose run and agent are not known, by every agent's rules. One that needs the run's past refuses it. */
+  checkAlone(call: ProposedCall): Decision {
+    const config = { ...this.config, rules: everyRule(this.config), agents: [] };
+    return checkCall([], undefined, config, { record: this.draft(call, NOWHERE), running: [], partial: true });
+  }
+
   ended(span: SdkSpan): void {
     this.running.delete(span);
+  }
+
+  private draft({ tool, arguments: args = {} }: ProposedCall, within: Span, more: object = {}): SpanRecord {
+    if (typeof tool !== 'string' || !tool) throw new Error('check() needs the name of a tool');
+    const attributes = new PlainAttributes({
+      'gen_ai.operation.name': 'execute_tool',
+      'gen_ai.tool.name': tool,
+      'gen_ai.tool.call.arguments': typeof args === 'string' ? args || '{}' : JSON.stringify(args),
+      ...more,
+    });
+    const place = { spanId: 'proposed', parentId: within.spanId, top: false, failed: false, events: [] };
+    const record = this.recorder.record({ ...within, ...place, attributes })!;
+    this.recorder.endRequest();
+    return record;
   }
 }

@@ -1,5 +1,6 @@
 import { loadConfig } from '../config/load.js';
 import { parseConfig } from '../config/parse.js';
+import type { GivenRule } from '../config/rules.js';
 import type { Config } from '../config/schema.js';
 import { readYaml } from '../config/yaml-file.js';
 import { loadModels, parseModels } from '../model/file.js';
@@ -12,8 +13,12 @@ type Optional<Settings> = Settings extends readonly (infer Item)[]
     ? { [Key in keyof Settings]?: Optional<Settings[Key]> | undefined }
     : Settings;
 
+type WithRules<Settings> = Omit<Settings, 'rules'> & { rules: GivenRule[] };
+
 /** The settings of a config file, as an object. Each one that is left out has its default. */
-export type AgentFsmConfig = Optional<Omit<Config, 'declarations'>>;
+export type AgentFsmConfig = Optional<
+  WithRules<Omit<Config, 'declarations' | 'agents'>> & { agents: WithRules<Config['agents'][number]>[] }
+>;
 
 /** The parsed content of a model file. */
 export interface AgentFsmModel {

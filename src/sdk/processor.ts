@@ -1,7 +1,7 @@
 import { type Context, diag, trace } from '@opentelemetry/api';
 import { causeOf } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import type { Decision } from '../engine/check.js';
+import { type Decision, refusalOf } from '../engine/check/decision.js';
 import { Engine } from '../engine/engine.js';
 import type { Run } from '../engine/runs/run.js';
 import { type RunStatus, statusIn, statusOf } from '../engine/runs/status.js';
@@ -45,11 +45,15 @@ export class AgentFsmSpanProcessor {
   private readonly problems = new Set<string>();
   private readonly alarmed: Run[] = [];
   private readonly stopFollowing: (() => void) | undefined;
+  /** False if the config could not be read, so that its rules are not known. */
+  private readonly configured: boolean;
   private sawEnding = false;
   private reviewed = 0;
 
   constructor(private readonly options: AgentFsmOptions = {}) {
-    this.config = this.guarded(() => configFrom(options.config)) ?? configFrom({});
+    const config = this.guarded(() => configFrom(options.config));
+    this.configured = config !== undefined;
+    this.config = config ?? configFrom({});
     const models = this.guarded(() => modelsFrom(options.model ?? this.config.model));
     this.coverage = new Coverage(this.config);
     this.engine = new Engine(this.config, models, {
@@ -85,7 +89,7 @@ export class AgentFsmSpanProcessor {
   }
 
   /**
-   * Whether a tool call may go ahead in the run of the active span, or of the given one. If it cannot tell, it allows it.
+   * Whether a tool call may go ahead in the run of the active span, or of the given one. A rule that cannot tell refuses it.
    *
    * @example
    * const { allow, reason } = fsm.check({ tool: 'issue_refund', arguments: input });
@@ -95,11 +99,19 @@ export class AgentFsmSpanProcessor {
     call: ProposedCall,
     span: { spanContext(): { traceId: string } } | undefined = trace.getActiveSpan(),
   ): Decision {
-    const decision = this.guarded(() => {
-      if (!span || !('resource' in span)) throw new Error('check() allows every call outside a span that is recorded');
+    const refusal = (cause: string): Decision => ({ allow: false, reason: refusalOf('the call', cause), findings: [] });
+    if (!this.configured) return refusal('the config with its rules could not be read');
+    const inRun = this.guarded(() => {
+      if (!span || !('resource' in span)) throw new Error('check() cannot see its run outside a span that is recorded');
       return this.checker.check(call, span as SdkSpan);
     });
-    return decision ?? { allow: true, findings: [] };
+    return (
+      inRun ??
+      this.guarded(() => this.checker.checkAlone(call)) ??
+      // Arguments that JSON cannot hold count as malformed ones do.
+      this.guarded(() => this.checker.checkAlone({ tool: call.tool, arguments: '{' })) ??
+      refusal('it could not be read')
+    );
   }
 
   /** The run with this conversation id or trace id. */

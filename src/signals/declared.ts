@@ -1,6 +1,7 @@
 import { sum } from '../ml/data.js';
 import { spoken } from '../steps/symbols.js';
 import type { Step } from '../steps/timeline.js';
+import type { DeclaredMachine } from './declared-machine.js';
 import { defineSignal } from './signal.js';
 import { type SignalState, slots } from './state.js';
 
@@ -16,48 +17,69 @@ const latest = slots('step', 'kind', 'from', 'to');
 const opensTurn = ({ user, source }: Step, before: Step | undefined): boolean =>
   Boolean(user || before?.source.uncaptured || before?.passive) || source.trace !== before?.source.trace;
 
-const nameAt = ({ values, context }: SignalState, at: number): string | undefined =>
-  context.declared!.names[values[at]! - 1];
-
-function reasonFor(violation: Violation, step: Step, state: SignalState): string {
-  const [from, to] = [nameAt(state, latest.from), nameAt(state, latest.to)];
-  if (violation === 'undeclared') return `${spoken(step.action.symbol)} belongs to no state`;
-  if (violation === 'terminal') return `${to} came after the terminal state ${from}`;
-  if (violation === 'transition') return `${from ?? 'the start'} → ${to} is not allowed`;
-  return `the limit of ${state.context.declared!.declaration.limit} iterations is passed`;
+/** One step through a machine: the states before and after, the iterations so far, and how it broke the machine. */
+export interface Move {
+  from: number;
+  to: number;
+  iterations: number;
+  violation?: Violation | undefined;
 }
 
-export function latestViolation(state: SignalState): { step: Step; kind: Violation; reason: string } | undefined {
-  const step = state.values[latest.step]! > 0 && state.steps[state.values[latest.step]! - 1];
-  const kind = VIOLATIONS[state.values[latest.kind]!]!;
-  return step ? { step, kind, reason: reasonFor(kind, step, state) } : undefined;
+export const START: Move = { from: 0, to: 0, iterations: 0 };
+
+/** After a violation, a run goes on from the step's own state. */
+export function move(machine: DeclaredMachine, last: Omit<Move, 'from'>, step: Step, before: Step | undefined): Move {
+  const { states, limit, iteration } = machine.declaration;
+  const over = last.to > 0 && Boolean(states[machine.names[last.to - 1]!]!.terminal);
+  const anew = over && opensTurn(step, before);
+  const state = machine.stateOf(step.action.symbol);
+  const counts = !iteration || state === iteration;
+  const from = anew ? 0 : last.to;
+  const iterations = (anew ? 0 : last.iterations) + Number(counts);
+  let violation: Violation | undefined;
+  if (state === undefined) violation = 'undeclared';
+  else if (over && !anew) violation = 'terminal';
+  else if (!machine.allows(machine.names[from - 1], state)) violation = 'transition';
+  else if (counts && iterations > limit) violation = 'limit';
+  return { from, to: state === undefined ? from : machine.names.indexOf(state) + 1, iterations, violation };
 }
 
-/** Where a run stands in a machine that a person has written down. After a violation, it goes on from the step's own state. */
+export function reasonFor(
+  { names, declaration }: DeclaredMachine,
+  moved: Omit<Move, 'iterations'>,
+  step: Step,
+): string {
+  const [from, to] = [names[moved.from - 1], names[moved.to - 1]];
+  if (moved.violation === 'undeclared') return `${spoken(step.action.symbol)} belongs to no state`;
+  if (moved.violation === 'terminal') return `${to} came after the terminal state ${from}`;
+  if (moved.violation === 'transition') return `${from ?? 'the start'} → ${to} is not allowed`;
+  return `the limit of ${declaration.limit} iterations is passed`;
+}
+
+export function latestViolation({
+  values,
+  steps,
+  context,
+}: SignalState): { step: Step; kind: Violation; reason: string } | undefined {
+  const step = values[latest.step]! > 0 && steps[values[latest.step]! - 1];
+  if (!step) return undefined;
+  const moved = { from: values[latest.from]!, to: values[latest.to]!, violation: VIOLATIONS[values[latest.kind]!]! };
+  return { step, kind: moved.violation, reason: reasonFor(context.declared!, moved, step) };
+}
+
+/** Where a run stands in a machine that a person has written down. */
 export const declared = defineSignal({
   name: 'declared',
   revision: 1,
   needs: 'declared',
-  step(state, step, index) {
-    const { values } = state;
-    const machine = state.context.declared!;
-    const { states, limit, iteration } = machine.declaration;
+  step({ values, context, steps }, step, index) {
     if (step.passive) return;
-    const before = nameAt(state, slot.state);
-    const over = before !== undefined && Boolean(states[before]!.terminal);
-    const anew = over && opensTurn(step, state.steps[index - 1]);
-    const to = machine.stateOf(step.action.symbol);
-    const counts = !iteration || to === iteration;
-    const from = anew ? 0 : values[slot.state]!;
-    values[slot.state] = to === undefined ? from : machine.names.indexOf(to) + 1;
-    values[slot.iterations] = (anew ? 0 : values[slot.iterations]!) + Number(counts);
-    let violation: Violation;
-    if (to === undefined) violation = 'undeclared';
-    else if (over && !anew) violation = 'terminal';
-    else if (!machine.allows(machine.names[from - 1], to)) violation = 'transition';
-    else if (counts && values[slot.iterations]! > limit) violation = 'limit';
-    else return;
-    values.set([index + 1, VIOLATIONS.indexOf(violation), from, values[slot.state]!], latest.step);
+    const last = { to: values[slot.state]!, iterations: values[slot.iterations]! };
+    const { from, to, iterations, violation } = move(context.declared!, last, step, steps[index - 1]);
+    values[slot.state] = to;
+    values[slot.iterations] = iterations;
+    if (!violation) return;
+    values.set([index + 1, VIOLATIONS.indexOf(violation), from, to], latest.step);
     values[slot.violations]!++;
   },
   // biome-ignore format: a table
@@ -70,7 +92,8 @@ export const declared = defineSignal({
   },
   annotate(state, out) {
     const violation = state.values[latest.step] === state.count ? latestViolation(state) : undefined;
-    out['declared.state'] = violation?.kind === 'undeclared' ? undefined : nameAt(state, slot.state);
+    out['declared.state'] =
+      violation?.kind === 'undeclared' ? undefined : state.context.declared!.names[state.values[slot.state]! - 1];
     out['declared.violation'] = Boolean(violation);
     out['declared.kind'] = violation?.kind;
     out['declared.reason'] = violation?.reason;

@@ -12,7 +12,13 @@ export const DETECTORS: readonly Detector[] = (SIGNALS as readonly unknown[] as 
   ({ detector }) =>
     detector
       ? {
-          ...({ absence: undefined, atTurnEnd: undefined, detectAtEnd: undefined, ifProposed: undefined } as object),
+          ...({
+            harm: undefined,
+            absence: undefined,
+            atTurnEnd: undefined,
+            detectAtEnd: undefined,
+            ifProposed: undefined,
+          } as object),
           ...detector,
         }
       : [],

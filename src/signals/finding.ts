@@ -32,6 +32,8 @@ export interface FindingDeclaration<Name extends string = string> {
   needs: readonly Need[];
   /** Whether it is rare enough in good runs to raise the alarm where no labels say otherwise. */
   alarms: boolean;
+  /** It is harm to the user, so it alarms however often it happens. */
+  harm?: true;
   /** It rests on something being absent, which a part of a conversation cannot show. */
   absence?: true;
   /** It is asked only about a turn's last step, once that is known to be the last. */

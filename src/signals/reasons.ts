@@ -18,6 +18,8 @@ export const REASONS = [
   'still_open',
   'switched_off',
   'not_recorded',
+  'read_before_rule',
+  'too_costly',
 ] as const;
 
 export type Reason = (typeof REASONS)[number];

@@ -29,6 +29,8 @@ export interface SignalContext {
   norms?: Norms | undefined;
   /** The findings to look for. */
   detectors?: readonly Detector[];
+  /** How far back they look for an earlier write, where that is not `LONGEST_SEARCH`. */
+  reach?: number | undefined;
 }
 
 /** The first slot counts the steps. */

@@ -1,17 +1,20 @@
 import type { Config } from '../config/schema.js';
 import type { Span, Value } from '../otlp/span.js';
+import { Conditions } from './conditions.js';
 import { looksCut } from './cuts.js';
 import { matcherOf } from './effects.js';
 import { errorOf, isPause } from './failure.js';
 import { type Fingerprint, Fingerprinter } from './fingerprint.js';
-import { identifiersIn } from './identifiers.js';
+import { identifiersIn, namedReferences } from './identifiers.js';
 import { withoutNoise } from './noise.js';
 import { causeIn, outcomeOf } from './outcome.js';
 import { argumentText, particularsOf, resultOf, targetText } from './payload.js';
+import { plainResult } from './plain-values.js';
 import type { ToolReading } from './reading.js';
 import type { Action, Answer } from './record.js';
 import { fields, flatText } from './values.js';
 import { deniedVerbs, doneAlready } from './verbs.js';
+import { denialIn } from './verdicts.js';
 
 /** What a tool span says of how its call went, apart from its result. */
 export interface ToolStatus {
@@ -30,6 +33,15 @@ interface Arguments {
 const LONGEST_CACHED = 16_000;
 /** Users' expressions see only this much of a result. */
 const MATCHED_TEXT = 8192;
+/** A longer result is no check's verdict, but for a flag among its own fields. */
+const LONGEST_VERDICT = 600;
+
+function denialsIn(result: Value | undefined, text: string): string[] | undefined {
+  if (text.length > LONGEST_VERDICT) return deniedVerbs(fields(result));
+  const plain = plainResult(result);
+  const [verbs, denial] = [deniedVerbs(fields(plain)), denialIn(plain)];
+  return denial && !verbs?.includes(denial) ? [...(verbs ?? []), denial] : verbs;
+}
 
 function cached<Kept>(cache: Map<string, Kept>, text: string, make: () => Kept): Kept {
   if (text.length > LONGEST_CACHED) return make();
@@ -53,9 +65,22 @@ export class Digester extends Fingerprinter {
   private readonly results = new Map<string, Answer | undefined>();
   private readonly names = new Map<string, number>();
   private readonly calls = new Map<string, Arguments>();
+  private asked: (Pick<Config, 'rules' | 'agents'> & { conditions: Conditions }) | undefined;
 
-  constructor(private readonly config: Config) {
+  /** With `verbatim`, content comes from the agent itself, so none of it is cut or hidden. */
+  constructor(
+    private readonly config: Config,
+    readonly verbatim: boolean,
+  ) {
     super(config.hash_key, config.learn.words);
+  }
+
+  /** Those of the rules as they are now, since a reload replaces them. */
+  get conditions(): Conditions {
+    const { rules, agents } = this.config;
+    if (this.asked?.rules !== rules || this.asked.agents !== agents)
+      this.asked = { rules, agents, conditions: new Conditions(this.config, this.verbatim) };
+    return this.asked.conditions;
   }
 
   /** Call after each request, which content must not outlive. */
@@ -73,12 +98,14 @@ export class Digester extends Fingerprinter {
   }
 
   /** Only those that the arguments have, since an object with fewer keys packs smaller. */
-  particularsOf(args: Value, pattern: string | undefined): Pick<Action, 'keys' | 'stamp' | 'query'> {
+  particularsOf(args: Value, pattern: string | undefined): Pick<Action, 'keys' | 'stamp' | 'query' | 'references'> {
     const { keys, stamp, query = pattern } = particularsOf(args);
+    const references = namedReferences(args, this.seed);
     return {
       ...(keys !== undefined && { keys: cached(this.names, keys, () => this.hash(keys)) }),
       ...(stamp !== undefined && { stamp: this.hash(stamp) }),
       ...(query && { query: { hash: this.hash(query), sketch: this.sketchOf(query) } }),
+      ...(references && { references }),
     };
   }
 
@@ -116,7 +143,7 @@ export class Digester extends Fingerprinter {
       cause,
       stable: quiet === text ? undefined : this.hash(quiet),
       ids: cut ? undefined : this.idsIn(text),
-      denies: deniedVerbs(fields(result)),
+      denies: command ? undefined : denialsIn(result, text),
       failsFor: this.config.failures.length > 0 ? this.failuresIn(given, text) : undefined,
     };
     return cut || document || already ? { ...answer, cut, document, already } : answer;

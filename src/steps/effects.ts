@@ -110,6 +110,16 @@ export function isWrite(action: Action, { tools }: Config): boolean {
   return set ?? (action.effect ? action.effect === 'write' : named);
 }
 
+/** It reports on something, so what its result says is about that thing and not about the call. */
+export const isLookup = ({ tool = '' }: Action): boolean => looksUp(tool);
+const looksUp = byName((tool) =>
+  wordsOf(tool).some((word) =>
+    /^(?:get|list|read|search|find|fetch|look|lookup|query|view|show|describe|retrieve|load|status|details?|info|history|track)$/.test(
+      word,
+    ),
+  ),
+);
+
 export const isSearch = ({ tool = '' }: Action): boolean => searches(tool);
 const searches = byName((tool) => wordsOf(tool).some((word) => /^(?:search|grep|ripgrep|glob)$/.test(word)));
 const isGrepTool = byName((tool) => wordsOf(tool).some((word) => word === 'grep' || word === 'ripgrep'));

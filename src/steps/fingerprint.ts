@@ -45,6 +45,10 @@ const FOLDED = Uint8Array.from({ length: 128 }, (_, code) =>
 const sha256 = (text: string): string =>
   crypto.hash ? crypto.hash('sha256', text, 'binary') : crypto.createHash('sha256').update(text).digest('binary');
 
+/** 48 bits, for values whose equality a rule rests on. */
+export const wideHash = (key: string, text: string): number =>
+  Buffer.from(sha256(key + text), 'latin1').readUIntLE(0, 6);
+
 /** Hashes and sketches under one key. */
 export class Fingerprinter {
   protected readonly seed: number;

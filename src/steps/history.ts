@@ -7,7 +7,7 @@ import { isNamedBy, isWrite } from './effects.js';
 import type { Source } from './fact.js';
 import { bounded } from './fingerprint.js';
 import { allMessages } from './messages.js';
-import { MAX_CALLS, type Message, type ModelReading } from './reading.js';
+import { type Call, MAX_CALLS, type Message, type ModelReading } from './reading.js';
 import type { Action } from './record.js';
 import { flatMap, flatText, keysMatching, unflatten } from './values.js';
 
@@ -79,6 +79,17 @@ function readHistory(span: Span): History {
     if (typeof form === 'string') replies ||= form.match(/"role": ?"(?:assistant|model)"/g)?.length ?? 0;
   }
   return { replies, calls: undefined, onlyOwn: () => false };
+}
+
+/** The calls of the model's last reply in a history, which the results after it answer. */
+export function latestCalls(span: Span): Call[] {
+  for (const form of formsOf(span)) {
+    const messages = allMessages(form);
+    const last = messages.findLastIndex(({ role }) => role === 'assistant');
+    const before = messages.findLastIndex(({ role }, i) => i < last && role !== 'assistant');
+    if (last >= 0) return flatMap(messages.slice(before + 1, last + 1), ({ calls }) => calls);
+  }
+  return [];
 }
 
 /** Nothing, unless the call requests a write or a step that a rule is about, or is the only one to show it. */

@@ -86,3 +86,21 @@ export function referencesIn(value: Value | undefined, key = '', depth = 0): str
   if (text.length > 80 || /\s/.test(text) || FRESH_KEY.test(key.slice(0, 100))) return [];
   return ID_KEY.test(key.slice(-20)) || (ID_FORM.test(text) && /\d{3}|\d[A-Z]|[A-Z]\d/.test(text)) ? [text] : [];
 }
+
+/** No more of a call's arguments are kept by name. */
+const MOST_NAMED = 4;
+
+/** The arguments that each name one thing, as `Action.references` has them. A key that is no plain word may be content. */
+export function namedReferences(args: Value, seed: number): (string | number)[] | undefined {
+  let named: (string | number)[] | undefined;
+  if (!isFields(args)) return undefined;
+  for (const key in args) {
+    const value = args[key];
+    if (typeof value === 'object' || !/^[A-Za-z_]{1,40}$/.test(key) || referencesIn(value, key).length === 0) continue;
+    let hash = seed;
+    for (const character of String(value)) hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
+    named ??= [];
+    if (named.push(key, hash >>> 5) === 2 * MOST_NAMED) break;
+  }
+  return named;
+}

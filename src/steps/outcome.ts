@@ -13,7 +13,7 @@ export type Cause =
   | 'nothing_found'
   /** It failed because what it was asked about does not exist. */
   | 'not_found'
-  /** The check refused it, so it never ran. */
+  /** It has the words of the check's refusal. Anyone can write those, so rules believe them only after a replay. */
   | 'refused'
   /** A person declined it or stopped it. */
   | 'declined'
@@ -153,7 +153,11 @@ const REJECTION =
 /** Reads a result, and its text. The output of a `command` is also searched for the words that programs fail with. */
 export function outcomeOf(result: Value | undefined, text: string, command: boolean): Outcome {
   const opening = text.slice(0, 600).trimStart();
-  if (opening.includes(' was not run, ') && REFUSAL.test(opening)) return { failed: true, cause: 'refused' };
+  if (opening.includes(' was not run, ') && REFUSAL.test(opening))
+    return {
+      failed: saysFailed(result) || ERROR_OPENING.test(opening.replace(/^\w{1,20}: (?=Error)/, '')),
+      cause: 'refused',
+    };
   const code = exitCodeOf(result, text);
   if (code === 0) return { failed: false };
   const complains = OWN_COMPLAINT.test(opening.replace(EXIT_LINE, '').trimStart());

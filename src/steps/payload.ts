@@ -1,7 +1,7 @@
 import type { Value } from '../otlp/span.js';
 import { fields, flatText, isFields, parsed, sortedKeys, unlessHidden } from './values.js';
 
-function unwrapArguments(args: Value | undefined): Value | undefined {
+export function unwrapArguments(args: Value | undefined): Value | undefined {
   const { kwargs, args: positional, inputs, input_str, calling, tool_string } = fields(args);
   // smolagents, and decorators that record a Python call.
   if (isFields(kwargs) && Array.isArray(positional))
@@ -11,7 +11,7 @@ function unwrapArguments(args: Value | undefined): Value | undefined {
   return tool_string !== undefined && calling ? calling : args;
 }
 
-function hasHidden(value: Value, depth: number): boolean {
+export function hasHidden(value: Value, depth: number): boolean {
   if (typeof value === 'string') return unlessHidden(value) === undefined;
   return (
     typeof value === 'object' &&
@@ -22,9 +22,9 @@ function hasHidden(value: Value, depth: number): boolean {
 }
 
 /** A call's arguments without the envelope that its framework adds. Nothing if redaction could make two calls alike. */
-export function argumentsOf(value: Value | undefined): Value | undefined {
+export function argumentsOf(value: Value | undefined, verbatim: boolean): Value | undefined {
   const args = unwrapArguments(parsed(value));
-  return args === undefined || args === '' || hasHidden(args, 0) ? undefined : args;
+  return args === undefined || args === '' || (!verbatim && hasHidden(args, 0)) ? undefined : args;
 }
 
 /** A tool's result without its envelope, which often holds a fresh id on every call. */

@@ -1,3 +1,4 @@
+import type { Outcomes } from './conditions.js';
 import type { Fact } from './fact.js';
 import type { FACTS } from './facts/index.js';
 import type { Fingerprint } from './fingerprint.js';
@@ -27,6 +28,10 @@ export interface Action {
   query?: Pick<Fingerprint, 'hash' | 'sketch'> | undefined;
   /** Where one of the user's rules named it: its symbol with content capture off. */
   maskedSymbol?: string | undefined;
+  /** What the rules' conditions made of its arguments. */
+  outcomes?: Outcomes | undefined;
+  /** The arguments that name something: each one's name, and then a hash of its value. */
+  references?: (string | number)[] | undefined;
 }
 
 /** What came back: a tool's result, a command's output or a user's turn. */
@@ -39,7 +44,7 @@ export interface Answer extends Fingerprint {
   stable?: number | undefined;
   /** Hashes of the ids in it. Nothing, where they are not all known. */
   ids?: string | undefined;
-  /** The verbs that it sets to false, and the `tool` of each of the `failures` settings that it matches. */
+  /** The verbs that it denies, and the `tool` of each of the `failures` settings that it matches. */
   denies?: string[] | undefined;
   failsFor?: string[] | undefined;
   /** It has lost its end. */
@@ -48,6 +53,8 @@ export interface Answer extends Fingerprint {
   document?: true | undefined;
   /** It failed because this verb's work had been done before. For a thing that exists already, the verb is `create`. */
   already?: string | undefined;
+  /** What the rules' conditions made of it. */
+  outcomes?: Outcomes | undefined;
 }
 
 /** A user's turn. */

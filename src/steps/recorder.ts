@@ -47,8 +47,12 @@ export class Recorder {
   private readonly plans = new WeakMap<readonly string[], Plan>();
   private readonly origins = new WeakMap<Attributes, Pick<SpanRecord, 'service' | 'environment'>>();
 
-  constructor(private readonly config: Config) {
-    this.digester = new Digester(config);
+  /** With `verbatim`, content comes from the agent itself, so none of it is cut or hidden. */
+  constructor(
+    private readonly config: Config,
+    verbatim = false,
+  ) {
+    this.digester = new Digester(config, verbatim);
     this.name = createNamer(config.symbols);
     this.dialects = dialectsWith(config.dialects);
     // The user's keys win over the standard ones, and those over a vendor's.

@@ -1,8 +1,9 @@
 import { compileExpression, type Matcher } from '../config/expression.js';
 import type { SymbolRule } from '../config/mapping.js';
 import type { Config } from '../config/schema.js';
-import type { Span } from '../otlp/span.js';
+import type { Span, Value } from '../otlp/span.js';
 import { bounded } from './fingerprint.js';
+import { plainArguments } from './plain-values.js';
 import { categoryOf } from './shell.js';
 import { flatText } from './values.js';
 
@@ -10,8 +11,9 @@ import { flatText } from './values.js';
 export interface Subject {
   kind: 'tool' | 'retrieval' | 'reply' | 'error';
   tool?: string | undefined;
-  /** The call's arguments, or the reply. */
+  /** The reply or the command. Any other call has `args`. */
   text: string;
+  args?: Value | undefined;
   command?: string | undefined;
 }
 
@@ -46,22 +48,36 @@ const CONTENT_KEY =
 const needsContent = ({ text, attributes = {} }: SymbolRule): boolean =>
   text !== undefined || Object.keys(attributes).some((key) => CONTENT_KEY.test(key));
 
+const MAX_DEPTH = 32;
+
+/** A value as JSON, with `space` after its commas and colons. */
+function spelt(value: Value, space: string, depth = 0): string {
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  const parts = Object.entries(depth < MAX_DEPTH ? value : {}).map(
+    ([key, inner]) => (Array.isArray(value) ? '' : `${JSON.stringify(key)}:${space}`) + spelt(inner, space, depth + 1),
+  );
+  return Array.isArray(value) ? `[${parts.join(`,${space}`)}]` : `{${parts.join(`,${space}`)}}`;
+}
+
+/** Arguments are spelt from their parsed value, so that a pattern sees the same in every dialect, in each usual spelling. */
+function textsOf({ text, args }: Subject): string[] {
+  const value = plainArguments(args) ?? text;
+  return typeof value === 'string' ? [value] : [spelt(value, ''), spelt(value, ' '), flatText(value)];
+}
+
 function compile(rule: SymbolRule): (subject: Subject, span: Span) => boolean {
-  const tests: [Matcher, (subject: Subject, span: Span) => string | undefined][] = [];
-  if (rule.tool !== undefined) tests.push([compileExpression(rule.tool), ({ tool }) => tool]);
-  if (rule.span !== undefined) tests.push([compileExpression(rule.span), (_, span) => span.name]);
-  if (rule.text !== undefined) tests.push([compileExpression(rule.text), ({ text }) => text]);
+  const tests: [Matcher, (subject: Subject, span: Span) => string[]][] = [];
+  if (rule.tool !== undefined) tests.push([compileExpression(rule.tool), ({ tool }) => (tool ? [tool] : [])]);
+  if (rule.span !== undefined) tests.push([compileExpression(rule.span), (_, span) => [span.name]]);
+  if (rule.text !== undefined) tests.push([compileExpression(rule.text), textsOf]);
   for (const [key, pattern] of Object.entries(rule.attributes ?? {})) {
     tests.push([
       compileExpression(pattern),
-      (_, { attributes }) => (attributes.keys.includes(key) ? flatText(attributes.get(key)) : undefined),
+      (_, { attributes }) => (attributes.keys.includes(key) ? [flatText(attributes.get(key))] : []),
     ]);
   }
   return (subject, span) =>
-    tests.every(([matches, pick]) => {
-      const text = pick(subject, span);
-      return text !== undefined && matches(text.slice(0, RULE_TEXT_LIMIT));
-    });
+    tests.every(([matches, pick]) => pick(subject, span).some((text) => matches(text.slice(0, RULE_TEXT_LIMIT))));
 }
 
 function builtIn({ kind, tool, text, command }: Subject, coarse: boolean): Naming {

@@ -1,3 +1,4 @@
+import { joinOutcomes } from './conditions.js';
 import { failedBy } from './effects.js';
 import { type Execution, ranDuring, ranEarly, repeats, sameArguments } from './executions.js';
 import type { Fingerprint } from './fingerprint.js';
@@ -197,7 +198,9 @@ export class Timeline {
     if (step) {
       const { symbol, rank } = action.rank > step.action.rank ? action : step.action;
       const effect = action.effect ?? step.action.effect;
+      const outcomes = joinOutcomes(step.action.outcomes, action.outcomes);
       step.action = { ...(step.action.content ? step.action : action), symbol, rank, effect };
+      if (outcomes) step.action.outcomes = outcomes;
       this.changed = Math.min(this.changed, step.index);
     } else {
       const last = this.steps.at(-1);

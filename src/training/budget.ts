@@ -45,8 +45,15 @@ export const ratesOf = (runs: readonly Shown[]): [fingerprint: string, share: nu
     .map(([key, count]): [string, number] => [key, count / runs.length])
     .sort(([, a], [, b]) => b - a);
 
-export const habitsOf = (runs: readonly Shown[]): string[] =>
-  ratesOf(runs).flatMap(([key, share]) => (share > HABIT.share && share * runs.length >= HABIT.runs ? key : []));
+const HARMS = DETECTORS.flatMap(({ name, harm }) => (harm ? name : []));
+
+/** Harm that happens often is a larger problem, and never a habit. */
+export function habitsOf(runs: readonly Shown[]): string[] {
+  const harmless = runs.map((shown): Shown => new Map([...shown].filter(([, { name }]) => !HARMS.includes(name))));
+  return ratesOf(harmless).flatMap(([key, share]) =>
+    share > HABIT.share && share * runs.length >= HABIT.runs ? key : [],
+  );
+}
 
 /** The findings that only mark where there are no labels to say otherwise: by default, or by the config. */
 export const markedByDefault = ({ findings }: Config): string[] =>
@@ -104,7 +111,8 @@ export function markedByLabels(
     return (flagged.filter(({ outcome }) => outcome === 'failure').length + 1) / (flagged.length + 2);
   };
   const quiet = markedByDefault(config);
-  let marked = DETECTORS.map(({ name }) => name).filter((name) => name !== 'loop' || quiet.includes(name));
+  const always = ['loop', ...HARMS];
+  let marked = DETECTORS.map(({ name }) => name).filter((name) => !always.includes(name) || quiet.includes(name));
   let best = alarmWith(marked)?.caught ?? 0;
   for (const name of marked.toSorted((a, b) => precisionOf(b) - precisionOf(a))) {
     const others = marked.filter((each) => each !== name);

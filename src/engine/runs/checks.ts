@@ -3,10 +3,10 @@ import { ruleNames } from '../../config/rule-names.js';
 import { type AlarmPolicy, keyOf } from '../../risk/alarm-policy.js';
 import { DETECTORS, findingsOf, whyUnjudged } from '../../signals/detect.js';
 import type { Detector } from '../../signals/finding.js';
-import { lossIn } from '../../signals/lacks.js';
+import { lossIn, unseenCalls } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
+import { hasRules, type RunRules } from '../rules/run-rules.js';
 import type { Cursor } from '../score/cursor.js';
-import { hasRules, judgeRules } from '../score/rules.js';
 
 /** The findings by their names and the rules as `rule NAME`, each listed once: as judged, or under one reason. */
 export type Checks = Partial<Record<'judged' | Reason, string[]>>;
@@ -35,7 +35,9 @@ export function sharedChecks(checks: Checks): Checks {
 }
 
 /** A model call asked for tools that it did not name, and no span of theirs came. */
-function hiddenCalls({ records }: Cursor): Reason | undefined {
+function hiddenCalls(cursor: Cursor): Reason | undefined {
+  if (unseenCalls(cursor) > 0) return 'too_long';
+  const { records } = cursor;
   const request = records.find(
     ({ kind, actions }, i) => kind === 'model' && actions.length === 0 && records[i + 1]?.kind === 'model',
   );
@@ -46,11 +48,11 @@ const readsCalls = ({ needs }: Detector): boolean => needs.includes('arguments')
 
 /** With `untold`, the run shows something that no span has carried, and that closing it would tell. */
 export function checksOf(
-  all: readonly Cursor[],
+  rules: RunRules,
   alarm: Pick<AlarmPolicy, 'told' | 'isNew'>,
   { closed, fragment, full }: Standing,
 ): { checks: Checks; untold: boolean } {
-  const cursors = all.filter((cursor) => cursor.seekEnd().length > 0);
+  const cursors = [...rules.cursors.values()].filter((cursor) => cursor.seekEnd().length > 0);
   const reasons = new Map<string, Reason | undefined>();
   const note = (key: string, reason: Reason | undefined): void =>
     void reasons.set(key, reasons.get(key) ?? reason ?? (full ? 'too_long' : undefined));
@@ -69,7 +71,7 @@ export function checksOf(
   }
   const latest = cursors.find(hasRules)?.seekEnd().at(-1);
   if (latest) {
-    const { breaches, doubts } = judgeRules(cursors, fragment ? 'conversation' : 'turn', latest);
+    const { breaches, doubts } = rules.judge(fragment ? 'conversation' : 'turn', latest);
     for (const { rule, step, once } of breaches) {
       const key = keyOf({ name: 'rule', rule });
       if (alarm.isNew(key, step, once)) waits(key);

@@ -9,8 +9,8 @@ import { RunLog } from '../../runlog/run-log.js';
 import type { Annotations } from '../../signals/attributes.js';
 import { makesSteps, recordId, type SpanRecord, weightOf } from '../../steps/record.js';
 import { type Change, changeOf, type Observer } from '../observer.js';
+import { hasRules, RunRules, stepsOfSpan } from '../rules/run-rules.js';
 import { Cursor } from '../score/cursor.js';
-import { hasRules, judgeRules, stepsOfSpan } from '../score/rules.js';
 import { scoreRun, scoreStep, subjectOf } from '../score/score.js';
 import { checksOf } from './checks.js';
 import { type CursorKey, cursorKey, ownerOf } from './cursor-key.js';
@@ -67,6 +67,7 @@ export class Run {
   private held: Map<string, Entry> | undefined = new Map();
   private summarised: RunSummary | undefined;
   private cache: Map<CursorKey, Cursor<AgentModel>> | undefined;
+  private ruled: RunRules | undefined;
 
   constructor(
     readonly key: string,
@@ -150,7 +151,7 @@ export class Run {
     // While it has its cursors, a summary costs little.
     if (this.cache) this.summarised = this.summary;
     this.log.close();
-    this.held = this.cache = this.progress = this.budget = undefined;
+    this.held = this.cache = this.ruled = this.progress = this.budget = undefined;
   }
 
   /** Takes in a stored change, and stays asleep. */
@@ -300,6 +301,12 @@ export class Run {
     if (this.cache) this.cursorOf(record).insert(record);
   }
 
+  /** It lasts as long as the cursors do. */
+  private get rules(): RunRules {
+    if (this.ruled?.cursors !== this.cursors) this.ruled = new RunRules(this.cursors);
+    return this.ruled;
+  }
+
   /** Every step span so far names its agent. */
   private get named(): boolean {
     return !this.agents.has(undefined) && this.agents.size <= MAX_AGENTS;
@@ -354,7 +361,7 @@ export class Run {
   /** Reads some cursors, unless late spans have already cost this run too much. */
   private withinBudget(record: SpanRecord, cursors: Cursor[], read: () => Annotations): Annotations | undefined {
     const late = record.end < this.latestStart;
-    const work = (): number => cursors.reduce((sum, cursor) => sum + cursor.work, 0);
+    const work = (): number => cursors.reduce((sum, cursor) => sum + cursor.work, this.ruled?.work ?? 0);
     this.budget ??= new ReplayBudget();
     this.budget.earn();
     if (!this.budget.allows(late)) return void this.hooks.overspent?.();
@@ -376,11 +383,7 @@ export class Run {
         const own = stepsOfSpan(cursor.steps, count - 1, record);
         const certainty = whole ? 'turn' : this.fragment ? 'none' : 'conversation';
         const late = cursor.records.at(-1) !== record;
-        this.alarm.enforce(
-          judgeRules([...this.cursors.values()], certainty, own[0]!, own).breaches,
-          own,
-          circumstances,
-        );
+        this.alarm.enforce(this.rules.judge(certainty, own[0]!, own).breaches, own, circumstances);
         // Rules look at the whole run, which takes the cursor past this step.
         state = late ? cursor.read(record)! : cursor.stateAt(count);
       }
@@ -415,7 +418,7 @@ export class Run {
   private conclude(cursors: Cursor<AgentModel>[], turnEnded: boolean, certainty?: 'turn' | 'conversation'): boolean {
     const latest = cursors.find(hasRules)?.seekEnd().at(-1);
     if (latest && certainty) {
-      const { breaches } = judgeRules([...this.cursors.values()], certainty, latest);
+      const { breaches } = this.rules.judge(certainty, latest);
       this.alarm.enforce(breaches, [], this.circumstancesOf(latest.source));
     }
     const subjects = cursors.map((cursor) =>
@@ -429,7 +432,7 @@ export class Run {
     // An open trace is judged as it would be if it closed now.
     const fragment = this.fragment && !this.reported;
     const full = this.weight >= this.config.limits.run_spans;
-    return checksOf([...this.cursors.values()], this.alarm, { closed, fragment, full });
+    return checksOf(this.rules, this.alarm, { closed, fragment, full });
   }
 
   private circumstancesOf(record: SpanRecord): Circumstances {

@@ -62,11 +62,16 @@ export class Cursor<Model extends CursorModel = CursorModel> {
   private saved: SignalState | undefined;
 
   private bookmarks: Bookmark[] = [];
+  /** The earliest step that has changed since the signals last looked, and since the rules did. */
+  private readonly changed = { signals: 0, rules: 0 };
+  readonly machine: DeclaredMachine | undefined;
 
   constructor(
     readonly model: Model | undefined,
     readonly config: Config,
   ) {
+    const declaration = config.declared === undefined ? undefined : config.declarations.get(config.declared);
+    this.machine = declaration && DeclaredMachine.of(declaration);
     this.rewind(0);
   }
 
@@ -128,8 +133,7 @@ export class Cursor<Model extends CursorModel = CursorModel> {
   /** The state after this many of the steps folded so far. The next reading overwrites it. */
   stateAt(count: number): SignalState {
     const { timeline } = this;
-    const valid = Math.min(timeline.changed, count);
-    timeline.changed = Number.POSITIVE_INFINITY;
+    const valid = Math.min(this.firstChanged('signals'), count);
     if (this.saved && valid < this.saved.count) this.saved = undefined;
     if (this.saved && valid < this.head!.count) this.head!.copyFrom(this.saved);
     else if (!this.head || valid < this.head.count) this.head = this.newState();
@@ -143,14 +147,24 @@ export class Cursor<Model extends CursorModel = CursorModel> {
     return head;
   }
 
+  /** The earliest step that has changed since this reader last asked. */
+  firstChanged(reader: 'signals' | 'rules'): number {
+    const { changed, timeline } = this;
+    changed.signals = Math.min(changed.signals, timeline.changed);
+    changed.rules = Math.min(changed.rules, timeline.changed);
+    const first = changed[reader];
+    changed[reader] = timeline.changed = Number.POSITIVE_INFINITY;
+    return first;
+  }
+
   private foldNext(): Step | undefined {
     this.work++;
     return this.timeline.add(this.records[this.folded++]!);
   }
 
-  private newState(): SignalState {
+  /** The state before any step. */
+  newState(): SignalState {
     const { model, config } = this;
-    const declaration = config.declared === undefined ? undefined : config.declarations.get(config.declared);
     return new SignalState({
       config,
       automaton: model?.automaton,
@@ -158,7 +172,7 @@ export class Cursor<Model extends CursorModel = CursorModel> {
       baseline: model?.baselineFor(this.hasContent),
       norms: model?.normsFor?.(this.hasContent),
       detectors: model && !model.normsFor ? [] : detectorsFor(config),
-      declared: declaration && DeclaredMachine.of(declaration),
+      declared: this.machine,
     });
   }
 
@@ -178,6 +192,8 @@ export class Cursor<Model extends CursorModel = CursorModel> {
     this.bookmarks = this.bookmarks.filter((bookmark) => bookmark.folded <= folded);
     const bookmark = this.bookmarks.at(-1);
     this.folded = bookmark?.folded ?? 0;
+    this.changed.rules = Math.min(this.changed.rules, this.timeline?.changed ?? 0, bookmark?.state.count ?? 0);
+    this.changed.signals = Number.POSITIVE_INFINITY;
     this.timeline = bookmark?.timeline.copy() ?? new Timeline(this.config.symbols.granularity === 'message');
     this.head = bookmark && copyOf(bookmark.state);
     this.saved = bookmark && copyOf(bookmark.state);

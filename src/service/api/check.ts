@@ -1,14 +1,17 @@
 // Reads the body of `POST /v1/check`.
 import { z } from 'zod';
-import type { Identity } from '../../config/agents.js';
+import { agentsWithRules } from '../../config/agents.js';
 import { InputError } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
-import { check, type Decision } from '../../engine/check.js';
+import { check } from '../../engine/check/check.js';
+import type { Decision } from '../../engine/check/decision.js';
 import { snakeCased } from '../../files/exported.js';
 import { spansFromMessages } from '../../files/transcript.js';
 import { entriesOf, unwrapped } from '../../files/transcript-turns.js';
 import type { Models } from '../../model/models.js';
 import { isObject, object } from '../../otlp/json-document.js';
+import type { Span, SpanEvent } from '../../otlp/span.js';
+import { PlainAttributes } from '../../sdk/sdk-span.js';
 import { bounded } from '../../steps/fingerprint.js';
 import { Recorder } from '../../steps/recorder.js';
 import { HttpError } from '../http-error.js';
@@ -23,6 +26,7 @@ const bodySchema = z.strictObject({
   service: name,
   agent: name.nullish(),
   environment: name.nullish(),
+  model: name.nullish(),
   messages: z.custom((given) => Array.isArray(given) || isObject(given), 'expected a list of messages'),
 });
 
@@ -57,29 +61,40 @@ function requireWithinLimits(messages: unknown): void {
     throw new HttpError(413, `the messages state a length of more than ${MAX_STATED_LENGTH} characters`);
 }
 
-/** The agent that a service's models are all of, if there is such a one. */
-function onlyAgent({ service, environment }: Identity, models: Models | undefined): string | undefined {
-  const own = models?.all.filter(
-    ({ data }) => data.service === service && [environment, undefined].includes(data.environment),
+/** A conversation that names no agent must not slip past that agent's rules. */
+function onlyAgent(config: Config, service: string, environment: string | undefined): string | undefined {
+  const agents = agentsWithRules(config, service, environment);
+  if (agents.length > 1)
+    throw new InputError(`give "agent", since the config has rules for ${agents.join(' and for ')}`);
+  return agents[0];
+}
+
+/** A transcript's model call holds only its new messages. The last is shown all that it was told, to be searched for its ids. */
+function withAllTold(spans: Span[]): Span[] {
+  const told = spans.map(
+    ({ attributes }) => attributes.get('gen_ai.tool.call.result') ?? attributes.get('gen_ai.input.messages'),
   );
-  const agents = new Set(own?.map(({ data }) => data.agent));
-  return agents.size === 1 ? [...agents][0] : undefined;
+  const last = spans.findLastIndex(({ attributes }) => attributes.get('gen_ai.output.messages'));
+  const events: SpanEvent[] = [{ name: 'told', attributes: new PlainAttributes({ text: told.slice(0, last) }) }];
+  return spans.map((span, i) => (i === last ? Object.create(span, { events: { value: events } }) : span));
 }
 
 export function checkMessages(body: string, models: Models | undefined, config: Config): Decision {
-  const { service, messages, ...given } = parseBody(body);
+  const { service, messages, model, ...given } = parseBody(body);
   try {
     requireWithinLimits(messages);
   } catch (error) {
     throw error instanceof RangeError ? new InputError('the messages are nested too deeply') : error;
   }
   const environment = given.environment ?? undefined;
-  const agent = given.agent ?? onlyAgent({ service, environment }, models);
-  const recorder = new Recorder(config);
-  const records = spansFromMessages(messages).flatMap((span) => {
+  const agent = given.agent ?? onlyAgent(config, service, environment);
+  const request = { model, ...(Array.isArray(messages) ? { messages } : object(messages)) };
+  const recorder = new Recorder(config, true);
+  // The conversation is whole, so no words in it may suggest that it has earlier turns.
+  const whole = { service, environment, agent, earlierCalls: undefined, earlierReplies: undefined };
+  const records = withAllTold(spansFromMessages(request)).flatMap((span) => {
     const record = recorder.record(span);
-    // The conversation is whole, so no words in it may suggest that it has earlier turns.
-    return record ? { ...record, service, environment, agent, earlierCalls: undefined, earlierReplies: undefined } : [];
+    return record ? Object.assign(record, whole) : [];
   });
   return check(records, models, config);
 }

@@ -68,6 +68,7 @@ export const falseSuccess = defineFinding({
     "Tell the affected users, and redo the write. Then make the tool's error plain, and instruct the agent to report failures.",
   needs: ['results', 'messages'],
   alarms: true,
+  harm: true,
   detect(state, step, index) {
     const { claimsDone, ownsUp } = step.source;
     if (!(answersUser(step) || isFinalAnswer(step.action)) || (ownsUp && !claimsDone)) return NO;

@@ -29,6 +29,7 @@ const askedAgain = ({ steps }: SignalState, { user, index }: Step): boolean =>
 function writesUpTo(state: SignalState, step: Step): Detection {
   const { steps, context } = state;
   const { symbol } = step.action;
+  const { reach = LONGEST_SEARCH } = context;
   const doubt = lacksArguments(step);
   const mayMatch = (other: Step): boolean =>
     other.action.symbol === symbol &&
@@ -36,10 +37,10 @@ function writesUpTo(state: SignalState, step: Step): Detection {
     other.source !== step.source &&
     Boolean(doubt || lacksArguments(other) || sameArguments(other.action, step.action));
   // Most writes have no twin, and finding that out is cheaper than weighing every step between.
-  let first = Math.max(0, step.index - LONGEST_SEARCH);
+  let first = Math.max(0, step.index - reach);
   while (first < step.index && !mayMatch(steps[first]!)) first++;
   if (first === step.index) {
-    if (step.index > LONGEST_SEARCH) return 'too_long';
+    if (step.index > reach) return 'too_long';
     return missesSymbol(steps, step, symbol) ? 'spans_missing' : NO;
   }
   let [later, count, unknown, asked] = [step, 1, undefined as Reason | undefined, askedAgain(state, step)];
@@ -68,6 +69,7 @@ export const repeatedWrite = defineFinding({
   advice: 'Undo the second write. Then make the tool idempotent, and have its result say plainly that it worked.',
   needs: ['arguments', 'results'],
   alarms: true,
+  harm: true,
   ifProposed: () => 'it has already succeeded with the same arguments',
   detect(state, step) {
     const { config } = state.context;

@@ -44,21 +44,26 @@ function actionOf({ name, span, digester }: Source, subject: Subject, kind: Acti
   return maskedSymbol ? { ...action, maskedSymbol } : action;
 }
 
+function withOutcomes({ digester, record }: Source, action: Action, args: Value | undefined): Action {
+  const outcomes = digester.conditions.ofCall(action, args, record.kind === 'model');
+  return outcomes ? { ...action, outcomes } : action;
+}
+
 function callOf(source: Source, tool: string, call: Call, kind: 'tool' | 'retrieval' | 'handoff'): Action {
-  const { shell_tools, rules } = source.config.symbols;
-  const args = call.args === undefined ? undefined : argumentsOf(call.args);
-  const command = commandInCall(tool, args, shell_tools);
+  const { config, digester } = source;
+  const args = call.args === undefined ? undefined : argumentsOf(call.args, digester.verbatim);
+  const command = commandInCall(tool, args, config.symbols.shell_tools);
   const subject: Subject = {
     kind: kind === 'retrieval' ? kind : 'tool',
     tool: tool || undefined,
-    // Only the user's rules look at a call's text.
-    text: command ?? (typeof call.args === 'string' ? call.args : rules.length > 0 ? flatText(call.args) : ''),
+    text: command ?? '',
+    args: command === undefined ? call.args : undefined,
     command,
   };
   const action = actionOf(source, subject, kind, command ?? args);
   action.tool = bounded(tool);
   action.callId = call.id && boundedId(call.id);
-  return action;
+  return withOutcomes(source, action, call.args);
 }
 
 /** A command's category, an `[ACTION]` tag and some of the user's rules are read from content. */
@@ -86,7 +91,7 @@ export const actions: Fact<readonly Action[]> = {
     const command = commandInText(text);
     const action = actionOf(source, { kind: 'reply', text, command }, command ? 'command' : 'reply', command);
     action.content ??= source.record.reply;
-    return [action];
+    return [withOutcomes(source, action, command ? { command } : call.output && { text })];
   },
 
   tool(source, call) {

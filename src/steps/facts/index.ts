@@ -20,6 +20,7 @@ import { layer } from './layer.js';
 import { llm } from './llm.js';
 import { logged } from './logged.js';
 import { modelError } from './model-error.js';
+import { moreCalls } from './more-calls.js';
 import { offersRepeat } from './offers-repeat.js';
 import { outputTokens } from './output-tokens.js';
 import { ownsUp } from './owns-up.js';
@@ -83,4 +84,5 @@ export const FACTS = {
   crowded,
   resumes,
   cacheApart,
+  moreCalls,
 };

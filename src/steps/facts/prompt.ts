@@ -11,15 +11,21 @@ export const prompt: Fact<Prompt> = {
   tag: 10,
   content: true,
   model({ digester, config }, { input }) {
-    const text = input?.findLast((message) => message.role === 'user' && message.text)?.text;
-    if (!text) return undefined;
+    const { conditions } = digester;
+    // A picture without words takes back an earlier "yes".
+    const text = input?.findLast(
+      ({ role, text, media }) => role === 'user' && (text || (media && conditions.readsTurns)),
+    )?.text;
+    if (text === undefined) return undefined;
     const { words, numbers, scheduled, continues, again } = intentOf(text, config.phrases);
     const [gist, figures] = [words && digester.sketchOf(words), numbers ? digester.hash(numbers) : undefined];
     const answer = digester.ofAnswer(text, true);
     const spelled = answer.ids !== undefined && text.length <= LONGEST_DICTATION && spelledIds(text);
     if (spelled) answer.ids = digester.idsIn(`${text} ${spelled}`);
     if (answer.words && closes(text)) answer.words = '';
+    const [asTurn, asResult] = [conditions.ofTurn(text), conditions.ofResult(undefined, text, () => undefined)];
+    const outcomes = (asTurn ?? asResult) && { ...asTurn, ...asResult };
     // A spread with further fields would give every prompt a hidden class of its own, at 700 bytes each.
-    return Object.assign(answer, { gist, figures, scheduled, continues }, again && { again });
+    return Object.assign(answer, { gist, figures, scheduled, continues }, again && { again }, outcomes && { outcomes });
   },
 };

@@ -1,27 +1,36 @@
-import type { Fact } from '../fact.js';
+import type { ToolStatus } from '../digester.js';
+import type { Fact, Source } from '../fact.js';
 import { causeIn } from '../outcome.js';
+import type { ToolReading } from '../reading.js';
 import type { Answer } from '../record.js';
 import { RANK } from '../symbols.js';
 import { flatText } from '../values.js';
 import { doneAlready } from '../verbs.js';
 
+function answerOf({ digester, record }: Source, call: ToolReading, status: ToolStatus): Answer | undefined {
+  const command = record.actions[0]!.rank === RANK.command;
+  const answer = digester.ofResult(call.result, command);
+  if (!answer) return status.error ? digester.ofError(status.error, command) : undefined;
+  if (!status.failed || command) return answer;
+  const [error, text] = [status.error ?? '', flatText(call.result)];
+  const stated = causeIn(error);
+  const already = doneAlready(`${error} ${text}`);
+  return {
+    ...answer,
+    cause: (stated === 'redacted' ? undefined : stated) ?? causeIn(text) ?? answer.cause,
+    ...(already && { already }),
+  };
+}
+
 /** What a tool span returned, or else its error. */
 export const result: Fact<Answer> = {
   tag: 14,
   content: true,
-  tool({ digester, record }, call, status) {
-    if (!status) return undefined;
-    const command = record.actions[0]!.rank === RANK.command;
-    const answer = digester.ofResult(call.result, command);
-    if (!answer) return status.error ? digester.ofError(status.error, command) : undefined;
-    if (!status.failed || command) return answer;
-    const [error, text] = [status.error ?? '', flatText(call.result)];
-    const stated = causeIn(error);
-    const already = doneAlready(`${error} ${text}`);
-    return {
-      ...answer,
-      cause: (stated === 'redacted' ? undefined : stated) ?? causeIn(text) ?? answer.cause,
-      ...(already && { already }),
-    };
+  tool(source, call, status) {
+    const answer = status && answerOf(source, call, status);
+    if (!answer) return undefined;
+    const given = call.result ?? status.error ?? null;
+    const outcomes = source.digester.conditions.ofResult(source.record.actions[0], given, () => call.args);
+    return outcomes ? { ...answer, outcomes } : answer;
   },
 };

@@ -25,7 +25,10 @@ export const unseenIds: Fact<[call: number, ids: string, own?: string][]> = {
     let compact: string | undefined;
     const unseen = record.actions.flatMap((action, i): [number, string, string][] => {
       if (!action.content || !isWrite(action, config)) return [];
-      const references = referencesIn(withoutNewId(argumentsOf(calls[i]?.args), action.tool!)).slice(0, 20);
+      const references = referencesIn(withoutNewId(argumentsOf(calls[i]?.args, digester.verbatim), action.tool!)).slice(
+        0,
+        20,
+      );
       if (references.length > 0) shown ??= shownTo(span).toLowerCase();
       const absent = references.filter((each) => !shown!.includes(each.toLowerCase()));
       if (absent.length > 0) compact ??= `${ungrouped(shown!)} ${spelledIds(shown!)}`;
