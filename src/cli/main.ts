@@ -48,7 +48,11 @@ command('suggest', 'print the steps that nearly always came before a write, as r
   .option('--model <model>', 'a model file from learn')
   .action(async (options) => (await import('./rules.js')).suggest(options));
 
-fileCommand('test', "count the past runs that each of the config's rules would have flagged", rules)
+fileCommand(
+  'test',
+  "count the past runs that each of the config's rules would have flagged; exits with 2 if one that alarms is broken",
+  rules,
+)
   .option('--json', 'write the counts as JSON')
   .action(async (paths, options) => (await import('./rules.js')).test(paths, options));
 

@@ -44,6 +44,7 @@ export async function test(paths: string[], options: Options & { json?: boolean 
   const trial = await tryRules(collectRuns(input, config, instrumentations), config);
   if (trial.runs === 0) throw new InputError(input.noSteps);
   trial.warnings.forEach(warn);
+  if (trial.alarming > 0) process.exitCode = 2;
   process.stdout.write(
     `${options.json ? JSON.stringify(trial, null, 2) : printable(asText(trial, instrumentations))}\n`,
   );

@@ -23,8 +23,9 @@ export interface RuleResult {
 
 export interface Trial {
   runs: number;
-  /** The runs that break any rule. */
+  /** The runs that break any rule, and those that break one which alarms. */
   flagged: number;
+  alarming: number;
   rules: RuleResult[];
   /** For each service and rule: the runs that it judged, and those that it could not. */
   checks: Check[];
@@ -36,7 +37,7 @@ export async function tryRules(runs: AsyncIterable<PackedRun>, config: Config): 
   const rules = ruleNames(config, ...config.agents).map(
     (rule): RuleResult => ({ rule, runs: 0, flagged: 0, examples: [] }),
   );
-  const totals = { runs: 0, flagged: 0 };
+  const totals = { runs: 0, flagged: 0, alarming: 0 };
   const seen = new Map<string, Map<string, Action>>();
   const counts = new CheckCounts();
   for await (const packed of runs) {
@@ -53,6 +54,7 @@ export async function tryRules(runs: AsyncIterable<PackedRun>, config: Config): 
     const applying = owners.flatMap((agent) => ruleNames(configFor(config, { service, environment, agent })));
     totals.runs++;
     if (findings.some(({ rule }) => rule !== undefined)) totals.flagged++;
+    if (findings.some(({ rule, marks }) => rule !== undefined && !marks)) totals.alarming++;
     counts.add({ service, summary: entry.summary });
     for (const result of rules) {
       const found = findings.find(({ rule }) => rule === result.rule);

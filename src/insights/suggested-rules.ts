@@ -1,10 +1,11 @@
 import type { AgentModel, Models } from '../model/models.js';
-import type { Precedence } from '../signals/norms.js';
+import type { Lookup, Precedence } from '../signals/norms.js';
 import { isHandOff } from '../steps/effects.js';
 import { spoken } from '../steps/symbols.js';
 
-/** Two of these and a number fit in a rule's name. */
+/** A rule's name has room for this much of two steps, and then for an argument or a number. */
 const NAME_PART = 42;
+const NAME_STEM = 95;
 
 /** A YAML string that shows only letters and ASCII, and that survives the normalising of a config file. */
 const quoted = (text: string): string =>
@@ -15,8 +16,10 @@ const quoted = (text: string): string =>
 /** A rule would read any other symbol as a pattern, or trim it. */
 const isLiteral = (symbol: string): boolean => symbol !== '' && !symbol.includes('*') && symbol === symbol.trim();
 
-const precedencesOf = ({ main }: AgentModel): Precedence[] =>
-  (main?.norms?.precedences ?? []).filter(
+type Habit = Precedence & Partial<Lookup>;
+
+const precedencesOf = ({ main }: AgentModel): Habit[] =>
+  [...(main?.norms?.precedences ?? []), ...(main?.norms?.lookups ?? [])].filter(
     ({ step, requires }) =>
       isLiteral(step) && isLiteral(requires) && !isHandOff({ kind: 'tool', tool: spoken(requires) }),
   );
@@ -26,14 +29,22 @@ const slug = (symbol: string): string =>
     .replace(/[^\p{L}\p{N}_.]+/gu, '-')
     .slice(0, NAME_PART);
 
+function requirementOf({ requires, argument, as }: Habit): string {
+  if (!argument || !as) return quoted(requires);
+  const same = argument === as ? `[${quoted(argument)}]` : `{ ${quoted(argument)}: ${quoted(as)} }`;
+  return `{ step: ${quoted(requires)}, same: ${same} }`;
+}
+
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 
-/** The precedences that a model has learned, as a config file. Comments hold only numbers. */
+/** The precedences and lookups that a model has learned, as a config file. Comments hold only numbers. */
 export function suggestedRules({ all }: Models): string {
   // One name must mean one rule, since an agent's rule replaces its service's rule of that name.
   const meanings = new Map<string, string>();
-  const nameOf = ({ step, requires }: Precedence): string => {
-    const [stem, meaning] = [`${slug(step)}-needs-${slug(requires)}`, `${step}\0${requires}`];
+  const nameOf = (habit: Habit): string => {
+    const { step, requires, argument } = habit;
+    const stem = `${slug(step)}-needs-${slug(requires)}${argument ? `-of-${slug(argument)}` : ''}`.slice(0, NAME_STEM);
+    const meaning = `${step}\0${requirementOf(habit)}`;
     let name = stem;
     for (let count = 2; (meanings.get(name) ?? meaning) !== meaning; count++) name = `${stem}-${count}`;
     meanings.set(name, meaning);
@@ -45,7 +56,7 @@ export function suggestedRules({ all }: Models): string {
       precedencesOf(model).flatMap((each) => [
         `- name: ${quoted(nameOf(each))} # kept in ${each.kept} of the ${each.runs} runs that had the step`,
         `  step: ${quoted(each.step)}`,
-        `  requires: ${quoted(each.requires)}`,
+        `  requires: ${requirementOf(each)}`,
       ]),
     ),
   ];

@@ -4,17 +4,22 @@ import type { Step } from '../steps/timeline.js';
 /** Of the `runs` that had the write `step`, `kept` had done `requires` successfully before their first. */
 const precedenceSchema = z.object({ step: z.string(), requires: z.string(), kept: z.int(), runs: z.int() });
 
+/** The same, where before each such write `requires` had the same id: the write's `argument`, under the name `as`. */
+const lookupSchema = precedenceSchema.extend({ argument: z.string(), as: z.string() });
+
 /** What is usual for an agent, as far as findings need to know. It is learned without labels. */
 export const normsSchema = z.object({
   /** In tokens: the largest input that nine in ten runs stay under, and the one beyond which it is a finding. */
   input: z.object({ usual: z.number(), limit: z.number() }).optional(),
   precedences: z.array(precedenceSchema),
+  lookups: z.array(lookupSchema).optional(),
   /** Each write of past runs, with the steps that came before it every time, but too few times to be a precedence. */
   writes: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
 });
 
 export type Norms = z.infer<typeof normsSchema>;
 export type Precedence = z.infer<typeof precedenceSchema>;
+export type Lookup = z.infer<typeof lookupSchema>;
 
 /** The input of the model call behind a step. */
 export const inputOf = ({ source, inputTokens }: Step): number => source.inputTokens ?? inputTokens;

@@ -2,6 +2,7 @@ import type { Config } from '../config/schema.js';
 import { frequencies, groupBy } from '../ml/collections.js';
 import { isHandOff, isWrite } from '../steps/effects.js';
 import type { Step } from '../steps/timeline.js';
+import { type LookupsOfRun, learnLookups, lookupsIn } from './lookups.js';
 import { inputOf, type Norms, SMALL_INPUT } from './norms.js';
 import { isReply } from './sameness.js';
 
@@ -10,6 +11,7 @@ export interface Profile {
   largestInput: number;
   /** Each write that it had, with the calls that had worked before the first. */
   writes: [symbol: string, after: string[]][];
+  lookups: LookupsOfRun;
 }
 
 /** With fewer runs, a step that is merely common could have come first every time by chance. */
@@ -31,7 +33,7 @@ export function profileOf(steps: readonly Step[], config: Config): Profile {
     // A hand-off only routes the work, and another way to the same agent is no fault.
     if (!step.failed && !isHandOff(step.action)) done.add(symbol);
   }
-  return { largestInput, writes: [...writes] };
+  return { largestInput, writes: [...writes], lookups: lookupsIn(steps, config) };
 }
 
 /**
@@ -63,8 +65,12 @@ export function learnNorms(profiles: readonly Profile[]): Norms {
   const usual = precedences.filter(({ kept, runs }) => kept >= NEARLY_ALL * runs);
   const unsure = (write: string): string[] =>
     usual.flatMap(({ step, requires, runs }) => (step === write && runs < MIN_RUNS ? requires : []));
+  const lookups = learnLookups(profiles.map(({ lookups }) => lookups))
+    .filter(({ kept, runs }) => runs >= MIN_RUNS && kept >= NEARLY_ALL * runs)
+    .slice(0, MOST_PRECEDENCES);
   return {
     input: inputNorm(profiles),
+    lookups: lookups.length > 0 ? lookups : undefined,
     writes: [...byWrite.keys()].slice(0, MOST_PRECEDENCES).map((write) => [write, unsure(write)]),
     precedences: usual
       .filter(({ runs }) => runs >= MIN_RUNS)

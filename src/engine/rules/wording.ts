@@ -1,4 +1,4 @@
-// How a broken rule is told. A rule with a message of its own keeps its conditions to itself, since the model reads this too.
+// How a broken rule is told.
 import type { Precedent, Rule } from '../../config/rules.js';
 import { times } from '../../signals/numbers.js';
 import { spoken } from '../../steps/symbols.js';
@@ -8,27 +8,27 @@ const LONGEST_CONDITION = 200;
 
 export const nameOf = ({ action }: Step): string => action.tool ?? spoken(action.symbol);
 
-function shown({ message }: Rule, condition: string): string {
+function shown(condition: string): string {
   const line = condition.replace(/\s+/g, ' ');
-  return message || line.length > LONGEST_CONDITION ? "the rule's condition holds" : line;
+  return line.length > LONGEST_CONDITION ? "the rule's condition holds" : line;
 }
 
-function qualified(rule: Rule, { same, when }: Precedent): string {
+function qualified({ same, when }: Precedent): string {
   const names = same && ` with the same ${Object.keys(same).join(' and ')}`;
-  return `${names ?? ''}${when ? `, where ${shown(rule, when)}` : ''}`;
+  return `${names ?? ''}${when ? `, where ${shown(when)}` : ''}`;
 }
 
 export const needsStep = (rule: Rule): string =>
-  `needs a successful ${spoken(rule.requires!.step!)} first${qualified(rule, rule.requires!)}`;
+  `needs a successful ${spoken(rule.requires!.step!)} first${qualified(rule.requires!)}`;
 
 export const needsTurn = (rule: Rule): string =>
-  `needs the user's latest turn to be one where ${shown(rule, rule.requires!.user!)}`;
+  `needs the user's latest turn to be one where ${shown(rule.requires!.user!)}`;
 
 export function comesAfter(rule: Rule, earlier: Step | undefined): string {
   const { user } = rule.not_after!;
   const parts = [
-    earlier && nameOf(earlier) + qualified(rule, rule.not_after!),
-    user && `a turn of the user's where ${shown(rule, user)}`,
+    earlier && nameOf(earlier) + qualified(rule.not_after!),
+    user && `a turn of the user's where ${shown(user)}`,
   ];
   return `must not come after ${parts.filter(Boolean).join(', and ')}`;
 }
@@ -40,7 +40,7 @@ export const comesTooOften = ({ at_most, per }: Rule, count: number): string =>
 
 /** The whole reason. With `erred`, the rule's own `when` could not be evaluated, and so counted as true. */
 export function reasonOf(rule: Rule, what: string, erred = false): string {
-  const when = rule.when ? `${what.includes(',') ? ',' : ''} when ${shown(rule, rule.when)}` : '';
+  const when = rule.when ? `${what.includes(',') ? ',' : ''} when ${shown(rule.when)}` : '';
   const fault = erred ? ', and an argument that this reads is missing or has another type' : '';
   return `rule ${rule.name}: ${what}${when}${fault}${rule.message ? `. ${rule.message}` : ''}`;
 }
