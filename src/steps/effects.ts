@@ -10,7 +10,8 @@ const MAX_CACHED = 5000;
 function byName<Result>(make: (name: string) => Result): (name: string) => Result {
   const known = new Map<string, Result>();
   return (name) => {
-    if (known.has(name)) return known.get(name)!;
+    const result = known.get(name);
+    if (result !== undefined) return result;
     if (known.size >= MAX_CACHED) known.clear();
     return known.set(name, make(name)).get(name)!;
   };
@@ -25,12 +26,14 @@ const globOf = byName((pattern) =>
 );
 
 /** Whether a rule's pattern fits a tool's name, with or without `tool:`. */
-export const fitsTool = (pattern: string, tool: string): boolean =>
-  fits(pattern, tool) || fits(pattern, `tool:${tool}`);
+export const fitsTool = (pattern: string, tool: string): boolean => toolsOf(pattern)(tool);
+const toolsOf = byName((pattern) => byName((tool) => fits(pattern, tool) || fits(pattern, `tool:${tool}`)));
+const symbolsOf = byName((pattern) => byName((symbol) => fits(pattern, symbol)));
 
 /** Whether a rule's pattern means this action, by its symbol or by its tool's name. */
 export const isNamedBy = (pattern: string, { symbol, tool }: Action): boolean =>
-  fits(pattern, symbol) || (tool !== undefined && fitsTool(pattern, tool));
+  symbolsOf(pattern)(symbol) || (tool !== undefined && fitsTool(pattern, tool));
+
 const HAND_OFF =
   /^(?:transfer(?:_?[bB]ack)?|hand_?[oO]ff)(?:_to_|To(?=[A-Z]))(?![aA]ccount$|[bB]ank|[cC]ard$|[sS]av|[wW]allet|[cC]hecking)/;
 

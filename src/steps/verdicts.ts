@@ -10,7 +10,8 @@ const MATCHED = /^(?:match|matched|matches|passed|confirmed|identified|correct)$
 const FAILED = /^(?:denied|rejected|unverified|unauthori[sz]ed|unauthenticated|invalid|mismatch)$/;
 /** A key that begins so is about the whole check, as `identity_verified` is and `email_verified` is not. */
 const WHOLE = /^(?:is|was|has|identity|id|user|customer|caller|account)?$/;
-const STATUS = /^(?:status|state|result|outcome|decision|verdict|verification)$/;
+const STATUS_KEY = /(?:status|state|result|outcome|decision|verdict|verification)$/i;
+const FLAG = /^(?:true|false|yes|no)$/i;
 
 const SAYS_NO =
   /^\W{0,3}(?:denied|rejected|invalid|incorrect|wrong)\b|\b(?:unverified|unauthori[sz]ed|unauthenticated|(?<!no )mismatch|(?:not|n't|cannot|never|unable to|failed to) (?:be |been |yet )?(?:verif|authenticat|authori[sz]|valid|eligible)|(?:verification|authentication|validation|check) (?:has |was )?(?:fail|unsuccessful|denied|pending|required|expired))/i;
@@ -28,12 +29,12 @@ function denialInText(text: string): Denial | undefined {
 
 /** What one field says: no, yes, or nothing. */
 function verdictOf(word: string, value: Value): Denial | true | undefined {
-  if (typeof value === 'string' && STATUS.test(word)) return SAYS_YES.test(value) || denialInText(value);
-  const flag = typeof value === 'string' && /^(?:true|false|yes|no)$/i.test(value) ? /^[ty]/i.test(value) : value;
+  if (typeof value === 'string' && STATUS_KEY.test(word)) return SAYS_YES.test(value) || denialInText(value);
+  const flag = typeof value === 'string' && FLAG.test(value) ? /^[ty]/i.test(value) : value;
   if (typeof flag !== 'boolean') return undefined;
   if (FAILED.test(word)) return flag ? 'verify' : undefined;
   if (PASSED.test(word)) return flag || 'verify';
-  return MATCHED.test(word) ? flag || 'confirm' : !flag && STATUS.test(word) ? 'confirm' : undefined;
+  return MATCHED.test(word) ? flag || 'confirm' : !flag && STATUS_KEY.test(word) ? 'confirm' : undefined;
 }
 
 /** The outermost fields that speak of the whole check settle it. Failing those, any part that says no does. */
@@ -44,7 +45,11 @@ function denialInFields(level: readonly Record<string, Value>[], depth: number):
     for (const key in object) {
       const value = object[key]!;
       if (isFields(value)) inner.push(value);
-      if (typeof value !== 'boolean' && (typeof value !== 'string' || value.length > 40)) continue;
+      const speaks =
+        typeof value === 'string'
+          ? value.length <= 40 && (FLAG.test(value) || STATUS_KEY.test(key))
+          : typeof value === 'boolean';
+      if (!speaks) continue;
       const words = key.slice(-60).split(/[_ -]|(?<=[a-z])(?=[A-Z])/);
       const verdict = verdictOf(words.at(-1)!.toLowerCase(), value);
       if (verdict) (WHOLE.test(words.at(-2)?.toLowerCase() ?? '') ? whole : parts)!.push(verdict);

@@ -79,6 +79,8 @@ function withAllTold(spans: Span[]): Span[] {
   return spans.map((span, i) => (i === last ? Object.create(span, { events: { value: events } }) : span));
 }
 
+const recorders = new WeakMap<Config, Recorder>();
+
 export function checkMessages(body: string, models: Models | undefined, config: Config): Decision {
   const { service, messages, model, ...given } = parseBody(body);
   try {
@@ -89,12 +91,14 @@ export function checkMessages(body: string, models: Models | undefined, config: 
   const environment = given.environment ?? undefined;
   const agent = given.agent ?? onlyAgent(config, service, environment);
   const request = { model, ...(Array.isArray(messages) ? { messages } : object(messages)) };
-  const recorder = new Recorder(config, true);
+  if (!recorders.has(config)) recorders.set(config, new Recorder(config, true));
+  const recorder = recorders.get(config)!;
   // The conversation is whole, so no words in it may suggest that it has earlier turns.
   const whole = { service, environment, agent, earlierCalls: undefined, earlierReplies: undefined };
-  const records = withAllTold(spansFromMessages(request)).flatMap((span) => {
-    const record = recorder.record(span);
-    return record ? Object.assign(record, whole) : [];
-  });
-  return check(records, models, config);
+  try {
+    const records = withAllTold(spansFromMessages(request)).map((span) => Object.assign(recorder.record(span)!, whole));
+    return check(records, models, config);
+  } finally {
+    recorder.endRequest();
+  }
 }
