@@ -214,3 +214,26 @@ test('the service tells of a late alarm once, and neither forgets what waits nor
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
   expect(files.map((each) => readFileSync(join(each.parentPath, each.name))).join()).not.toContain('secret');
 });
+
+test.each(Object.entries(EMITTERS))("a rule's conditions read the log records of %s", (_, emitter) => {
+  const { spans, logs } = loggedRun(NAMES, { emitter });
+  const brokenWith = (word) => {
+    const requires = {
+      step: 'find',
+      same: ['q'],
+      when: `result == "secret of ${word}"`,
+      user: 'text.contains("parcel")',
+    };
+    const { engine, send } = startEngine({
+      settings: { rules: [{ name: 'r', step: 'hold', when: 'args.q == "secret"', requires }] },
+    });
+    for (const records of logs) finish(engine.readingLogs(finish(decodingLogs(json(logsRequest(records)), 'json')), 0));
+    send(spans);
+    const [{ summary }] = engine.runs.all.values();
+    return [summary.checks.judged.includes('rule r'), summary.findings.map(({ rule }) => rule)];
+  };
+  expect([brokenWith('find'), brokenWith('check')]).toEqual([
+    [true, []],
+    [true, ['r']],
+  ]);
+});

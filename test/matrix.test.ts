@@ -80,6 +80,31 @@ describe.each(Object.keys(FRAMEWORKS))('%s', async (framework) => {
     );
   });
 
+  test.each(rows.filter(([scenario]) => /healthy_(?:refund|batch)|_healthy/.test(scenario)))(
+    'conditions see the same arguments, results and turns in %s',
+    (scenario) => {
+      const rulesFor = (status, amount, word) => [
+        {
+          requires: {
+            step: 'get_order',
+            same: ['order_id'],
+            when: `result.status == "${status}" && result.order_id == args.order_id`,
+          },
+        },
+        { requires: { step: 'verify_identity', when: `result.verified == ${status === 'delivered'}` } },
+        { when: `args.amount > ${amount}`, at_most: 0 },
+        { not_after: { step: 'issue_refund', when: `result.amount > ${amount}` }, step: 'assistant:text' },
+        { requires: { user: `text.contains("${word}")` }, step: 'verify_identity' },
+      ];
+      const [kept, broken] = [rulesFor('delivered', 40, '94107'), rulesFor('open', 39, 'Hi')].map((some) => {
+        const rules = some.map((keys, i) => ({ name: `${i}`, step: 'issue_refund', ...keys }));
+        return outcomeOf(served(on[scenario], { ...options, settings: { rules } }));
+      });
+      expect(kept).toEqual({ found: [], unjudged: {} });
+      expect(broken).toEqual({ found: times(5, (i) => `rule ${i}`), unjudged: {} });
+    },
+  );
+
   test('a conversation that is joined half way is neither flagged nor called fine', () => {
     const asked = structuredClone(on.healthy_asked_again);
     const own = asked.resourceSpans.flatMap(({ scopeSpans }) => scopeSpans);

@@ -50,7 +50,35 @@ test('suggested rules are a config that flags the runs which skip the step', () 
   const tried = cli(['rules', 'test', file('past.jsonl', lines(past)), '--config', file('rules.yaml', stdout)]);
   expect(tried.stdout).toContain('issue_refund-needs-verify_identity would have flagged 2 of 8 runs.');
   expect(tried.stdout).toMatch(new RegExp(`${hex('skips', 32)}: .*needs a successful verify_identity`));
-  expect([tried.status, tried.stderr]).toEqual([0, '']);
+  expect([tried.status, tried.stderr]).toEqual([2, '']);
+});
+
+test('a trial fails only for a rule that alarms', () => {
+  const { file } = scratch();
+  const tried = cli([
+    'rules',
+    'test',
+    '--json',
+    file('past.jsonl', lines(past)),
+    '--config',
+    file('c', JSON.stringify({ rules: [ONCE] })),
+  ]);
+  expect([tried.status, JSON.parse(tried.stdout)]).toMatchObject([0, { flagged: 1, alarming: 0 }]);
+});
+
+test('an id that was nearly always looked up before a write is suggested as the same', async () => {
+  const run = (trace) =>
+    request(
+      [
+        ['get_order', { id: `W${1000 + trace}` }],
+        ['get_user', { user_id: `U${1000 + trace}` }],
+        ['issue_refund', { order_id: `W${1000 + trace}`, user_id: `U${trace % 5 ? 1000 + trace : 7}` }],
+      ].map(([name, args], at) => tool(name, { trace, at: 100 * at, args, result: 'ok' })),
+    );
+  const learned = await learnFrom(Array.from({ length: 40 }, (_, trace) => run(trace)));
+  expect(suggested(learned).rules.filter(({ requires }) => requires.same)).toMatchObject([
+    { step: 'tool:issue_refund', requires: { step: 'tool:get_order', same: { order_id: 'id' } } },
+  ]);
 });
 
 test('with several models, suggestions go under agents, and odd names stay text', async () => {
@@ -60,7 +88,9 @@ test('with several models, suggestions go under agents, and odd names stay text'
   expect(suggestedRules(learned)).toMatch(/^[ -~\n\p{L}]+$/u);
   const { rules, agents } = suggested(learned);
   expect(rules).toEqual([]);
-  expect(Object.fromEntries(agents.map((each) => [each.service, each.rules.map(({ requires }) => requires)]))).toEqual({
+  expect(
+    Object.fromEntries(agents.map((each) => [each.service, each.rules.map(({ requires }) => requires.step)])),
+  ).toEqual({
     shop: [VERIFY.requires],
     [service]: odd.map((name) => `tool:${name}`),
   });

@@ -141,10 +141,7 @@ export class Conditions {
 
   private argumentsIn(given: Value | undefined, request: boolean): Reading {
     const { value, loss } = this.reading(plainArguments(given));
-    if (isFields(value)) return { value, loss };
-    // JSON that does not parse has no fields, and `has` would find it harmless.
-    const broken = typeof value === 'string' && /^\s*\{/.test(value);
-    return { value: broken ? undefined : value, loss: loss ?? (request || this.verbatim ? undefined : 'no_content') };
+    return { value, loss: loss ?? (isFields(value) || request || this.verbatim ? undefined : 'no_content') };
   }
 
   private reading(value: Value | undefined): Reading {

@@ -107,6 +107,7 @@ function saysFailed(result: Value | undefined): boolean {
     status === 'ERROR' ||
     type === 'error-text' ||
     type === 'error-json' ||
+    type === 'execution-denied' ||
     success === false ||
     ok === false ||
     Boolean(said && !/^(?:none|null|false)$/i.test(said))

@@ -131,6 +131,7 @@ export class Timeline {
   private takeAnswers(record: SpanRecord): void {
     const { prompt, results = [] } = record;
     if (!prompt && results.length === 0) return;
+    for (const answer of results) if (answer.outcomes) this.completeOutcomes(answer);
     const open = this.requests.filter(
       (step) => step.index >= this.stable && !step.result && step === this.steps[step.index],
     );
@@ -148,6 +149,16 @@ export class Timeline {
     if (!prompt || command) return;
     this.message(record, USER_TURN);
     this.lead.user = prompt;
+  }
+
+  /** A tool span may lack the arguments that a condition on its result reads, which the next model call's input has. */
+  private completeOutcomes({ callId, outcomes }: Answer): void {
+    const step = this.steps.slice(this.stable).find(({ action }) => agree(action.callId, callId));
+    const known = step?.result?.outcomes;
+    if (!known || !Object.values(known).includes('no_content')) return;
+    // Copies of the timeline share a finished step.
+    this.steps[step.index] = { ...step, result: { ...step.result!, outcomes: joinOutcomes(known, outcomes) } };
+    this.changed = Math.min(this.changed, step.index);
   }
 
   /** With tied or skewed clocks, a tool span can sort before the model call that asked for it. */

@@ -126,6 +126,25 @@ export function spansOf(script, { dialect = genAi, toolSpans = true, oneTrace, l
   return spans;
 }
 
+/** A script as OpenAI's messages. */
+export const messagesOf = (script) =>
+  script.flatMap(({ user, text, calls }, at) => {
+    if (user) return { role: 'user', content: user };
+    const tool_calls = calls.map(([name, args], i) => ({
+      id: `${at}-${i}`,
+      function: { name, arguments: json(args) },
+    }));
+    const results = calls.map(([, , result], i) => ({
+      role: 'tool',
+      tool_call_id: `${at}-${i}`,
+      content: json(result),
+    }));
+    return [
+      { role: 'assistant', content: text, tool_calls },
+      ...results.filter(({ content }) => content !== undefined),
+    ];
+  });
+
 /** The attributes of a script's spans, sent one at a time. */
 export const play = (script, { shape, ...options } = {}) => scoreEach(spansOf(script, shape), options);
 

@@ -147,6 +147,18 @@ export function storeContract(place) {
     expect(checks).toContainEqual({ service: 'shop', finding: 'skipped_step', judged: 0, unjudged: { no_model: 1 } });
   });
 
+  test("what a rule's conditions gave outlasts kill -9", async () => {
+    const requires = { step: 'look', same: ['id'], when: 'result.state == "sent"' };
+    const host = await open({ rules: [{ name: 'own', step: 'pay', when: 'args.sum > 5', requires }] });
+    const step = (name, at, args, result = 'ok') => tool(name, { at, args, result, attributes: named('talk') });
+    await host.send([step('look', 10, { id: 1 }, { state: 'sent' }), step('look', 110, { id: 2 }, { state: 'open' })]);
+    await host.restart('SIGKILL');
+    const top = (at) => agent({ id: `top-${at}`, ms: at, attributes: named('talk') });
+    const kept = await host.send([step('pay', 210, { id: 1, sum: 9 }), step('pay', 310, { id: 2, sum: 1 }), top(400)]);
+    const broken = await host.send([step('pay', 410, { id: 2, sum: 9 }), top(500)]);
+    expect([kept, broken].map((verdicts) => verdicts.at(-1)['run.alarm'])).toEqual([false, true]);
+  });
+
   test('runs, labels, versions and a pin outlast restarts, and a run keeps the model that it began with', async () => {
     const host = await open();
     const step = async (trace, at) => (await host.send([tool('search', { trace, at, args: 'x' })]))[0];

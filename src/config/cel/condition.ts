@@ -1,7 +1,7 @@
 // A rule's condition, in the Common Expression Language.
 import type * as Cel from '@bufbuild/cel';
 import { causeOf } from '../input-error.js';
-import { Library, METER } from './library.js';
+import { Library, WRAPPERS } from './library.js';
 
 export type Variable = 'args' | 'result' | 'text';
 
@@ -29,7 +29,7 @@ class Fault extends Error {
   }
 }
 
-const metered = (name: string, inner: Expr): Expr => ({
+const wrapped = (name: string, inner: Expr): Expr => ({
   ...inner,
   exprKind: { case: 'callExpr', value: { $typeName: 'cel.expr.Expr.Call', function: name, args: [inner] } },
 });
@@ -48,13 +48,15 @@ function checkPattern(pattern: Expr): void {
 function prepare(root: Expr, variables: readonly string[]): string[] {
   const reads = new Set<string>();
   const visit = (expr: Expr, locals: readonly string[]): Expr => {
-    const operand = (inner: Expr): Expr => metered(METER.read, visit(inner, locals));
+    const operand = (inner: Expr): Expr => wrapped(WRAPPERS.read, visit(inner, locals));
     const { case: kind, value: node } = expr.exprKind;
     if (kind === 'identExpr' && !locals.includes(node.name)) {
       if (variables.includes(node.name)) reads.add(node.name);
       else throw new Fault(`"${node.name}" is not known here, where a condition has ${variables.join(' and ')}`, expr);
-    } else if (kind === 'selectExpr') visit(node.operand!, locals);
-    else if (kind === 'listExpr') node.elements = node.elements.map(operand);
+    } else if (kind === 'selectExpr') {
+      visit(node.operand!, locals);
+      if (node.testOnly) node.operand = wrapped(WRAPPERS.fields, node.operand!);
+    } else if (kind === 'listExpr') node.elements = node.elements.map(operand);
     else if (kind === 'structExpr') {
       if (node.messageName) throw new Fault(`there is no type "${node.messageName}"`, expr);
       for (const entry of node.entries) {
@@ -62,7 +64,7 @@ function prepare(root: Expr, variables: readonly string[]): string[] {
         entry.value = operand(entry.value!);
       }
     } else if (kind === 'comprehensionExpr') {
-      node.iterRange = metered(METER.iterate, visit(node.iterRange!, locals));
+      node.iterRange = wrapped(WRAPPERS.iterate, visit(node.iterRange!, locals));
       for (const part of [node.loopStep, node.result]) visit(part!, [...locals, node.iterVar, node.accuVar]);
     } else if (kind === 'callExpr' && OPERATORS.includes(node.function))
       for (const arg of node.args) visit(arg, locals);

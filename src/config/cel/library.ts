@@ -12,8 +12,11 @@ const MAX_DEPTH = 100;
 /** Their results can be far longer than their arguments. */
 const UNBOUNDED = ['replace', 'join', 'format'];
 
-/** Functions that pass their argument on and charge for reading it, or for going through it. No expression can spell them. */
-export const METER = { read: '@read', iterate: '@iterate' };
+/**
+ * Functions that pass their argument on, and that no expression can spell. They charge for reading it or for going through it,
+ * or make sure that it has fields.
+ */
+export const WRAPPERS = { read: '@read', iterate: '@iterate', fields: '@fields' };
 
 const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
   '_+_': (a, b) => a + b,
@@ -104,12 +107,14 @@ export class Library {
   }
 
   private ownFunctions(): Cel.CelFunc[] {
-    const { celFunc, CelScalar, listType } = this.cel;
+    const { celFunc, CelScalar, listType, mapType } = this.cel;
     const { DYN, DOUBLE, INT, STRING } = CelScalar;
-    const LIST = listType(DYN);
+    const [LIST, MAP] = [listType(DYN), mapType(DYN, DYN)];
     return [
-      celFunc(METER.read, [DYN], DYN, (value) => this.charge(value, this.sizeOf(value))),
-      celFunc(METER.iterate, [DYN], DYN, (value) => this.charge(value, TURN * this.countOf(value))),
+      celFunc(WRAPPERS.read, [DYN], DYN, (value) => this.charge(value, this.sizeOf(value))),
+      celFunc(WRAPPERS.iterate, [DYN], DYN, (value) => this.charge(value, TURN * this.countOf(value))),
+      // The library finds no field in a text, so that `!has(result.error)` would hold for "Internal error".
+      celFunc(WRAPPERS.fields, [MAP], MAP, (map) => map),
       // JSON has only doubles, and `args.count * 2` should not need `2.0`.
       ...Object.entries(ARITHMETIC).flatMap(([name, apply]) => [
         celFunc(name, [DOUBLE, INT], DOUBLE, (a, b) => apply(a, Number(b))),
