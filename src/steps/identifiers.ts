@@ -100,7 +100,7 @@ export function namedReferences(args: Value, seed: number): (string | number)[] 
     let hash = seed;
     for (const character of String(value)) hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
     named ??= [];
-    if (named.push(key, hash >>> 5) === 2 * MOST_NAMED) break;
+    if (named.push(key, Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) >>> (32 - 6 * WIDTH)) === 2 * MOST_NAMED) break;
   }
   return named;
 }

@@ -15,7 +15,7 @@ export interface Batch {
 export const startOf = ({ steps }: Batch): number => steps[0]!.source.start;
 
 /** A step as it stood before it was answered. */
-export const unanswered = (step: Step): Step => ({ ...step, result: undefined, failed: false, executed: false });
+const unanswered = (step: Step): Step => ({ ...step, result: undefined, failed: false, executed: false });
 
 const claimsRefusal = ({ result }: Step): boolean => result?.cause === 'refused';
 
