@@ -5,15 +5,23 @@ import { DecodeError } from '../otlp/limits.js';
 import type { Value } from '../otlp/span.js';
 import { parsed } from '../steps/values.js';
 
-/** Says what was left out, without quoting content. It is `malformed` if no writer of the format should produce it. */
-export type Warn = (message: string, malformed?: boolean) => void;
+/** Says what was left out, without quoting content. */
+export type Warn = (message: string) => void;
 
-/** An object's own fields under snake-case names, without the null ones that SDKs dump. */
+export const snakeCase = (word: string): string =>
+  /[A-Z]/.test(word) ? word.replace(/(?<=[a-z])(?=[A-Z])/g, '_').toLowerCase() : word;
+
+/** An object's own fields under snake-case names, without the null ones that SDKs dump. Their values are untouched. */
 export function snakeCased(value: unknown): JsonObject {
-  const entries = Object.entries(object(value)).filter(([, field]) => field !== null && field !== undefined);
-  return Object.fromEntries(
-    entries.map(([key, field]) => [key.replace(/(?<=[a-z])(?=[A-Z])/g, '_').toLowerCase(), field]),
-  );
+  const given = object(value);
+  const fields: JsonObject = {};
+  for (const key of Object.keys(given)) {
+    if (given[key] === null || given[key] === undefined || key === '__proto__') continue;
+    const name = snakeCase(key);
+    // Where a field is there in both spellings, neither may hide the other.
+    fields[(given[name] ?? fields[name]) === undefined ? name : key] = given[key];
+  }
+  return fields;
 }
 
 export const listed = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);

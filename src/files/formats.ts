@@ -12,6 +12,7 @@ import { fromJaeger } from './jaeger.js';
 import { otherSignal } from './other-signals.js';
 import { SpanSorter, spansIn } from './span-lists.js';
 import { fromTranscript } from './transcript.js';
+import { Faults } from './transcript-faults.js';
 import { entriesOf, unwrapped } from './transcript-turns.js';
 
 /** Where a reader has got to. */
@@ -33,7 +34,7 @@ function requestsIn(document: JsonObject, position: Position, sorter: SpanSorter
   if (request) return [request];
   const spans = Array.isArray(document.messages) ? [] : spansIn(document, warn);
   if (spans.length > 0) return spans.flatMap((span) => sorter.add(span));
-  if (entriesOf(document)) return [fromTranscript(document, position.transcripts++, warn)];
+  if (entriesOf(document)) return [fromTranscript(document, position.transcripts++, new Faults(warn))];
   const traces = Array.isArray(document.data) ? document.data.map(object) : [document];
   if (traces.every((trace) => 'traceID' in trace && objects(trace.spans, 'spans').length > 0))
     return traces.map(fromJaeger);
@@ -58,7 +59,7 @@ async function* jsonBatches(source: Chunks, position: Position): AsyncGenerator<
   const messages: JsonObject[] = [];
   const flush = (): Batch[] =>
     messages.length
-      ? [new JsonBatch(fromTranscript({ messages: messages.splice(0) }, position.transcripts++, warn))]
+      ? [new JsonBatch(fromTranscript({ messages: messages.splice(0) }, position.transcripts++, new Faults(warn)))]
       : [];
   try {
     for await (const document of jsonDocuments(chunks, position, skipped)) {

@@ -1,83 +1,179 @@
-// What a transcript needs of a message's parts, beyond what the reader of spans' messages gives.
+// The kinds of part that a message can have, in every provider's and framework's spelling.
 import { isObject, type JsonObject, object, text } from '../otlp/json-document.js';
-import type { Value } from '../otlp/span.js';
-import { inputMessages } from '../steps/messages.js';
-import type { Call } from '../steps/reading.js';
-import { jsonText, snakeCased, type Warn } from './exported.js';
+import { jsonText, snakeCase, snakeCased } from './exported.js';
+import { isEmpty, quoted } from './transcript-faults.js';
+import { geminiOutcome, outcomeIn, ownText } from './transcript-results.js';
+import {
+  answer,
+  approvalRequest,
+  approvalResponse,
+  builtInCall,
+  type Context,
+  callIdOf,
+  hosted,
+  mcpRequest,
+  plainCall,
+  plainResult,
+  type ToolPart,
+  uiCall,
+} from './transcript-tools.js';
 
-export interface Result {
-  id: string | undefined;
-  name: string;
-  content: string;
-  failed: boolean;
-}
+/** A part has a `role` where it is not that of its message. A `step` ends one reply of several in a message. */
+export type Part = ToolPart | { text: string; role?: string } | { media: true; role?: string } | { step: true };
 
-export type Part = { text: string } | { call: Call } | { result: Result } | { media: true };
+/** `part` has snake-case names and no nulls, and `given` is as it came. */
+type Reader = (part: JsonObject, context: Context, given: JsonObject) => Part[];
 
-/** Reasoning and marks for the provider's cache, which are no action of the agent's. */
-const ASIDE = /^(?:(?:redacted_)?thinking|reasoning(?:_content)?|thought(?:_signature)?|cache_point|text)$/;
-const CALL = /(?:^|_)(?:call|tool_use|function)$|^tool-call$/;
+const notRead = (kind: string): string =>
+  `a part of ${quoted(kind) ? `the kind ${quoted(kind)}` : 'an unknown kind'} is not read`;
 
-/** A result as text. Blocks that are not text stay whole, so that two screenshots are two results. */
-export function resultText(content: unknown): string {
-  const blockText = (block: unknown): unknown => {
-    const { type, text: words, json, ...rest } = object(block);
-    return type || Object.keys(rest).length === 0 ? (words ?? json) : undefined;
+const words: Reader = (part, { faults }) => {
+  const said = part.text ?? part.content ?? part.refusal ?? '';
+  faults.otherFields(part, part.kind === 'structured-content' ? /^value$/ : undefined);
+  return typeof said === 'string' && said && !part.thought ? [{ text: said }] : [];
+};
+
+const aside: Reader = (part, { faults }) => {
+  faults.toolFields(part);
+  return [];
+};
+
+const leftOut =
+  (parts: Part[]): Reader =>
+  (part, context, given) => {
+    context.faults.leftOut(notRead(kindOf(part)));
+    return [...aside(part, context, given), ...parts];
   };
-  if (!Array.isArray(content)) return jsonText(blockText(content) ?? content) ?? '';
-  if (content.length > 0 && content.every((block) => blockText(block) === undefined)) return JSON.stringify(content);
-  return content.map((block) => jsonText(blockText(block) ?? block)).join('\n');
+
+/** A part that holds others, which may be somebody else's words. */
+const spoken =
+  (role?: string): Reader =>
+  (part, context) => {
+    context.faults.toolFields(part);
+    const inner = partsOf(part.content ?? part.parts ?? part.transcript, context);
+    const speaker = role ?? (part.speaker === 'user' ? 'user' : undefined);
+    return inner.map((each) => ('text' in each || 'media' in each ? { ...each, role: speaker } : each));
+  };
+
+const pydanticResult: Reader = (part, _, { content }) => answer(part, outcomeIn(part, ownText(content)));
+
+/** OpenAI Agents for JavaScript keeps the item of the Responses API as `providerData`. */
+const agentsHosted: Reader = (part, context) => {
+  const item = snakeCased(part.provider_data);
+  const type = [item.type, part.name].find((each) => /^mcp_|_call$/.test(text(each)) && each !== part.type);
+  const { name, provider_data, ...outer } = part;
+  return type ? readPart({ ...outer, ...item, type }, context) : builtInCall(part, context);
+};
+
+/** By kind, in snake case. The first pattern that fits decides. */
+const READERS: [RegExp, Reader][] = [
+  [/^(?:(?:input_|output_)?text|refusal|(?:text|structured)_content)$/, words],
+  [/^(?:tool_(?:call|use)|function_call|(?:custom|invalid)_tool_call|tool_call_chunk)$/, plainCall],
+  [/^(?:server|mcp|mcp_server|builtin)_tool_(?:call|use)$/, (part, context) => hosted(plainCall(part, context))],
+  [/^hosted_tool_call$/, agentsHosted],
+  [/_call$|^program$/, builtInCall],
+  [/^mcp_approval_request$/, mcpRequest],
+  [/^tool_approval_request$/, approvalRequest],
+  [/^(?:mcp|tool)_approval_response$/, approvalResponse],
+  [
+    /(?:^|_)tool_result$|_call_(?:output|result|response)$|^(?:function|google_(?:search|maps)|url_context|code_execution|(?:file|tool)_search|retrieval|processing)_result$|^program_output$/,
+    plainResult,
+  ],
+  [
+    /^tool_search_output$/,
+    (part) => answer({ id: callIdOf(part), name: 'tool_search' }, outcomeIn(part, ownText(part.tools))),
+  ],
+  [/^(?:builtin_)?tool_return$/, pydanticResult],
+  [
+    /^retry_prompt$/,
+    (part, context, given) =>
+      part.tool_name ? pydanticResult({ ...part, is_error: true }, context, given) : [feedback(part)],
+  ],
+  [/^retry_feedback$/, (part) => [feedback(part)]],
+  [/^(?:user_prompt|steering_message)$/, spoken('user')],
+  [/^(?:system_prompt|instruction(?:_delta)?|capability)$/, spoken('system')],
+  [/^(?:model_output|speech)$/, spoken()],
+  [/^citations_content$/, (part, context) => partsOf(object(part.citations_content).content, context)],
+  [/^guard_content$/, (part, context) => partsOf(object(object(part.guard_content).text).text, context)],
+  [/^non_standard$/, (part, context) => partsOf(part.value, context)],
+  [/^step_start$/, () => [{ step: true }]],
+  [
+    /^(?:(?:redacted_)?thinking|reasoning(?:_(?:content|text|file|deadline))?|thought(?:_signature)?|cache_point|source(?:_url|_document)?|citation|compaction_trigger|configuration_update|current_time_reminder)$/,
+    aside,
+  ],
+  // These declare tools or settings, and call nothing.
+  [
+    /^(?:mcp_list_tools|additional_tools|(?:tool_availability|capability_load|model_settings)_delta|instruction_baseline)$/,
+    () => [],
+  ],
+  [/^compaction$/, leftOut([])],
+  // The AI SDK's mark for a provider. OpenAI's call of a custom tool has the same type, and an object.
+  [/^custom$/, (part, context, given) => (part.kind ? words(part, context, given) : plainCall(part, context))],
+  [
+    /^(?:blob|binary|uri|media|(?:inline|file)_data|(?:input_|output_)?(?:file|document|image|audio|video)(?:_url)?|image_file|uploaded_file|container_upload|text_plain|search_result)$/,
+    leftOut([{ media: true }]),
+  ],
+];
+
+/** Pydantic AI's complaint about a reply. It must not pass for the user's words. */
+const feedback = ({ content }: JsonObject): Part => ({ text: ownText(content), role: 'system' });
+
+/** Gemini and Bedrock name the kind of a part by its key. */
+const KEYED = Object.entries<(inner: JsonObject, context: Context) => Part[]>({
+  function_call: plainCall,
+  tool_use: plainCall,
+  function_response: (inner) => answer(inner, geminiOutcome(inner.response)),
+  tool_result: plainResult,
+  executable_code: (input, context) => hosted(plainCall({ name: 'code_execution', input }, context)),
+  code_execution_result: ({ outcome, output }) =>
+    answer({ name: 'code_execution' }, { content: ownText(output), failed: !/^(?:OUTCOME_OK|1)$/.test(`${outcome}`) }),
+});
+
+const BESIDE_KIND = /^(?:thought(?:_signature)?|\w+_metadata|media_resolution|cache_control)$/;
+
+function kindOf(part: JsonObject): string {
+  const stated = text(part.part_kind ?? part.type ?? part.kind);
+  if (stated) return stated;
+  if (typeof (part.text ?? part.content) === 'string') return 'text';
+  return Object.keys(part).find((key) => !BESIDE_KIND.test(key)) ?? 'text';
 }
 
-export const flaggedFailed = ({ is_error, error, status }: JsonObject): boolean =>
-  Boolean(is_error || error) || status === 'error' || status === 'failed';
+const normal = (kind: string): string => snakeCase(kind).replaceAll('-', '_');
 
-/** Tools that the provider defines have parts of their own, which are rewritten as plain calls and results. */
-function plainParts(part: JsonObject): JsonObject[] {
-  const { type: given, id, call_id, status, error, output, outputs, result, results, ...rest } = part;
-  const type = text(given);
-  const answer = { type: 'tool_result', id: call_id ?? id, status, error };
-  const content = output ?? outputs ?? result ?? results ?? error;
-  if (type === 'refusal') return [{ text: part.refusal }];
-  if (type === 'mcp_tool_use' || part.tool_use) return [{ ...object(part.tool_use), ...part, type: 'tool_use' }];
-  if (part.tool_result) return [{ ...snakeCased(part.tool_result), type: 'tool_result' }];
-  if (type.endsWith('_tool_result'))
-    return [{ ...part, type: 'tool_result', error: text(object(part.content).type).endsWith('_error') }];
-  if (type.endsWith('_call_output')) return [{ ...answer, content }];
-  if (part.executable_code) return [{ type: 'tool_use', name: 'code_execution', input: part.executable_code }];
-  if (part.code_execution_result) {
-    const { outcome, output: printed } = object(part.code_execution_result);
-    return [{ ...answer, name: 'code_execution', content: printed, error: outcome !== 'OUTCOME_OK' }];
+function readPart(given: JsonObject, context: Context): Part[] {
+  const part = snakeCased(given);
+  const kind = kindOf(part);
+  // The AI SDK's data parts are the application's own, and never reach the model.
+  if (kind.startsWith('data-')) return [];
+  if (part.state && /^tool-|^dynamic-tool$/.test(kind)) return uiCall(part, context, given);
+  const keyed = KEYED.find(([key]) => part[key]);
+  if (keyed) {
+    const [key, read] = keyed;
+    const { [key]: inner, ...rest } = part;
+    if (normal(kind) !== key && (part.type || !isEmpty(part.text)))
+      context.faults.ambiguous(`a part of the kind ${quoted(kind) ?? 'given'} also has "${key}"`);
+    context.faults.otherFields(rest, /^tool_call_id$/);
+    // LangChain gives Gemini's code and its output as text.
+    if (isObject(inner)) return read(key === 'executable_code' ? inner : snakeCased(inner), context);
+    if (key.includes('code'))
+      return read(key === 'executable_code' ? { code: inner } : { ...rest, output: inner }, context);
   }
-  if (!type.endsWith('_call') || /^(?:server_)?(?:function|tool)_call$/.test(type)) return [part];
-  const name = rest.name ?? type.slice(0, -'_call'.length);
-  const call = { type: 'tool_use', id: answer.id, name, input: rest.arguments ?? rest.input ?? rest.action ?? rest };
-  // One that the provider runs itself has no call id, and holds its own result.
-  return call_id || (content === undefined && status !== 'failed') ? [call] : [call, { ...answer, content }];
-}
-
-function readPlain(part: JsonObject, warn: Warn): Part[] {
-  const { calls, results, text: words, media } = inputMessages([{ role: 'user', parts: [part] }] as Value)[0]!;
-  if (calls[0]) return [{ call: calls[0] }];
-  if (results[0]) {
-    const answer = snakeCased(part.function_response ?? part);
-    const name = text(answer.name ?? answer.tool_name);
-    return [
-      { result: { id: results[0].id, name, content: resultText(results[0].content), failed: flaggedFailed(answer) } },
-    ];
+  const name = normal(kind);
+  const read = keyed ? undefined : READERS.find(([pattern]) => pattern.test(name))?.[1];
+  if (read) {
+    // Without a type, the first key need not be the only kind that the part holds.
+    if (kind in part && !part.type) context.faults.otherFields({ ...part, [kind]: undefined }, /^media_resolution$/);
+    return read(part, context, given);
   }
-  if (words) return [{ text: words }];
-  const kind = text(part.type) || (Object.keys(part).find((key) => !ASIDE.test(key)) ?? 'text');
-  if (CALL.test(kind)) warn('a tool call has no name', true);
-  else if (!ASIDE.test(kind.replace(/^(?:in|out)put_/, '')))
-    warn(`a part of ${/^[\w.-]{1,40}$/.test(kind) ? `the kind "${kind}"` : 'an unknown kind'} is not read`);
-  return media ? [{ media }] : [];
+  context.faults.unread(notRead(kind));
+  return [];
 }
 
 /** The text, calls and results in a message's content, in order. */
-export function partsOf(content: unknown, warn: Warn): Part[] {
-  return [content ?? []].flat().flatMap((part): Part[] => {
-    if (!isObject(part)) return part === null ? [] : [{ text: jsonText(part) ?? '' }];
-    return plainParts(snakeCased(part)).flatMap((plain) => readPlain(plain, warn));
+export function partsOf(content: unknown, context: Context): Part[] {
+  return (Array.isArray(content) ? content : [content]).flatMap((part): Part[] => {
+    if (isObject(part)) return readPart(part, context);
+    if (Array.isArray(part)) context.faults.ambiguous('a part is a list');
+    return part === null || part === undefined ? [] : [{ text: jsonText(part) ?? '' }];
   });
 }

@@ -3,8 +3,12 @@ import { plainWord } from '../config/word.js';
 import { isObject, type JsonObject, object, text } from '../otlp/json-document.js';
 import { DecodeError } from '../otlp/limits.js';
 import type { Call } from '../steps/reading.js';
-import { listed, snakeCased, type Warn } from './exported.js';
-import { flaggedFailed, type Part, partsOf, type Result, resultText } from './transcript-parts.js';
+import { listed, snakeCased } from './exported.js';
+import { type Faults, isEmpty } from './transcript-faults.js';
+import { readMessage, withRole } from './transcript-messages.js';
+import { type Part, partsOf } from './transcript-parts.js';
+import type { Result } from './transcript-results.js';
+import { Context } from './transcript-tools.js';
 
 export interface Turn {
   role: string;
@@ -16,81 +20,97 @@ export interface Turn {
   source: JsonObject;
 }
 
-const ROLES = ['system', 'developer', 'user', 'assistant', 'model', 'tool', 'function'];
-const ITEM = /^(?:reasoning|item_reference|compaction|mcp_\w+)$|_call(?:_output|_result)?$/;
-const INHERITED = /^(?:usage(?:_metadata)?|(?:stop|finish)_reason|incomplete_details|model(?:_version)?)$/;
-const MAX_PADDING = 1_000_000;
-
-/** The messages of an entry that is one, or is a response around some. They inherit its usage and finish reason. */
-export function unwrapped(entry: unknown): JsonObject[] {
-  if (!isObject(entry)) return [];
-  if ('role' in entry || Array.isArray(entry.parts) || ITEM.test(text(entry.type))) return [entry];
-  const { message, output, choices, candidates, content } = entry;
-  const inner = [message ?? output ?? listed(choices ?? candidates)[0] ?? content].flat();
-  const found = inner.map(unwrapped);
-  if (found.every((some) => some.length === 0)) return [];
-  const shared = Object.fromEntries(Object.entries(snakeCased(entry)).filter(([key]) => INHERITED.test(key)));
-  // An item of an unknown kind stays, to be warned of.
-  return found
-    .flatMap((some, i) => (some.length > 0 ? some : [inner[i]]))
-    .map((each) => ({ ...shared, ...snakeCased(each) }));
+/** A result, and the position of its message. */
+export interface Placed {
+  result: Result;
+  position: number;
 }
 
+const ROLES = ['system', 'developer', 'user', 'assistant', 'model', 'tool', 'function'];
+const ITEM =
+  /^(?:reasoning|thought|item_reference|compaction|additional_tools|tool_use|mcp_\w+|(?:model|program)_output|function_result)$|_call(?:_output|_result)?$/;
+const INHERITED = /^(?:usage(?:_metadata)?|(?:stop|finish)_reason|incomplete_details|model(?:_version)?)$/;
+/** Where a response keeps its messages. */
+const HOLDERS = ['message', 'output', 'choices', 'candidates', 'content', 'steps'];
+const LISTS = ['contents', 'history', 'input', 'items', 'data'];
+/** What a request or a response may say of tools without calling one. */
+const ENVELOPE_FIELD =
+  /^(?:tools|functions|tool_(?:choice|config|resources|use_result)|output|response|sdk_http_response|automatic_function_calling_history|source_tool_assistant_uuid)$/;
+/** Marks the system prompt of a request, which has no position among the messages. */
+const PROMPT = Symbol('prompt');
+
+function messagesIn(entry: unknown, faults?: Faults): JsonObject[] {
+  if (!isObject(entry)) return [];
+  if (entry.role && !entry.type) return [entry];
+  const framed = withRole(entry);
+  if (framed) return [framed];
+  if ('role' in entry || Array.isArray(entry.parts) || ITEM.test(text(entry.type))) return [entry];
+  const [key = '', ...others] = HOLDERS.filter((each) => !isEmpty(entry[each]));
+  const alternatives = key === 'choices' || key === 'candidates';
+  const inner = alternatives ? listed(entry[key]).slice(0, 1) : [entry[key]].flat();
+  const found = inner.map((each) => messagesIn(each, faults));
+  if (found.every((some) => some.length === 0)) return [];
+  if (others[0]) faults?.ambiguous(`it has both "${key}" and "${others[0]}"`);
+  if (alternatives && listed(entry[key]).length > 1) faults?.ambiguous(`only the first of its "${key}" is read`);
+  const fields = snakeCased(entry);
+  faults?.toolFields(fields, ENVELOPE_FIELD);
+  const shared = Object.fromEntries(Object.entries(fields).filter(([name]) => INHERITED.test(name)));
+  // An item of an unknown kind stays, to be reported.
+  return found
+    .flatMap((some, i) => (some.length > 0 ? some : [inner[i]]))
+    .map((each) => ({ ...shared, ...object(each) }));
+}
+
+/** The messages of an entry that is one, or is a response around some. They inherit its usage and finish reason. */
+export const unwrapped = (entry: unknown): JsonObject[] => messagesIn(entry);
+
 const isReply = (entry: unknown): boolean => /^(?:assistant|model)$/.test(text(object(entry).role));
+const holdsMessages = (value: unknown): boolean => listed(value).some((entry) => unwrapped(entry).length > 0);
 
 /** The entries of a request, with its system prompt before them and any response after. Nothing, if it is no chat. */
-export function entriesOf(document: JsonObject): unknown[] | undefined {
+export function entriesOf(document: JsonObject, faults?: Faults): unknown[] | undefined {
   const request = snakeCased(document.request ?? object(document.input).inputBodyJson);
   const given = { ...snakeCased(document.config), ...request, ...snakeCased(document) };
-  const holdsMessages = (value: unknown): boolean => listed(value).some((entry) => unwrapped(entry).length > 0);
   const prompt =
-    holdsMessages(given.output) && text(given.input) ? [{ role: 'user', content: given.input }] : undefined;
-  const list = Array.isArray(given.messages)
-    ? given.messages
-    : [given.contents, given.history, given.input, request.input, given.items, given.data, prompt].find(holdsMessages);
+    holdsMessages(given.output ?? given.steps) && text(given.input) ? [{ role: 'user', content: given.input }] : [];
+  const [list, ...others] = new Set([
+    ...(Array.isArray(given.messages) ? [given.messages] : []),
+    ...[...LISTS.map((key) => given[key]), request.input, request.messages, prompt].filter(holdsMessages),
+  ]);
   if (!Array.isArray(list)) return undefined;
+  if (others.length > 0) faults?.ambiguous('it has more than one list of messages');
+  faults?.toolFields(
+    Object.fromEntries(Object.entries(given).filter(([, it]) => typeof it === 'object')),
+    ENVELOPE_FIELD,
+  );
   // OpenAI's API lists items newest first unless it is asked not to.
   const opens = (entry: unknown): boolean => /^(?:user|system|developer)$/.test(text(object(entry).role));
   const entries = given.object === 'list' && !opens(list[0]) && opens(list.at(-1)) ? list.toReversed() : list;
   const system = given.system ?? given.system_instruction ?? given.instructions;
-  const response = given.response ?? object(given.output).outputBodyJson ?? document;
+  const stated = given.response ?? object(given.output).outputBodyJson;
+  const holders = HOLDERS.filter((key) => !isEmpty(given[key]));
+  const response =
+    stated ?? Object.fromEntries(Object.entries(given).filter(([key]) => holders.includes(key) || INHERITED.test(key)));
+  // A log may have the response both as the last message and beside the list.
+  const replied = isReply(entries.at(-1)) ? [] : messagesIn(response, faults);
+  if (replied.length === 0 && (stated ? !isEmpty(stated) : holders.length > 0))
+    faults?.ambiguous(`its "${stated ? 'response' : holders[0]}" is not read`);
   return [
-    ...(system ? [{ role: 'system', content: object(system).parts ?? system }] : []),
+    ...(system ? [{ [PROMPT]: true, role: 'system', content: object(system).parts ?? system }] : []),
     ...entries,
-    ...(isReply(entries.at(-1)) ? [] : unwrapped(response)),
+    ...replied,
   ];
 }
 
-function readMessage(message: JsonObject, role: string, warn: Warn): Part[] {
-  const content = message.parts ?? message.content ?? message.refusal;
-  if (role === 'tool' || role === 'function') {
-    const inner = Array.isArray(content) ? partsOf(content, () => {}) : [];
-    if (inner.some((part) => 'result' in part)) return partsOf(content, warn);
-    const result = { id: text(message.tool_call_id), name: text(message.name), content: resultText(content) };
-    return [{ result: { ...result, content: padded(result.content, message), failed: flaggedFailed(message) } }];
-  }
-  const calls = message.function_call ? [message.function_call] : (message.tool_calls ?? []);
-  if (!Array.isArray(calls) || !calls.every(isObject)) throw new DecodeError('"tool_calls" must be a list of objects');
-  const parts =
-    typeof content === 'object' ? partsOf(content, warn) : [{ text: padded(String(content ?? ''), message) }];
-  if (calls.length === 0) return parts;
-  const plain = calls.map((call) => ({ ...call, ...object(call.custom), type: 'tool_call' }));
-  // Some libraries give the calls both as parts and as a list.
-  return [...parts.filter((part) => !('call' in part)), ...partsOf(plain, warn)];
-}
-
-/** Where a text was cut and its message states the `length`, spaces make up the size. */
-const padded = (content: string, { length }: JsonObject): string =>
-  content.padEnd(Math.min(Number(length) || 0, MAX_PADDING));
-
-function roleOf(message: JsonObject): string {
+function roleOf(message: JsonObject, position: number): string {
   // Gemini lets the user's role go unsaid. Responses items have none.
   if (message.role === undefined && message.parts) return 'user';
-  if (message.role === undefined && message.type) return 'item';
-  const role = plainWord(text(message.role));
+  const bare = (message.content ?? message.parts ?? message.tool_calls ?? message.function_call) === undefined;
+  if (message.type && (message.role === undefined || (bare && ITEM.test(text(message.type))))) return 'item';
+  const role = ROLES.includes(text(message.role)) ? text(message.role) : plainWord(text(message.role));
   if (!ROLES.includes(role))
-    throw new DecodeError(`a message of this transcript has a role other than ${ROLES.join(', ')}`);
-  return role;
+    throw new DecodeError(`message ${position} of this transcript has a role other than ${ROLES.join(', ')}`);
+  return role === 'function' ? 'tool' : role;
 }
 
 /** One reply can be several entries: Responses items, Gemini's streamed contents, or blocks under one message id. */
@@ -100,39 +120,66 @@ const continues = ({ role, source }: Turn, given: string, message: JsonObject): 
     given === 'model' ||
     (given === 'assistant' && (!source.role || (Boolean(source.id) && source.id === message.id))));
 
-/** What was said and what tools answered, in order. */
-export function turnsOf(entries: unknown[], warn: Warn): (Turn | Result)[] {
-  const turns: (Turn | Result)[] = [];
-  for (const [index, entry] of entries.entries()) {
-    if (!isObject(entry)) throw new DecodeError(`message ${index + 1} of this transcript is not an object`);
-    const found = unwrapped(entry);
-    for (const message of (found.length > 0 ? found : [entry]).map(snakeCased)) {
-      // In some benchmarks the simulated user calls tools too. Those calls are not the agent's.
-      if (message.user_tool_calls || message.requestor === 'user') continue;
-      const given = roleOf(message);
-      const role = given === 'item' || given === 'model' ? 'assistant' : given;
-      const parts = given === 'item' ? partsOf(message, warn) : readMessage(message, role, warn);
-      if (parts.length === 0 && given !== 'item') parts.push({ text: '' });
-      const last = turns.at(-1);
-      let turn = last && 'role' in last && continues(last, given, message) ? last : undefined;
-      // A user's words follow the results that they were sent with.
-      if (role !== 'assistant') parts.sort((a, b) => Number('result' in b) - Number('result' in a));
-      for (const part of parts) {
-        if ('result' in part) {
-          turns.push(part.result);
-          turn = undefined;
-          continue;
-        }
-        if (!turn) {
-          turn = { role, text: '', calls: [], source: message };
-          turns.push(turn);
-        }
-        turn.source = message;
-        if ('text' in part) turn.text += turn.text && part.text ? `\n${part.text}` : part.text;
-        else if ('media' in part) turn.media = true;
-        else if (role === 'assistant') turn.calls.push(part.call);
-        else warn("a tool call is in a message that is not the assistant's", true);
+function addMessage(turns: (Turn | Placed)[], message: JsonObject, context: Context): void {
+  const { faults } = context;
+  const { position } = faults;
+  const given = roleOf(message, position);
+  const role = given === 'item' || given === 'model' ? 'assistant' : given;
+  const parts: Part[] = given === 'item' ? partsOf(message, context) : readMessage(message, role, context);
+  if (parts.length === 0 && given !== 'item' && given !== 'tool') parts.push({ text: '' });
+  const last = turns.at(-1);
+  let turn = last && 'role' in last && continues(last, given, message) ? last : undefined;
+  // A user's words follow the results that they were sent with.
+  if (role !== 'assistant') parts.sort((a, b) => Number('result' in b) - Number('result' in a));
+  const deferred: Placed[] = [];
+  const endStep = (): void => {
+    for (const each of deferred.splice(0)) turns.push(each);
+    turn = undefined;
+  };
+  for (const part of parts) {
+    if ('approval' in part) continue;
+    if ('step' in part) endStep();
+    else if ('result' in part) {
+      deferred.push({ result: part.result, position });
+      if (!part.deferred) endStep();
+    } else {
+      const speaker = ('role' in part && part.role) || role;
+      if (turn && turn.role !== speaker) endStep();
+      if (!turn) {
+        turn = { role: speaker, text: '', calls: [], source: message };
+        turns.push(turn);
       }
+      turn.source = message;
+      if ('text' in part) turn.text += turn.text && part.text ? `\n${part.text}` : part.text;
+      else if ('media' in part) turn.media = true;
+      else if (role === 'assistant') turn.calls.push(part.call);
+      else faults.unread("a tool call is in a message that is not the assistant's");
+    }
+  }
+  endStep();
+}
+
+/** What was said and what tools answered, in order. */
+export function turnsOf(entries: unknown[], faults: Faults): (Turn | Placed)[] {
+  const turns: (Turn | Placed)[] = [];
+  const context = new Context(faults);
+  let instructions = '';
+  for (const entry of entries) {
+    if (!(PROMPT in object(entry))) faults.position++;
+    if (!isObject(entry)) throw new DecodeError(`message ${faults.position} of this transcript is not an object`);
+    const found = messagesIn(entry, faults);
+    for (const message of (found.length > 0 ? found : [entry]).map(snakeCased)) {
+      // Pydantic AI repeats its instructions on every request.
+      if (text(message.instructions) && message.instructions !== instructions) {
+        instructions = text(message.instructions);
+        turns.push({ role: 'system', text: instructions, calls: [], source: message });
+      }
+      // In some benchmarks the simulated user calls tools too. Those calls are not the agent's.
+      if (message.user_tool_calls || message.requestor === 'user')
+        faults.ambiguous(
+          `its "${message.user_tool_calls ? 'user_tool_calls' : 'requestor'}" says that the user calls tools`,
+        );
+      else addMessage(turns, message, context);
     }
   }
   return turns;
