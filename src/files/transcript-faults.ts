@@ -57,7 +57,10 @@ export class Faults {
       if ((typeof value !== 'object' && typeof value !== 'string') || read?.test(key) || isEmpty(value)) continue;
       const named = ABOUT_TOOLS.test(snakeCase(key));
       if (!(named || (anyName && holdsObjects(value))) || DESCRIPTIVE.test(key)) continue;
-      this[named ? 'unread' : 'ambiguous'](`the field ${quoted(key) ?? 'with an unknown name'} is not read`);
+      // Around the messages, a file has fields of its own, such as a benchmark's results.
+      this[named && this.position ? 'unread' : 'ambiguous'](
+        `the field ${quoted(key) ?? 'with an unknown name'} is not read`,
+      );
     }
   }
 }

@@ -29,6 +29,9 @@ export class Context {
   /** The ids of MCP calls that were approved and have not run, by `signature`. */
   readonly approved = new Map<string, string[]>();
 
+  /** How many parts are around the one that is being read. */
+  depth = 0;
+
   constructor(readonly faults: Faults) {}
 }
 
@@ -53,14 +56,15 @@ function callOf(id: string, name: unknown, args: unknown, { faults }: Context): 
 }
 
 /** A call of a function, whose name and arguments may be in an object of their own. */
-export function plainCall(part: JsonObject, context: Context): { call: Call }[] {
-  const key = ['function', 'custom', 'tool_call'].find((each) => isObject(part[each]));
-  if (key) {
+export function plainCall(given: JsonObject, context: Context): { call: Call }[] {
+  let part = given;
+  for (const key of ['tool_call', 'function', 'custom']) {
+    if (!isObject(part[key])) continue;
     const { [key]: inner, ...outer } = part;
     const fields = snakeCased(inner);
     if (['name', 'arguments'].some((each) => outer[each] && fields[each] && outer[each] !== fields[each]))
       context.faults.ambiguous(`a tool call differs from its "${key}"`);
-    return plainCall({ ...outer, ...fields, id: outer.id ?? fields.id }, context);
+    part = { ...outer, ...fields, id: outer.id ?? fields.id };
   }
   context.faults.otherFields(part, CALL_FIELD);
   const args = [part.arguments, part.args, part.input].filter((each) => each !== undefined);

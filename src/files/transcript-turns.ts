@@ -6,7 +6,7 @@ import type { Call } from '../steps/reading.js';
 import { listed, snakeCased } from './exported.js';
 import { type Faults, isEmpty } from './transcript-faults.js';
 import { readMessage, withRole } from './transcript-messages.js';
-import { type Part, partsOf } from './transcript-parts.js';
+import { MAX_DEPTH, type Part, partsOf } from './transcript-parts.js';
 import type { Result } from './transcript-results.js';
 import { Context } from './transcript-tools.js';
 
@@ -35,12 +35,12 @@ const HOLDERS = ['message', 'output', 'choices', 'candidates', 'content', 'steps
 const LISTS = ['contents', 'history', 'input', 'items', 'data'];
 /** What a request or a response may say of tools without calling one. */
 const ENVELOPE_FIELD =
-  /^(?:tools|functions|tool_(?:choice|config|resources|use_result)|output|response|sdk_http_response|automatic_function_calling_history|source_tool_assistant_uuid)$/;
+  /^(?:(?:active_|allowed_)?tools|functions|tool_(?:choice|config|resources|use_result)|output|response|sdk_http_response|automatic_function_calling_history|source_tool_assistant_uuid)$/;
 /** Marks the system prompt of a request, which has no position among the messages. */
 const PROMPT = Symbol('prompt');
 
-function messagesIn(entry: unknown, faults?: Faults): JsonObject[] {
-  if (!isObject(entry)) return [];
+function messagesIn(entry: unknown, faults?: Faults, depth = 0): JsonObject[] {
+  if (!isObject(entry) || depth > MAX_DEPTH) return [];
   if (entry.role && !entry.type) return [entry];
   const framed = withRole(entry);
   if (framed) return [framed];
@@ -48,7 +48,7 @@ function messagesIn(entry: unknown, faults?: Faults): JsonObject[] {
   const [key = '', ...others] = HOLDERS.filter((each) => !isEmpty(entry[each]));
   const alternatives = key === 'choices' || key === 'candidates';
   const inner = alternatives ? listed(entry[key]).slice(0, 1) : [entry[key]].flat();
-  const found = inner.map((each) => messagesIn(each, faults));
+  const found = inner.map((each) => messagesIn(each, faults, depth + 1));
   if (found.every((some) => some.length === 0)) return [];
   if (others[0]) faults?.ambiguous(`it has both "${key}" and "${others[0]}"`);
   if (alternatives && listed(entry[key]).length > 1) faults?.ambiguous(`only the first of its "${key}" is read`);
