@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { convertRequest } from '../src/otlp/convert.js';
 import { AgentFsmEngine } from '../src/sdk/engine.js';
@@ -41,6 +41,10 @@ test('a program imports each entry point by name, and its options are type-check
     `import { AgentFsmSpanProcessor } from 'otel-agent-fsm';
     import { ATTRIBUTES } from 'otel-agent-fsm/attributes';
     import { AgentFsmEngine } from 'otel-agent-fsm/engine';
+    import { guardTools } from 'otel-agent-fsm/guards';
+    const tools = guardTools({ add: { execute: (input: { a: number }) => input.a } }, { service: 'shop' });
+    // @ts-expect-error
+    const misused = () => tools.add.execute({ a: 'one' });
     new AgentFsmEngine({ config: { loops: { exempt: ['poll'] }, agents: [{ service: 'shop' }] } });
     // @ts-expect-error
     new AgentFsmSpanProcessor({ config: { loops: { repeats: 'three' } }, onError() {} });
@@ -51,4 +55,12 @@ test('a program imports each entry point by name, and its options are type-check
   const tsc = spawnSync(`${process.cwd()}/node_modules/.bin/tsc`, [...flags, 'main.mts'], { cwd: folder });
   expect(String(tsc.stdout)).toBe('');
   expect(String(execFileSync(process.execPath, [file('main.mjs')]))).toBe('agent_fsm.run.steps\n');
+});
+
+test('the guards load without the rest of the package or its dependencies', () => {
+  const { folder, file } = scratch();
+  cpSync('dist/sdk/guards', folder, { recursive: true });
+  file('package.json', '{"type": "module"}');
+  const main = file('main.js', "console.log(Object.keys(await import('./index.js')).join());");
+  expect(String(execFileSync(process.execPath, [main]))).toBe('agentsGuard,guardTools\n');
 });

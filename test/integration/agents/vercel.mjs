@@ -28,13 +28,16 @@ async function* chunks(script) {
   yield { type: 'finish', finishReason, usage };
 }
 
+export const modelOf = (MockModel, script) =>
+  new MockModel({
+    modelId: 'scripted',
+    doGenerate: () => generate(script),
+    doStream: async () => ({ stream: ReadableStream.from(chunks(script)) }),
+  });
+
 export async function runVercel(ai, MockModel, options, { script, scenario }) {
   const request = {
-    model: new MockModel({
-      modelId: 'scripted',
-      doGenerate: () => generate(script),
-      doStream: async () => ({ stream: ReadableStream.from(chunks(script)) }),
-    }),
+    model: modelOf(MockModel, script),
     system: INSTRUCTIONS,
     prompt: PROMPT,
     tools: Object.fromEntries(
