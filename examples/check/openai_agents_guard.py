@@ -147,6 +147,7 @@ class Guard:
     service: str
     agent: str | None = None
     environment: str | None = None
+    model: str | None = None
     url: str = field(default_factory=lambda: os.environ.get("AGENT_FSM_URL") or "http://127.0.0.1:4318", repr=False)
     token: str | None = field(default_factory=lambda: os.environ.get("AGENT_FSM_INGEST_TOKEN"), repr=False)
     timeout: float = 2
@@ -195,7 +196,7 @@ class Guard:
 
     async def _ask(self, messages):
         """A cause never quotes an error of httpx, which can hold the URL's password or the token."""
-        names = {"service": self.service, "agent": self.agent, "environment": self.environment}
+        names = {"service": self.service, "agent": self.agent, "environment": self.environment, "model": self.model}
         try:
             body = {key: name for key, name in names.items() if name} | {"messages": serialised(messages)}
             content = json.dumps(body, allow_nan=False)

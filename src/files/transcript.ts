@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { InputError } from '../config/input-error.js';
 import { outcomeOf } from '../config/outcome.js';
-import { JsonBatch } from '../otlp/json-batch.js';
 import { type JsonObject, object, text } from '../otlp/json-document.js';
 import { DecodeError } from '../otlp/limits.js';
-import type { Span, Value } from '../otlp/span.js';
+import { PlainAttributes } from '../otlp/plain-attributes.js';
+import { BLANK_SPAN, type Span, type Value } from '../otlp/span.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import { tokensIn } from '../steps/stated-tokens.js';
 import { tokensOf } from '../steps/tokens.js';
@@ -43,8 +43,8 @@ function chatDraft(turn: Turn, input: JsonObject[], characters: number, usual: s
     'gen_ai.usage.cache_read.input_tokens': usage.cacheRead || undefined,
     'gen_ai.usage.cache_creation.input_tokens': usage.cacheWrite || undefined,
     'anthropic.usage.cache_creation.ephemeral_1h_input_tokens': usage.hourWrite || undefined,
-    'gen_ai.input.messages': JSON.stringify(input),
-    'gen_ai.output.messages': JSON.stringify([{ role, parts: [...saidIn(turn), ...requests] }]),
+    'gen_ai.input.messages': input,
+    'gen_ai.output.messages': [{ role, parts: [...saidIn(turn), ...requests] }],
     'gen_ai.response.finish_reasons': finish ? [finish] : undefined,
   };
   return { name: `chat ${model}`.trim(), attributes };
@@ -55,13 +55,26 @@ function toolDraft({ call: { id, name, args }, result: { content, failed } }: An
     'gen_ai.operation.name': 'execute_tool',
     'gen_ai.tool.name': name,
     'gen_ai.tool.call.id': id,
-    'gen_ai.tool.call.arguments': jsonText(args),
+    'gen_ai.tool.call.arguments': args,
     'gen_ai.tool.call.result': content,
   };
   return { name: `execute_tool ${name}`, attributes, failed };
 }
 
-function draftSpans(turns: (Turn | Answered)[], model: string): SpanDraft[] {
+const CONTENT = ['gen_ai.input.messages', 'gen_ai.output.messages', 'gen_ai.tool.call.arguments'];
+
+/** With its messages and arguments as JSON, which is how instrumentation sends them. */
+const serialised = (draft: SpanDraft): SpanDraft => ({
+  ...draft,
+  attributes: Object.fromEntries(
+    Object.entries(draft.attributes).map(([key, value]) => [key, CONTENT.includes(key) ? jsonText(value) : value]),
+  ),
+});
+
+function draftSpans(transcript: JsonObject, faults: Faults): SpanDraft[] {
+  const entries = entriesOf(transcript, faults);
+  if (!entries) throw new DecodeError('expected a list of messages');
+  const [turns, model] = [paired(turnsOf(entries, faults), faults), text(transcript.model ?? transcript.modelId)];
   const drafts: SpanDraft[] = [];
   const input: JsonObject[] = [];
   let characters = 0;
@@ -76,13 +89,11 @@ function draftSpans(turns: (Turn | Answered)[], model: string): SpanDraft[] {
 
 /** A chat in any provider's form, as one trace of GenAI spans. Token counts that it lacks are characters / 4. */
 export function fromTranscript(transcript: JsonObject, ordinal: number, faults: Faults): JsonObject {
-  const entries = entriesOf(transcript, faults);
-  if (!entries) throw new DecodeError('expected a list of messages');
+  const drafts = draftSpans(transcript, faults).map(serialised);
   const { id, service, outcome, success, ...rest } = transcript;
   const stated = outcome ?? success ?? undefined;
   if (stated !== undefined && stated !== '' && !outcomeOf(stated))
     throw new DecodeError('the outcome of this transcript is neither success nor failure');
-  const drafts = draftSpans(paired(turnsOf(entries, faults), faults), text(rest.model ?? rest.modelId));
   const traceId = createHash('sha256')
     .update(JSON.stringify([id ?? ordinal, drafts]))
     .digest('hex')
@@ -112,15 +123,19 @@ export function fromTranscript(transcript: JsonObject, ordinal: number, faults: 
 }
 
 /**
- * The spans of a list of messages, or of a request that holds one: its model and tool calls in order, then the agent's
- * span. A call that has no result yet has no tool span.
+ * The spans of a list of messages, or of a request that holds one: its model and tool calls in order.
+ * A call that has no result yet has no tool span.
  *
  * @throws InputError if the list is malformed, or if something in it could hold a call or a result and is not understood.
  */
 export function spansFromMessages(messages: unknown): Span[] {
   try {
     const transcript = Array.isArray(messages) ? { messages } : object(messages);
-    return new JsonBatch(fromTranscript(transcript, 0, new Faults())).spans;
+    return draftSpans(transcript, new Faults()).map(({ name, attributes, failed = false }, index) => {
+      const [spanId, start] = [String(index), EPOCH + 1000 * index];
+      const own = { traceId: 'messages', spanId, name, start, end: start + 1000, failed };
+      return { ...BLANK_SPAN, ...own, attributes: new PlainAttributes(attributes) };
+    });
   } catch (error) {
     if (error instanceof RangeError) throw new InputError('the messages are nested too deeply');
     throw error instanceof DecodeError ? new InputError(error.message) : error;

@@ -112,3 +112,9 @@ export const hasRemoteParent = (flags: number): boolean => (flags & 0x300) === 0
 export const idOrEmpty = (hex: string): string => (hex.startsWith('0') && /^0*$/.test(hex) ? '' : hex);
 
 export const NO_ATTRIBUTES: Attributes = { keys: [], get: () => undefined, at: () => undefined };
+
+/** What a span that we make up has, where nothing else is known. */
+export const BLANK_SPAN: Span = {
+  ...{ traceId: '', spanId: '', parentId: '', top: false, server: false, name: '', start: 0, end: 0 },
+  ...{ failed: false, statusMessage: '', scope: '', resource: NO_ATTRIBUTES, attributes: NO_ATTRIBUTES, events: [] },
+};

@@ -3,12 +3,13 @@ import type { Config } from '../config/schema.js';
 import { checkCall } from '../engine/check/check.js';
 import type { Decision } from '../engine/check/decision.js';
 import type { Engine } from '../engine/engine.js';
-import { NO_ATTRIBUTES, type Span } from '../otlp/span.js';
+import { PlainAttributes } from '../otlp/plain-attributes.js';
+import { BLANK_SPAN, type Span } from '../otlp/span.js';
 import { CLOCK_SLACK } from '../steps/overlap.js';
 import { isCall, type SpanRecord } from '../steps/record.js';
 import { Recorder } from '../steps/recorder.js';
 import type { Lineage } from './lineage.js';
-import { PlainAttributes, type SdkSpan, viewOf } from './sdk-span.js';
+import { type SdkSpan, viewOf } from './sdk-span.js';
 
 /** A tool call that has not run yet. */
 export interface ProposedCall {
@@ -19,12 +20,6 @@ export interface ProposedCall {
 
 /** A span that never ends would be kept for ever, so the oldest make way. */
 const MAX_RUNNING = 1000;
-
-/** Where a call stands that is made outside any span. */
-const NOWHERE: Span = {
-  ...{ traceId: 'unknown', spanId: '', parentId: '', top: false, server: false, name: '', start: 0, end: 0 },
-  ...{ failed: false, statusMessage: '', scope: '', resource: NO_ATTRIBUTES, attributes: NO_ATTRIBUTES, events: [] },
-};
 
 /** Checks calls against the runs that an engine holds, and changes none of them. */
 export class Checker {
@@ -83,7 +78,11 @@ export class Checker {
   /** Judges a call whose run and agent are not known, by every agent's rules. One that needs the run's past refuses it. */
   checkAlone(call: ProposedCall): Decision {
     const config = { ...this.config, rules: everyRule(this.config), agents: [] };
-    return checkCall([], undefined, config, { record: this.draft(call, NOWHERE), running: [], partial: true });
+    return checkCall([], undefined, config, {
+      record: this.draft(call, { ...BLANK_SPAN, traceId: 'unknown' }),
+      running: [],
+      partial: true,
+    });
   }
 
   ended(span: SdkSpan): void {

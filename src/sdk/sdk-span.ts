@@ -1,5 +1,5 @@
-import { shapeOf } from '../otlp/shape.js';
-import { type Attributes, idOrEmpty, type Span, STATUS_ERROR, type Value } from '../otlp/span.js';
+import { PlainAttributes } from '../otlp/plain-attributes.js';
+import { type Attributes, idOrEmpty, type Span, STATUS_ERROR } from '../otlp/span.js';
 import type { Labelled } from '../steps/recorder.js';
 
 type Plain = Record<string, unknown>;
@@ -24,27 +24,6 @@ export interface SdkSpan {
 
 /** The API numbers span kinds from 0, where OTLP begins at 1. */
 const API_KIND_SERVER = 1;
-
-/** The attributes as they are now. The keys are listed only if they are asked for. */
-export class PlainAttributes implements Attributes {
-  private listed: readonly string[] | undefined;
-
-  constructor(private readonly plain: Plain = {}) {}
-
-  get keys(): readonly string[] {
-    this.listed ??= shapeOf(Object.keys(this.plain)).keys;
-    return this.listed;
-  }
-
-  get(key: string): Value | undefined {
-    const value = Object.hasOwn(this.plain, key) ? this.plain[key] : undefined;
-    return value instanceof Uint8Array ? Buffer.from(value).toString() : ((value ?? undefined) as Value | undefined);
-  }
-
-  at(index: number): Value | undefined {
-    return this.get(this.keys[index]!);
-  }
-}
 
 const resources = new WeakMap<Plain, Attributes>();
 

@@ -73,6 +73,8 @@ export class Conditions {
   private readonly onCalls: Question<Condition>[] = [];
   private readonly onResults: Question<Condition>[] = [];
   private readonly onTurns = new Map<string, Condition>();
+  /** What is known of each object of arguments, which a request and its tool's span may share. */
+  private readonly known = new WeakMap<object, Outcomes>();
 
   /** With `verbatim`, content comes from the agent itself, so none of it is cut or hidden. */
   constructor(
@@ -105,13 +107,11 @@ export class Conditions {
     const named = ({ step }: Question<unknown>): boolean => isNamedBy(step, action);
     const [compared, conditions] = [this.compared.filter(named), this.onCalls.filter(named)];
     if (compared.length + conditions.length === 0) return undefined;
+    const outcomes: Outcomes = { ...(isFields(given) && this.known.get(given)) };
     const args = this.argumentsIn(given, request);
-    const outcomes: Outcomes = {};
     for (const { key, asked } of conditions) outcomes[key] ??= evaluate(asked, { args });
-    for (const { key, asked } of compared) {
-      const value = argumentAt(args.value, asked);
-      outcomes[key] ??= value === undefined ? (args.loss ?? 'error') : wideHash(this.config.hash_key, flatText(value));
-    }
+    for (const { key, asked } of compared) outcomes[key] ??= this.hashOf(args, asked);
+    if (isFields(given)) this.known.set(given, outcomes);
     return outcomes;
   }
 
@@ -133,10 +133,19 @@ export class Conditions {
     return outcomes;
   }
 
+  /** Where an agent writes commands in its replies, a user's turn may also be the result of one. */
   ofTurn(text: string): Outcomes | undefined {
-    if (!this.readsTurns) return undefined;
+    const asResult =
+      this.onResults.some(({ step }) => !step.startsWith('tool:')) && this.ofResult(undefined, text, () => undefined);
+    if (!this.readsTurns) return asResult || undefined;
     const readings = { text: this.reading(text) };
-    return Object.fromEntries([...this.onTurns].map(([key, condition]) => [key, evaluate(condition, readings)]));
+    const asTurn = [...this.onTurns].map(([key, condition]) => [key, evaluate(condition, readings)]);
+    return { ...asResult, ...Object.fromEntries(asTurn) };
+  }
+
+  private hashOf(args: Reading, name: string): Outcome {
+    const value = argumentAt(args.value, name);
+    return value === undefined ? (args.loss ?? 'error') : wideHash(this.config.hash_key, flatText(value));
   }
 
   private argumentsIn(given: Value | undefined, request: boolean): Reading {

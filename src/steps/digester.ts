@@ -12,7 +12,7 @@ import { argumentText, particularsOf, resultOf, targetText } from './payload.js'
 import { plainResult } from './plain-values.js';
 import type { ToolReading } from './reading.js';
 import type { Action, Answer } from './record.js';
-import { fields, flatText } from './values.js';
+import { fields, flatText, isFields, parsed } from './values.js';
 import { deniedVerbs, doneAlready } from './verbs.js';
 import { denialIn } from './verdicts.js';
 
@@ -22,11 +22,16 @@ export interface ToolStatus {
   failed: boolean;
 }
 
-interface Arguments {
+interface Digest {
   content: Fingerprint;
   target: number;
   ids: string | undefined;
   aim: string;
+}
+
+interface Arguments {
+  digest: Digest;
+  particulars: Pick<Action, 'keys' | 'stamp' | 'query' | 'references'>;
 }
 
 /** Longer texts are not worth looking up: V8 hashes only their length. */
@@ -64,7 +69,9 @@ export function statusOf(call: ToolReading, span: Span): ToolStatus | undefined 
 export class Digester extends Fingerprinter {
   private readonly results = new Map<string, Answer | undefined>();
   private readonly names = new Map<string, number>();
-  private readonly calls = new Map<string, Arguments>();
+  private readonly calls = new Map<string, Digest>();
+  private readonly parses = new Map<string, Value | undefined>();
+  private readonly objects = new Map<Value, Arguments>();
   private asked: (Pick<Config, 'rules' | 'agents'> & { conditions: Conditions }) | undefined;
 
   /** With `verbatim`, content comes from the agent itself, so none of it is cut or hidden. */
@@ -85,20 +92,29 @@ export class Digester extends Fingerprinter {
 
   /** Call after each request, which content must not outlive. */
   clear(): void {
-    if (this.results.size > 0) this.results.clear();
-    if (this.calls.size > 0) this.calls.clear();
-    if (this.names.size > 0) this.names.clear();
+    for (const cache of [this.results, this.calls, this.names, this.parses, this.objects])
+      if (cache.size > 0) cache.clear();
   }
 
-  ofArguments(args: Value): Arguments {
+  /** A tool's span often repeats its request's arguments. They are then one object, which is digested once. */
+  parse(given: Value | undefined): Value | undefined {
+    const value = typeof given === 'string' ? cached(this.parses, given, () => parsed(given)) : given;
+    return isFields(value) ? value : given;
+  }
+
+  ofArguments(args: Value, pattern: string | undefined): Arguments {
+    const known = this.objects.get(args);
+    if (known) return known;
     const [text, aim] = [argumentText(args), targetText(args)];
-    const read = (): Arguments => ({ content: this.of(text), target: this.hash(aim), ids: this.idsIn(aim), aim });
-    const known = cached(this.calls, text, read);
-    return known.aim === aim ? known : read();
+    const read = (): Digest => ({ content: this.of(text), target: this.hash(aim), ids: this.idsIn(aim), aim });
+    const digest = cached(this.calls, text, read);
+    const made = { digest: digest.aim === aim ? digest : read(), particulars: this.particularsOf(args, pattern) };
+    if (isFields(args)) this.objects.set(args, made);
+    return made;
   }
 
   /** Only those that the arguments have, since an object with fewer keys packs smaller. */
-  particularsOf(args: Value, pattern: string | undefined): Pick<Action, 'keys' | 'stamp' | 'query' | 'references'> {
+  private particularsOf(args: Value, pattern: string | undefined): Arguments['particulars'] {
     const { keys, stamp, query = pattern } = particularsOf(args);
     const references = namedReferences(args, this.seed);
     return {

@@ -11,9 +11,19 @@ import type { Facts, SpanRecord } from './record.js';
 import { createNamer, type Namer } from './symbols.js';
 import { nameOf } from './values.js';
 
-const readersOf = <Kind extends 'model' | 'tool' | 'span'>(kind: Kind) =>
-  FACT_LIST.flatMap((fact) => (fact[kind] ? [{ name: fact.name, read: fact[kind] }] : []));
-const READERS = { model: readersOf('model'), tool: readersOf('tool'), span: readersOf('span') };
+const readersOf = <Kind extends 'model' | 'tool' | 'span'>(kind: Kind, left: readonly (keyof Facts)[]) =>
+  FACT_LIST.flatMap((fact) => (fact[kind] && !left.includes(fact.name) ? [{ name: fact.name, read: fact[kind] }] : []));
+const readersWithout = (left: readonly (keyof Facts)[]) => ({
+  model: readersOf('model', left),
+  tool: readersOf('tool', left),
+  span: readersOf('span', left),
+});
+
+const READERS = {
+  spans: readersWithout([]),
+  // These tell what spans have lost, which is nothing where the agent hands its content over itself.
+  verbatim: readersWithout(['cutAt', 'crowded', 'earlierCalls', 'earlierReplies', 'resumes', 'instance', 'handler']),
+};
 
 /** Some frameworks give the id of OpenAI's last response as the conversation's, so that it changes with every call. */
 const RESPONSE_ID = /^"?(?:resp_|chatcmpl-)/;
@@ -132,16 +142,17 @@ export class Recorder {
     record.conversation = conversation && boundedId(conversation);
 
     const { digester, config } = this;
+    const readers = digester.verbatim ? READERS.verbatim : READERS.spans;
     const source: Source = { span, role, record: record as SpanRecord, digester, name: this.name, config };
     if (kind === 'model') {
       const call = known!.dialect.model(span);
-      for (const { name, read } of READERS.model) keep(record, name, read(source, call));
+      for (const { name, read } of readers.model) keep(record, name, read(source, call));
     } else if (kind === 'tool') {
       const call = known!.dialect.tool(span, role);
       const status = statusOf(call, span);
-      for (const { name, read } of READERS.tool) keep(record, name, read(source, call, status));
+      for (const { name, read } of readers.tool) keep(record, name, read(source, call, status));
     }
-    for (const { name, read } of READERS.span) keep(record, name, read(source));
+    for (const { name, read } of readers.span) keep(record, name, read(source));
     return source.record;
   }
 

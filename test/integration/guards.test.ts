@@ -164,10 +164,10 @@ describe.each([...GUARDS.map((host) => [host]), ['processor'], ['processor', 'st
 
 describe.each(GUARDS)('%s', (host) => {
   test('sends the whole conversation but its pictures, and hands the model the reason unchanged', async () => {
-    const options = { agent: 'clerk', environment: 'test', mode: 'photo' };
+    const options = { agent: 'clerk', environment: 'test', model: 'gpt-4o', mode: 'photo' };
     const { results } = await play(host, [[verify('eve')], [refund('7')]], options);
     const { opening, results: sent, open } = lastSent();
-    expect(checks[1]).toMatchObject({ service: 'shop', agent: 'clerk', environment: 'test' });
+    expect(checks[1]).toMatchObject({ service: 'shop', agent: 'clerk', environment: 'test', model: 'gpt-4o' });
     expect(opening).toEqual(['system: You help the members of a library.', 'user: Please reserve Dune for me.']);
     expect(sent.map(([result]) => JSON.parse(result))).toEqual([{ verified: false }]);
     expect(open).toEqual([refund('7')]);

@@ -5,6 +5,8 @@ export interface GuardOptions {
   service: string;
   agent?: string;
   environment?: string;
+  /** The LLM's name, which a rule with `max_cost` needs. */
+  model?: string;
   /** The default is `AGENT_FSM_URL`, or else `http://127.0.0.1:4318`. */
   url?: string;
   /** The default is `AGENT_FSM_INGEST_TOKEN`. */
@@ -35,12 +37,12 @@ function parse(body: string): { allow?: unknown; reason?: unknown; message?: unk
 
 /** A cause never quotes an error of `fetch`, which can hold the URL's password or the token. */
 async function ask(options: GuardOptions, messages: readonly object[]): Promise<Answer> {
-  const { service, agent, environment, timeout = 2000 } = options;
+  const { service, agent, environment, model, timeout = 2000 } = options;
   const url = options.url || process.env.AGENT_FSM_URL || 'http://127.0.0.1:4318';
   const token = options.token ?? process.env.AGENT_FSM_INGEST_TOKEN;
   let body: string;
   try {
-    body = JSON.stringify({ service, agent, environment, messages: messages.map(withoutMedia) });
+    body = JSON.stringify({ service, agent, environment, model, messages: messages.map(withoutMedia) });
   } catch {
     return { cause: 'the conversation cannot be written as JSON' };
   }

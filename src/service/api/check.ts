@@ -10,8 +10,8 @@ import { spansFromMessages } from '../../files/transcript.js';
 import { entriesOf, unwrapped } from '../../files/transcript-turns.js';
 import type { Models } from '../../model/models.js';
 import { isObject, object } from '../../otlp/json-document.js';
+import { PlainAttributes } from '../../otlp/plain-attributes.js';
 import type { Span, SpanEvent } from '../../otlp/span.js';
-import { PlainAttributes } from '../../sdk/sdk-span.js';
 import { bounded } from '../../steps/fingerprint.js';
 import { Recorder } from '../../steps/recorder.js';
 import { HttpError } from '../http-error.js';
@@ -76,7 +76,7 @@ function withAllTold(spans: Span[]): Span[] {
   );
   const last = spans.findLastIndex(({ attributes }) => attributes.get('gen_ai.output.messages'));
   const events: SpanEvent[] = [{ name: 'told', attributes: new PlainAttributes({ text: told.slice(0, last) }) }];
-  return spans.map((span, i) => (i === last ? Object.create(span, { events: { value: events } }) : span));
+  return spans.map((span, i) => (i === last ? { ...span, events } : span));
 }
 
 const recorders = new WeakMap<Config, Recorder>();
@@ -93,10 +93,10 @@ export function checkMessages(body: string, models: Models | undefined, config: 
   const request = { model, ...(Array.isArray(messages) ? { messages } : object(messages)) };
   if (!recorders.has(config)) recorders.set(config, new Recorder(config, true));
   const recorder = recorders.get(config)!;
-  // The conversation is whole, so no words in it may suggest that it has earlier turns.
-  const whole = { service, environment, agent, earlierCalls: undefined, earlierReplies: undefined };
   try {
-    const records = withAllTold(spansFromMessages(request)).map((span) => Object.assign(recorder.record(span)!, whole));
+    const records = withAllTold(spansFromMessages(request)).map((span) =>
+      Object.assign(recorder.record(span)!, { service, environment, agent }),
+    );
     return check(records, models, config);
   } finally {
     recorder.endRequest();

@@ -30,9 +30,9 @@ function annotatedEffect(attributes: Attributes): Action['effect'] {
 
 function actionOf({ name, span, digester }: Source, subject: Subject, kind: Action['kind'], args?: Value): Action {
   const { symbol, rank, maskedSymbol } = name(subject, span);
-  const digest = args === undefined ? undefined : digester.ofArguments(args);
-  const { content, target, ids } = digest ?? NO_ARGUMENTS;
   const { command } = subject;
+  const read = args === undefined ? undefined : digester.ofArguments(args, command && patternIn(command));
+  const { content, target, ids } = read?.digest ?? NO_ARGUMENTS;
   const effect =
     command !== undefined
       ? effectOf(command)
@@ -40,30 +40,32 @@ function actionOf({ name, span, digester }: Source, subject: Subject, kind: Acti
         ? 'read'
         : undefined;
   const action: Action = { symbol, rank, kind, tool: undefined, callId: undefined, content, target, ids, effect };
-  if (args !== undefined) Object.assign(action, digester.particularsOf(args, command && patternIn(command)));
+  if (read) Object.assign(action, read.particulars);
   return maskedSymbol ? { ...action, maskedSymbol } : action;
 }
 
 function withOutcomes({ digester, record }: Source, action: Action, args: Value | undefined): Action {
   const outcomes = digester.conditions.ofCall(action, args, record.kind === 'model');
-  return outcomes ? { ...action, outcomes } : action;
+  if (outcomes) action.outcomes = outcomes;
+  return action;
 }
 
 function callOf(source: Source, tool: string, call: Call, kind: 'tool' | 'retrieval' | 'handoff'): Action {
   const { config, digester } = source;
-  const args = call.args === undefined ? undefined : argumentsOf(call.args, digester.verbatim);
+  const given = digester.parse(call.args);
+  const args = given === undefined ? undefined : argumentsOf(given, digester.verbatim);
   const command = commandInCall(tool, args, config.symbols.shell_tools);
   const subject: Subject = {
     kind: kind === 'retrieval' ? kind : 'tool',
     tool: tool || undefined,
     text: command ?? '',
-    args: command === undefined ? call.args : undefined,
+    args: command === undefined ? given : undefined,
     command,
   };
   const action = actionOf(source, subject, kind, command ?? args);
   action.tool = bounded(tool);
   action.callId = call.id && boundedId(call.id);
-  return withOutcomes(source, action, call.args);
+  return withOutcomes(source, action, given);
 }
 
 /** A command's category, an `[ACTION]` tag and some of the user's rules are read from content. */

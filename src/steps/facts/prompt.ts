@@ -23,8 +23,7 @@ export const prompt: Fact<Prompt> = {
     const spelled = answer.ids !== undefined && text.length <= LONGEST_DICTATION && spelledIds(text);
     if (spelled) answer.ids = digester.idsIn(`${text} ${spelled}`);
     if (answer.words && closes(text)) answer.words = '';
-    const [asTurn, asResult] = [conditions.ofTurn(text), conditions.ofResult(undefined, text, () => undefined)];
-    const outcomes = (asTurn ?? asResult) && { ...asTurn, ...asResult };
+    const outcomes = conditions.ofTurn(text);
     // A spread with further fields would give every prompt a hidden class of its own, at 700 bytes each.
     return Object.assign(answer, { gist, figures, scheduled, continues }, again && { again }, outcomes && { outcomes });
   },
