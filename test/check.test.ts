@@ -248,7 +248,7 @@ function application(config) {
     const attributes = { 'gen_ai.operation.name': 'execute_tool', 'gen_ai.tool.name': name, ...more };
     return tracer.startSpan(name, { attributes }, trace.setSpan(ROOT_CONTEXT, root));
   };
-  return { fsm, errors, root, open };
+  return { fsm, errors, tracer, root, open };
 }
 
 test("the processor checks a run's first call and later ones, and leaves the run as it was", () => {
@@ -273,6 +273,19 @@ test('a required call that was refused is not taken for one whose span is missin
 test('the processor counts a call that is still running', () => {
   const { fsm, open } = application(rule({ step: 'a', at_most: 1 }));
   expect([1, 2].map((n) => fsm.check({ tool: 'a', arguments: { n } }, open('a')).allow)).toEqual([true, false]);
+});
+
+test('it counts one that is running in another turn of the conversation too', () => {
+  const { fsm, tracer } = application(rule({ step: 'a', at_most: 1 }));
+  const allowsIn = (id) => {
+    const attributes = {
+      'gen_ai.operation.name': 'execute_tool',
+      'gen_ai.tool.name': 'a',
+      'gen_ai.conversation.id': id,
+    };
+    return fsm.check({ tool: 'a' }, tracer.startSpan('a', { attributes })).allow;
+  };
+  expect(['one', 'one', 'two'].map(allowsIn)).toEqual([true, false, true]);
 });
 
 test('the processor refuses a call that a rule is about when it cannot tell, and no other', () => {

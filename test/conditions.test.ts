@@ -273,6 +273,12 @@ describe('a rule that cannot tell raises no alarm, and says why', () => {
     expect(onSpans(captureOff(spansOf(script)), under(keys))).toBe('no_content');
   });
 
+  test('where a reply has more calls than are read, and no tool span shows them', () => {
+    const many = batch(...times(256, (n) => [['look', { n }, 'ok']]), ...refund('A-101', { amount: 4999 }).calls);
+    const verdicts = [false, true].map((toolSpans) => onSpans(spansOf([ask, many, bye], { toolSpans }), under(LARGE)));
+    expect(verdicts).toEqual(['too_long', 'broken']);
+  });
+
   test.each([
     ['no_content', { amount: '[REDACTED]' }],
     ['no_content', '4999'],

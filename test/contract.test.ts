@@ -46,31 +46,41 @@ const doubled = (spans) => spans.flatMap((span) => [[span], [span]]);
 const repacked = runs.slice(0, 2).flatMap((spans) => entriesAfter(doubled(spans), { awake_spans: 1 }));
 const undisturbed = runs.slice(0, 2).flatMap((spans) => entriesAfter(singly(spans)));
 
-// No span has these without logs, so logs.test.ts checks them.
-describe.each(FACT_LIST.filter(({ name }) => !['logged', 'written'].includes(name)))('the fact $name', ({ name }) => {
-  const valuesIn = (some) => some.map((record) => record[name]);
+// No span has the first two without logs, so logs.test.ts checks them. The last takes 257 calls, which check.test.ts makes.
+describe.each(FACT_LIST.filter(({ name }) => !['logged', 'written', 'moreCalls'].includes(name)))(
+  'the fact $name',
+  ({ name }) => {
+    const valuesIn = (some) => some.map((record) => record[name]);
 
-  test('shows in the varied runs, and holds none of their text', () => {
-    expect(valuesIn(records).filter((value) => value !== undefined)).not.toEqual([]);
-    expect(JSON.stringify(valuesIn(records))).not.toMatch(/order|hunter|pytest|policy|parcel|77120/);
-  });
+    test('shows in the varied runs, and holds none of their text', () => {
+      expect(valuesIn(records).filter((value) => value !== undefined)).not.toEqual([]);
+      expect(JSON.stringify(valuesIn(records))).not.toMatch(/order|hunter|pytest|policy|parcel|77120/);
+    });
 
-  test('comes back from a log as it was', () => {
-    expect(valuesIn(unpacked.map(({ record }) => record))).toEqual(valuesIn(records));
-  });
+    test('comes back from a log as it was', () => {
+      expect(valuesIn(unpacked.map(({ record }) => record))).toEqual(valuesIn(records));
+    });
 
-  test('is masked to what content capture off would give', () => {
-    const comparable = (value) =>
-      name === 'actions'
-        ? value.map(({ symbol, kind, tool, callId, content, target }) => [symbol, kind, tool, callId, content, target])
-        : value;
-    expect(valuesIn(records.map(withoutContent)).map(comparable)).toEqual(valuesIn(uncaptured).map(comparable));
-  });
+    test('is masked to what content capture off would give', () => {
+      const comparable = (value) =>
+        name === 'actions'
+          ? value.map(({ symbol, kind, tool, callId, content, target }) => [
+              symbol,
+              kind,
+              tool,
+              callId,
+              content,
+              target,
+            ])
+          : value;
+      expect(valuesIn(records.map(withoutContent)).map(comparable)).toEqual(valuesIn(uncaptured).map(comparable));
+    });
 
-  test('is the same when spans come late and twice', () => {
-    expect(valuesIn(lateAndTwice)).toEqual(valuesIn(records));
-  });
-});
+    test('is the same when spans come late and twice', () => {
+      expect(valuesIn(lateAndTwice)).toEqual(valuesIn(records));
+    });
+  },
+);
 
 function cursorOver(some, reading = false) {
   const cursor = new Cursor(models.all[0], config);

@@ -140,9 +140,9 @@ describe('transcripts', () => {
     expect(
       tools(spansFromMessages([user, { role: 'assistant', content: search }, mcp, { role: 'model', parts: code }])),
     ).toEqual([
-      ['web_search', '{}', true],
+      ['web_search', {}, true],
       ['ask', '{}', false],
-      ['code_execution', '{"code":"1"}', false],
+      ['code_execution', { code: '1' }, false],
     ]);
   });
 
@@ -160,8 +160,8 @@ describe('transcripts', () => {
       systemInstruction: { parts: [{ text: 'Help.' }] },
       input: [{ role: 'developer', content: 'Be brief.' }, ...items.slice(0, 4)],
     });
-    const [input, output] = values(spans[0], 'input.messages', 'output.messages').map((json) => JSON.parse(json));
-    expect(spans.map(({ name }) => name)).toEqual(['chat', 'invoke_agent']);
+    const [input, output] = values(spans[0], 'input.messages', 'output.messages');
+    expect(spans.map(({ name }) => name)).toEqual(['chat']);
     expect(input.map(({ role, parts }) => `${role} ${parts[0].content}`)).toEqual([
       'system Help.',
       'developer Be brief.',

@@ -16,8 +16,8 @@ function linesOf(spans) {
     if (get(span, 'tool.name'))
       return `${get(span, 'tool.name')} ${span.failed ? 'failed' : 'gave'} ${get(span, 'tool.call.result')}`;
     if (!get(span, 'output.messages')) return [];
-    const told = JSON.parse(get(span, 'input.messages')).map(({ role, parts }) => `${role}: ${parts[0]?.content}`);
-    const calls = JSON.parse(get(span, 'output.messages'))[0].parts.filter(({ name }) => name);
+    const told = get(span, 'input.messages').map(({ role, parts }) => `${role}: ${parts[0]?.content}`);
+    const calls = get(span, 'output.messages')[0].parts.filter(({ name }) => name);
     const asked = calls.map(({ name, arguments: args }) => `${name}(${textOf(args)})`).join(' ');
     return asked ? [...told, asked] : told;
   });
@@ -241,7 +241,7 @@ describe('calls and results', () => {
   test.each(Object.keys(FORMS))("%s: arguments and results are the tool's own values", (form) => {
     for (const value of [false, 0, '', null, [], own, [own], { type: 'error-text', value: 'x' }]) {
       const span = spansFromMessages(FORMS[form](value))[1];
-      expect([get(span, 'tool.call.arguments'), get(span, 'tool.call.result'), span.failed]).toEqual([
+      expect([textOf(get(span, 'tool.call.arguments')), get(span, 'tool.call.result'), span.failed]).toEqual([
         JSON.stringify(own),
         textOf(value),
         false,

@@ -3,9 +3,11 @@ import { describe, expect, test } from 'vitest';
 import { entryOfRun } from '../src/archive/run-entry.js';
 import { parseConfig } from '../src/config/parse.js';
 import { statusIn } from '../src/engine/runs/status.js';
-import { spansFromMessages } from '../src/files/transcript.js';
+import { fromTranscript } from '../src/files/transcript.js';
+import { Faults } from '../src/files/transcript-faults.js';
 import { listProblems } from '../src/insights/problems.js';
 import { RunIndex } from '../src/insights/run-index.js';
+import { JsonBatch } from '../src/otlp/json-batch.js';
 import { createMetrics } from '../src/service/telemetry/metrics.js';
 import { watchEngine } from '../src/service/telemetry/observer.js';
 import { DETECTORS } from '../src/signals/detect.js';
@@ -151,15 +153,12 @@ test('an id may have been read from a picture', () => {
 test('in a transcript, a picture is no empty reply', () => {
   const parts = [{ inlineData: { mimeType: 'image/png', data: 'AAAA' } }];
   const { engine } = startEngine();
-  const additions = engine.process(
-    spansFromMessages([
-      { role: 'user', content: 'Draw it' },
-      { role: 'model', parts },
-    ]),
-    0,
-  );
+  const messages = [
+    { role: 'user', content: 'Draw it' },
+    { role: 'model', parts },
+  ];
+  const additions = engine.process(new JsonBatch(fromTranscript({ messages }, 0, new Faults())).spans, 0);
   expect(additions.spans.at(-1)).toMatchObject({ 'run.steps': 1, 'run.alarm': false });
-});
 
 test("where tool spans have no content, their results are read from the next model call's input", () => {
   const spans = without(

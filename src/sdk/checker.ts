@@ -5,7 +5,7 @@ import type { Decision } from '../engine/check/decision.js';
 import type { Engine } from '../engine/engine.js';
 import { PlainAttributes } from '../otlp/plain-attributes.js';
 import { BLANK_SPAN, type Span } from '../otlp/span.js';
-import { CLOCK_SLACK } from '../steps/overlap.js';
+import { agree, CLOCK_SLACK } from '../steps/overlap.js';
 import { isCall, type SpanRecord } from '../steps/record.js';
 import { Recorder } from '../steps/recorder.js';
 import type { Lineage } from './lineage.js';
@@ -60,10 +60,19 @@ export class Checker {
     );
     // Any closer to the latest span, it could be taken for a second record of that call.
     const start = records.reduce((latest, { end }) => Math.max(latest, end + 2 * CLOCK_SLACK), view.start);
-    const proposed = { ...drafted, agent: drafted.agent ?? peer?.agent, subagent: peer?.subagent, start, end: start };
+    const proposed = {
+      ...drafted,
+      agent: drafted.agent ?? peer?.agent,
+      subagent: peer?.subagent,
+      conversation,
+      start,
+      end: start,
+    };
 
     this.running.delete(span);
-    const running = [...this.running.values()].flatMap((each) => (each.trace === trace ? each.actions : []));
+    const running = [...this.running.values()].flatMap((each) =>
+      each.trace === trace || agree(each.conversation, conversation) ? each.actions : [],
+    );
     const partial = found.some(({ weight }) => weight >= this.config.limits.run_spans);
     const decision = checkCall(records, found[0]?.models ?? runs.models, this.config, {
       record: proposed,

@@ -37,12 +37,6 @@ export const lacksReply = (step: Step): Reason | undefined =>
 export const hasUnseenPast = ({ earlierReplies = 0, resumes }: SpanRecord, modelCalls: number): boolean =>
   earlierReplies >= Math.max(1, modelCalls) || (modelCalls === 1 && resumes === true);
 
-/** How many of the calls that were too many for one reply to be read have no tool span either. */
-export function unseenCalls({ records, steps }: { records: readonly SpanRecord[]; steps: readonly Step[] }): number {
-  const unread = records.reduce((count, { moreCalls = 0 }) => count + moreCalls, 0);
-  return unread && unread - steps.filter(({ source, passive }) => source.kind === 'tool' && !passive).length;
-}
-
 /** What a run has seen before one of its steps. */
 export interface Seen {
   /** The calls of the kind in question. */

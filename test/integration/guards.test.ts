@@ -125,12 +125,12 @@ function lastSent() {
   const spans = spansFromMessages(checks.at(-1).messages);
   const get = (span, key) => span.attributes.get(`gen_ai.${key}`);
   const tools = spans.filter(({ name }) => name.startsWith('execute_tool'));
-  const calls = spans.flatMap((span) => JSON.parse(get(span, 'output.messages') ?? '[{"parts":[]}]')[0].parts);
+  const calls = spans.flatMap((span) => get(span, 'output.messages')?.[0].parts ?? []);
   const open = calls.filter(
     ({ type, id }) => type === 'tool_call' && !tools.some((it) => get(it, 'tool.call.id') === id),
   );
   return {
-    opening: JSON.parse(get(spans[0], 'input.messages')).map(({ role, parts }) => `${role}: ${parts[0].content}`),
+    opening: get(spans[0], 'input.messages').map(({ role, parts }) => `${role}: ${parts[0].content}`),
     results: tools.map((span) => [get(span, 'tool.call.result'), span.failed]),
     open: open.map(({ name, arguments: args }) => [name, (typeof args === 'string' ? JSON.parse(args) : args).id]),
   };

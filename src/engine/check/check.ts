@@ -1,8 +1,8 @@
 // Says whether tool calls may go ahead, by replaying their run. It keeps nothing.
 import type { Config } from '../../config/schema.js';
+import { sum } from '../../ml/data.js';
 import type { Models } from '../../model/models.js';
 import { runKey } from '../../runlog/run-key.js';
-import { unseenCalls } from '../../signals/lacks.js';
 import { MAX_CALLS } from '../../steps/reading.js';
 import { type Action, makesSteps, type SpanRecord } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
@@ -69,6 +69,14 @@ function proposedIn(steps: readonly Step[]): Step[] {
   return current.length > 0 ? current : open;
 }
 
+/** Whether more calls lack a result than the steps show, as when a reply has too many to be read. */
+function hidesCalls({ records, steps }: Cursor): boolean {
+  const balance = records.map(({ kind, actions, moreCalls = 0 }) =>
+    kind === 'tool' ? -1 : moreCalls + actions.filter((action) => action.kind === 'tool').length,
+  );
+  return sum(balance) > steps.filter((step) => step.action.kind === 'tool' && isOpen(step)).length;
+}
+
 /** Judges the calls of a whole conversation that have no result yet. */
 export function check(records: readonly SpanRecord[], models: Models | undefined, config: Config): Decision {
   const calls = records.filter(makesSteps);
@@ -76,7 +84,7 @@ export function check(records: readonly SpanRecord[], models: Models | undefined
   const run = replay(calls, models, config);
   const cursor = run.cursorOf(calls[0]!);
   const proposed = proposedIn(cursor.seekEnd());
-  if (proposed.length > MAX_CALLS || unseenCalls(cursor) > 0) {
+  if (proposed.length > MAX_CALLS || hidesCalls(cursor)) {
     const cause = `no more than ${MAX_CALLS} calls can be checked together. Ask for fewer at a time`;
     return { allow: false, reason: refusalOf('the call', cause), findings: [] };
   }

@@ -3,7 +3,7 @@ import { ruleNames } from '../../config/rule-names.js';
 import { type AlarmPolicy, keyOf } from '../../risk/alarm-policy.js';
 import { DETECTORS, findingsOf, whyUnjudged } from '../../signals/detect.js';
 import type { Detector } from '../../signals/finding.js';
-import { lossIn, unseenCalls } from '../../signals/lacks.js';
+import { lossIn } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
 import { hasRules, type RunRules } from '../rules/run-rules.js';
 import type { Cursor } from '../score/cursor.js';
@@ -34,10 +34,9 @@ export function sharedChecks(checks: Checks): Checks {
   return shared.get(key) ?? shared.set(key, checks).get(key)!;
 }
 
-/** A model call asked for tools that it did not name, and no span of theirs came. */
-function hiddenCalls(cursor: Cursor): Reason | undefined {
-  if (unseenCalls(cursor) > 0) return 'too_long';
-  const { records } = cursor;
+/** A model call asked for tools that it did not name, or for too many to be read, and no span of theirs came. */
+function hiddenCalls({ records }: Cursor): Reason | undefined {
+  if (records.some(({ moreCalls }, i) => moreCalls && records[i + 1]?.kind !== 'tool')) return 'too_long';
   const request = records.find(
     ({ kind, actions }, i) => kind === 'model' && actions.length === 0 && records[i + 1]?.kind === 'model',
   );
