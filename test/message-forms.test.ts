@@ -6,6 +6,7 @@ import { InputError } from '../src/config/input-error.js';
 import { batchesIn } from '../src/files/formats.js';
 import { spansFromMessages } from '../src/files/transcript.js';
 import { causeIn } from '../src/steps/outcome.js';
+import { parsed } from '../src/steps/values.js';
 
 const get = (span, key) => span.attributes.get(`gen_ai.${key}`);
 const textOf = (value) => (typeof value === 'string' ? value : JSON.stringify(value));
@@ -16,8 +17,8 @@ function linesOf(spans) {
     if (get(span, 'tool.name'))
       return `${get(span, 'tool.name')} ${span.failed ? 'failed' : 'gave'} ${get(span, 'tool.call.result')}`;
     if (!get(span, 'output.messages')) return [];
-    const told = get(span, 'input.messages').map(({ role, parts }) => `${role}: ${parts[0]?.content}`);
-    const calls = get(span, 'output.messages')[0].parts.filter(({ name }) => name);
+    const told = parsed(get(span, 'input.messages')).map(({ role, parts }) => `${role}: ${parts[0]?.content}`);
+    const calls = parsed(get(span, 'output.messages'))[0].parts.filter(({ name }) => name);
     const asked = calls.map(({ name, arguments: args }) => `${name}(${textOf(args)})`).join(' ');
     return asked ? [...told, asked] : told;
   });

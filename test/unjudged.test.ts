@@ -159,6 +159,7 @@ test('in a transcript, a picture is no empty reply', () => {
   ];
   const additions = engine.process(new JsonBatch(fromTranscript({ messages }, 0, new Faults())).spans, 0);
   expect(additions.spans.at(-1)).toMatchObject({ 'run.steps': 1, 'run.alarm': false });
+});
 
 test("where tool spans have no content, their results are read from the next model call's input", () => {
   const spans = without(

@@ -1,32 +1,18 @@
-"""A guard for LangGraph. It needs httpx.
+"""A guard for LangGraph. It needs agent_fsm_client.py.
 
 guard = Guard(service="shop")
-node = ToolNode(tools, wrap_tool_call=guard.wrap_tool_call, awrap_tool_call=guard.awrap_tool_call)
+node = ToolNode(tools, wrap_tool_call=guard, awrap_tool_call=guard.awrap_tool_call)
 """
 
 import asyncio
-import json
-import logging
-import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import httpx
 from langchain_core.messages import AIMessage, SystemMessage, ToolMessage, convert_to_messages
 
-log = logging.getLogger("agent_fsm")
-TLS = httpx.create_ssl_context()
+from agent_fsm_client import Client, unchecked
+
 MEDIA = ("image", "image_url", "audio", "input_audio", "video", "file")
-
-
-class NoAnswer(Exception):
-    pass
-
-
-def unchecked(tool, cause):
-    words = f"{tool} could not be checked, so it did not run: {cause}."
-    log.warning(words)
-    return f"Error: {words}"
 
 
 def serialised(messages):
@@ -55,22 +41,12 @@ def with_call(messages, call):
 
 
 @dataclass(kw_only=True)
-class Guard:
-    service: str
-    agent: str | None = None
-    environment: str | None = None
-    model: str | None = None
-    url: str = field(default_factory=lambda: os.environ.get("AGENT_FSM_URL") or "http://127.0.0.1:4318", repr=False)
-    token: str | None = field(default_factory=lambda: os.environ.get("AGENT_FSM_INGEST_TOKEN"), repr=False)
-    timeout: float = 2
-    """Seconds for the whole request."""
-    fail_open: bool = False
-    """Lets a call through, with a warning, when the service gives no valid answer. A refusal still stops it."""
+class Guard(Client):
     instructions: str | None = None
     """The system prompt, if it is not among the state's messages."""
     messages_key: str = "messages"
 
-    def wrap_tool_call(self, request, execute):
+    def __call__(self, request, execute):
         # Only an event loop can bound the whole request, and this thread may be running one already.
         with ThreadPoolExecutor(1) as pool:
             refusal = pool.submit(asyncio.run, self._check(request)).result()
@@ -85,49 +61,11 @@ class Guard:
             state = (state if isinstance(state, dict) else vars(state)).get(self.messages_key, [])
         if messages := with_call(convert_to_messages(state), call):
             system = [SystemMessage(self.instructions)] if self.instructions else []
-            words = await self._refusal(call["name"], system + messages)
+            words = await self._refusal(call["name"], system + messages, serialised)
         else:
             words = unchecked(call["name"], "the call is not among the messages")
         return words and ToolMessage(words, name=call["name"], tool_call_id=call["id"], status="error")
 
-    async def _refusal(self, tool, messages):
-        """The words to give the model in place of the tool's result, or None if the call may go ahead."""
-        try:
-            decision = await self._ask(messages)
-        except NoAnswer as cause:
-            if self.fail_open is not True:
-                return unchecked(tool, cause)
-            log.warning("%s goes ahead unchecked: %s.", tool, cause)
-            return None
-        return None if decision["allow"] else str(decision.get("reason") or f"Error: {tool} was refused.")
 
-    async def _ask(self, messages):
-        """A cause never quotes an error of httpx, which can hold the URL's password or the token."""
-        names = {"service": self.service, "agent": self.agent, "environment": self.environment, "model": self.model}
-        try:
-            body = {key: name for key, name in names.items() if name} | {"messages": serialised(messages)}
-            content = json.dumps(body, allow_nan=False)
-        except Exception:
-            raise NoAnswer("the conversation cannot be written as JSON") from None
-        headers = {"content-type": "application/json"} | (
-            {"authorization": f"Bearer {self.token}"} if self.token else {}
-        )
-        try:
-            async with httpx.AsyncClient(verify=TLS, timeout=None) as client:
-                request = client.post(f"{self.url.rstrip('/')}/v1/check", content=content, headers=headers)
-                response = await asyncio.wait_for(request, self.timeout)
-        except asyncio.TimeoutError:
-            raise NoAnswer("the service did not answer in time") from None
-        except Exception:
-            raise NoAnswer("the service could not be reached") from None
-        try:
-            answer = {**response.json()}
-        except (ValueError, TypeError):
-            answer = {}
-        if answer.get("allow") is False or (answer.get("allow") is True and response.is_success):
-            return answer
-        if response.is_success:
-            raise NoAnswer("the answer was not a decision")
-        message = str(answer.get("message", "")) if response.status_code in (400, 413) else ""
-        detail = f" ({message[:200]})" if message and not (self.token and self.token in message) else ""
-        raise NoAnswer(f"the service answered with status {response.status_code}{detail}")
+guard = Guard()
+"""One that takes all its settings from the environment."""

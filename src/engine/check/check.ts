@@ -3,6 +3,8 @@ import type { Config } from '../../config/schema.js';
 import { sum } from '../../ml/data.js';
 import type { Models } from '../../model/models.js';
 import { runKey } from '../../runlog/run-key.js';
+import { sameArguments } from '../../steps/executions.js';
+import { agree } from '../../steps/overlap.js';
 import { MAX_CALLS } from '../../steps/reading.js';
 import { type Action, makesSteps, type SpanRecord } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
@@ -131,7 +133,13 @@ export function checkCall(
     run = replay([...withRequest(calls, proposal), record], models, config);
     step = stepIn(run);
   }
+  step.executed = false;
+  const own = record.actions[0]!;
+  // Without an id, it may be any of its reply's equal calls, and the last has the most before it.
+  const equal = (other: Step): boolean =>
+    other.source === step.source && isOpen(other) && other.action.tool === own.tool && sameArguments(other.action, own);
+  if (!agree(step.action.callId, own.callId)) step = run.cursorOf(record).steps.findLast(equal) ?? step;
   // The arguments that it is given are those that will run, whatever the model asked for.
-  Object.assign(step, { action: { ...step.action, outcomes: record.actions[0]!.outcomes }, executed: false });
+  step.action = { ...step.action, outcomes: own.outcomes };
   return decide(objectionsTo(run, new Set([step])).filter((each) => each.rule !== undefined || 'reason' in each));
 }

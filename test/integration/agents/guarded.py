@@ -57,12 +57,12 @@ async def pydantic_ai(reply, options, mode):
         ToolFailed,
     )
     from pydantic_ai.models.function import FunctionModel
-    from pydantic_ai_guard import Guard
+    from pydantic_ai_guard import Guarded
 
     def model(messages, info):
         return ModelResponse([ToolCallPart(name, args, id) for id, name, args in reply()] or [TextPart("Done.")])
 
-    class Blind(Guard):
+    class Blind(Guarded):
         async def call_tool(self, name, tool_args, ctx, tool):
             ctx.tool_call_id = "another"
             return await super().call_tool(name, tool_args, ctx, tool)
@@ -76,7 +76,7 @@ async def pydantic_ai(reply, options, mode):
     def verify_identity(customer: Customer) -> dict:
         return verify(customer.id)
 
-    guarded = (Blind if mode == "unseen" else Guard)(FunctionToolset([verify_identity, *others]), **options)
+    guarded = (Blind if mode == "unseen" else Guarded)(FunctionToolset([verify_identity, *others]), **options)
     toolset = guarded.approval_required(lambda ctx, tool, args: asks_first(args.get("id") or args["customer"].id))
     agent = Agent(
         FunctionModel(model), toolsets=[toolset], instructions=INSTRUCTIONS, output_type=[str, DeferredToolRequests]
@@ -117,7 +117,7 @@ async def langgraph(reply, options, mode, asynchronous=False):
     def trimming(request, execute):
         call = request.tool_call
         trimmed = request.override(tool_call={**call, "args": {"id": call["args"]["id"].strip()}})
-        return guard.wrap_tool_call(trimmed, execute)
+        return guard(trimmed, execute)
 
     tools = [tool_of(each) for each in tools_of(ToolException)]
     node = ToolNode(tools, wrap_tool_call=trimming, awrap_tool_call=guard.awrap_tool_call)
