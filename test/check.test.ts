@@ -10,7 +10,7 @@ import { Recorder } from '../src/steps/recorder.js';
 import { learnFrom, scoreEach } from './support/engine.js';
 import { scratch, serve, sink } from './support/processes.js';
 import { batch, call, messagesOf, says, spansOf, times, user } from './support/scripts.js';
-import { request, tool } from './support/spans.js';
+import { hex, request, tool } from './support/spans.js';
 
 const rules = [{ name: 'verify-first', step: 'tool:issue_refund', requires: 'tool:verify_identity' }];
 const ALLOWED = { allow: true, findings: [] };
@@ -35,11 +35,13 @@ function guarded(calls, settings, models) {
 }
 
 /** A model of 60 runs, in each of which these tools were called with the same arguments. */
-const learned = (toolsOf) =>
+const learned = (toolsOf, labels) =>
   learnFrom(
     times(60, (trace) =>
       request(toolsOf(trace).map((name, at) => tool(name, { trace, at: 100 * at, args: { trace }, result: 'ok' }))),
     ),
+    {},
+    labels,
   );
 
 test('what is learned is listed, and refuses nothing', async () => {
@@ -47,15 +49,20 @@ test('what is learned is listed, and refuses nothing', async () => {
   expect(ask({}, { findings: { skipped_step: 'alarm' } }, models)).toEqual({ allow: true, findings: ['skipped_step'] });
 });
 
-test('a double refund is refused and alarms, however often past runs had one', async () => {
-  const models = await learned((trace) => (trace % 3 ? ['issue_refund'] : ['issue_refund', 'issue_refund']));
-  expect(models.all[0].main.findings.marked.filter((name) => name.startsWith('repeated_write'))).toEqual([]);
-  // An earlier release could store it as a habit.
-  models.all[0].main.findings.marked.push('repeated_write issue_refund');
-  expect(guarded('issue_refund issue_refund', {}, models)).toBe('+-');
-  const spans = [0, 100].map((at) => tool('issue_refund', { at, args: { n: 1 }, result: 'ok' }));
-  expect(scoreEach(spans, { models })[1]).toMatchObject({ alarm: true, 'found.repeated_write': true });
-});
+test.each([0, 60])(
+  'a double refund is refused and alarms, however often past runs had one, with %i labels',
+  async (count) => {
+    const labels = times(count, (trace) => ({ id: hex(trace, 32), outcome: 'success' }));
+    const models = await learned((trace) => (trace % 3 ? ['issue_refund'] : ['issue_refund', 'issue_refund']), labels);
+    expect(models.all[0].main).toMatchObject({ reference: { of: count ? 'good' : 'all' }, alarm: { budget: 0.05 } });
+    expect(models.all[0].main.findings.marked.filter((name) => name.startsWith('repeated_write'))).toEqual([]);
+    // An earlier release could store it as a habit.
+    models.all[0].main.findings.marked.push('repeated_write issue_refund');
+    expect(guarded('issue_refund issue_refund', {}, models)).toBe('+-');
+    const spans = [0, 100].map((at) => tool('issue_refund', { at, args: { n: 1 }, result: 'ok' }));
+    expect(scoreEach(spans, { models })[1]).toMatchObject({ alarm: true, 'found.repeated_write': true });
+  },
+);
 
 const rule = (keys) => ({ rules: [{ name: 'r', ...keys }] });
 

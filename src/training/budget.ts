@@ -75,8 +75,11 @@ export function setAlarm(
   const reference = peaks.filter((peak) => peak.reference);
   const allowed = allowedAbove(reference.length, budget);
   if (allowed < 0) return undefined;
+  // Harm that alone passes the budget stands outside it, or nothing else could alarm.
+  const harmed = reference.filter(({ shown }) => [...shown.values()].some(({ name }) => HARMS.includes(name)));
+  const outside = harmed.length > allowed ? [...marked, ...HARMS] : marked;
   const counted = ({ shown }: Peak): { name: string; count: number }[] =>
-    [...shown].flatMap(([key, found]) => (marked.includes(key) || marked.includes(found.name) ? [] : found));
+    [...shown].flatMap(([key, found]) => (outside.includes(key) || outside.includes(found.name) ? [] : found));
   // Loops may spend a quarter of the budget. Where good runs loop more than that, a loop has to last longer.
   const repeatsOf = (peak: Peak): number =>
     Math.max(0, ...counted(peak).map(({ name, count }) => (name === 'loop' ? count : 0)));
