@@ -79,7 +79,7 @@ export class Digester extends Fingerprinter {
     private readonly config: Config,
     readonly verbatim: boolean,
   ) {
-    super(config.hash_key, config.learn.words);
+    super(config.hash_key, config.learn.words && !verbatim);
   }
 
   /** Those of the rules as they are now, since a reload replaces them. */

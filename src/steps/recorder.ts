@@ -21,8 +21,11 @@ const readersWithout = (left: readonly (keyof Facts)[]) => ({
 
 const READERS = {
   spans: readersWithout([]),
-  // These tell what spans have lost, which is nothing where the agent hands its content over itself.
-  verbatim: readersWithout(['cutAt', 'crowded', 'earlierCalls', 'earlierReplies', 'resumes', 'instance', 'handler']),
+  // An agent that hands its messages over has lost none of them, and has none of what only instrumentation knows.
+  verbatim: readersWithout([
+    ...(['cutAt', 'crowded', 'earlierCalls', 'earlierReplies', 'resumes'] as const),
+    ...(['instance', 'handler', 'layer', 'response', 'uncertainty', 'scores', 'alias', 'release'] as const),
+  ]),
 };
 
 /** Some frameworks give the id of OpenAI's last response as the conversation's, so that it changes with every call. */
