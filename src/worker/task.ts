@@ -114,7 +114,9 @@ export class Task {
     const groupTime = this.clock.time;
     this.ahead = this.ahead.filter(({ time }) => time > groupTime);
     const resting = this.ahead.reduce((sum, { bytes }) => sum + bytes, 0) > AHEAD_BYTES;
-    const [forwarded, input] = await this.fetch(resting);
+    const [forwarded, fetched] = await this.fetch(resting);
+    // What came while the partition was being handed over is its next owner's to read.
+    const input = this.stopping ? undefined : fetched;
 
     partition.engine.runs.models = this.shared.learning.models;
     const floor = merge.time;
