@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.js';
 import type { Annotations, Told } from '../signals/attributes.js';
-import { DETECTORS, findingsOf } from '../signals/detect.js';
+import { findingsOf, HARMS, modeOf } from '../signals/detect.js';
 import type { Evidence, Finding } from '../signals/finding.js';
 import type { SignalState } from '../signals/state.js';
 import type { Step } from '../steps/timeline.js';
@@ -53,14 +53,14 @@ export const budgetedOnly = (config: Config): Config => ({
   ...config,
   alarm: { ...config.alarm, rule: 'budget' },
   findings: Object.fromEntries([
-    ...DETECTORS.flatMap(({ name, harm }) => (harm ? [[name, 'mark']] : [])),
+    ...HARMS.map((name) => [name, 'mark']),
     ...Object.entries(config.findings).filter(([, mode]) => mode !== 'alarm'),
   ]),
 });
 
 /** Whether a finding raises the alarm: by the config, else if it is harm, else by the model, else if it is rare in good runs. */
 function raisesAlarm(finding: Explained, config: Config, predictor: Predictor | undefined): boolean {
-  const mode = (config.findings as Partial<Record<string, string>>)[finding.detector.name];
+  const mode = modeOf(finding.detector, config);
   if (mode) return mode === 'alarm';
   if (finding.detector.harm) return true;
   return config.alarm.rule === 'budget' && (predictor?.affords(finding) ?? finding.detector.alarms);

@@ -1,7 +1,7 @@
 import { type Context, diag, trace } from '@opentelemetry/api';
 import { causeOf } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import { type Decision, refusalOf } from '../engine/check/decision.js';
+import { type Decision, refuse } from '../engine/check/decision.js';
 import { Engine } from '../engine/engine.js';
 import type { Run } from '../engine/runs/run.js';
 import { type RunStatus, statusIn, statusOf } from '../engine/runs/status.js';
@@ -99,8 +99,7 @@ export class AgentFsmSpanProcessor {
     call: ProposedCall,
     span: { spanContext(): { traceId: string } } | undefined = trace.getActiveSpan(),
   ): Decision {
-    const refusal = (cause: string): Decision => ({ allow: false, reason: refusalOf('the call', cause), findings: [] });
-    if (!this.configured) return refusal('the config with its rules could not be read');
+    if (!this.configured) return refuse('the config with its rules could not be read');
     const inRun = this.guarded(() => {
       if (!span || !('resource' in span)) throw new Error('check() cannot see its run outside a span that is recorded');
       return this.checker.check(call, span as SdkSpan);
@@ -110,7 +109,7 @@ export class AgentFsmSpanProcessor {
       this.guarded(() => this.checker.checkAlone(call)) ??
       // Arguments that JSON cannot hold count as malformed ones do.
       this.guarded(() => this.checker.checkAlone({ tool: call.tool, arguments: '{' })) ??
-      refusal('it could not be read')
+      refuse('it could not be read')
     );
   }
 

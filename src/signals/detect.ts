@@ -24,17 +24,22 @@ export const DETECTORS: readonly Detector[] = (SIGNALS as readonly unknown[] as 
       : [],
 );
 
+export const HARMS = DETECTORS.flatMap(({ name, harm }) => (harm ? name : []));
+
+/** What the config says that a finding does, if it says anything. */
+export const modeOf = ({ name }: Detector, { findings }: Config): string | undefined =>
+  (findings as Partial<Record<string, string>>)[name];
+
 const byConfig = new WeakMap<Config['findings'], Detector[]>();
 
 /** Those that are not switched off. */
-export function detectorsFor({ findings }: Config): readonly Detector[] {
-  if (!byConfig.has(findings)) {
-    const modes: Partial<Record<string, string>> = findings;
+export function detectorsFor(config: Config): readonly Detector[] {
+  const { findings } = config;
+  if (!byConfig.has(findings))
     byConfig.set(
       findings,
-      DETECTORS.filter(({ name }) => modes[name] !== 'off'),
+      DETECTORS.filter((each) => modeOf(each, config) !== 'off'),
     );
-  }
   return byConfig.get(findings)!;
 }
 

@@ -18,8 +18,10 @@ export const isReply = ({ action }: Step): boolean => action.kind === 'reply';
 export const answersUser = (step: Step): boolean =>
   isReply(step) && !step.passive && !step.failed && !step.source.empty;
 
-export const awaited = (step: Step): boolean =>
-  !isReply(step) && !step.result && !step.executed && !isHandOff(step.action);
+/** It has been asked for, and nothing shows yet how it went. */
+export const isOpen = (step: Step): boolean => !isReply(step) && !step.result && !step.executed;
+
+export const awaited = (step: Step): boolean => isOpen(step) && !isHandOff(step.action);
 
 export const isExempt = ({ action }: Step, { loops }: Config): boolean =>
   loops.exempt.some((name) => name === action.tool || name === action.symbol);

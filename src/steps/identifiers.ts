@@ -17,6 +17,7 @@ const KINDS = Uint8Array.from({ length: 128 }, (_, code) => {
   const character = String.fromCharCode(code);
   return /\d/.test(character) ? DIGIT : /[a-z]/.test(character) ? LOWER : /[A-Z]/.test(character) ? UPPER : 0;
 });
+const shortened = (hash: number): number => Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) >>> (32 - 6 * WIDTH);
 const kindAt = (text: string, at: number): number => KINDS[text.charCodeAt(at)] ?? 0;
 
 /**
@@ -40,7 +41,7 @@ export function identifiersIn(text: string, seed: number): string | undefined {
     if (at - number >= 3 && number - from <= 4) from = number;
     let hash = seed;
     for (; from < at; from++) hash = Math.imul(hash ^ (text.charCodeAt(from) | 32), 0x01000193);
-    const short = Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) >>> (32 - 6 * WIDTH);
+    const short = shortened(hash);
     if (seen.has(short)) continue;
     if (seen.size === MOST_IDS) return undefined;
     for (let k = 0; k < WIDTH; k++) out[WIDTH * seen.size + k] = ZERO + ((short >> (6 * k)) & 63);
@@ -100,7 +101,7 @@ export function namedReferences(args: Value, seed: number): (string | number)[] 
     let hash = seed;
     for (const character of String(value)) hash = Math.imul(hash ^ character.charCodeAt(0), 0x01000193);
     named ??= [];
-    if (named.push(key, Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) >>> (32 - 6 * WIDTH)) === 2 * MOST_NAMED) break;
+    if (named.push(key, shortened(hash)) === 2 * MOST_NAMED) break;
   }
   return named;
 }

@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.js';
 import { frequencies } from '../ml/collections.js';
 import { allowedAbove, aurocEstimate, conformalThreshold } from '../ml/statistics.js';
 import { type AlarmData, fingerprintOf, type Judgement } from '../risk/predictor.js';
-import { DETECTORS, findingsOf } from '../signals/detect.js';
+import { DETECTORS, findingsOf, HARMS } from '../signals/detect.js';
 import type { Norms } from '../signals/norms.js';
 import { cursorOver, type Episode } from './episodes.js';
 
@@ -44,8 +44,6 @@ export const ratesOf = (runs: readonly Shown[]): [fingerprint: string, share: nu
   [...frequencies(runs.flatMap((shown) => [...shown.keys()]))]
     .map(([key, count]): [string, number] => [key, count / runs.length])
     .sort(([, a], [, b]) => b - a);
-
-const HARMS = DETECTORS.flatMap(({ name, harm }) => (harm ? name : []));
 
 /** Harm that happens often is a larger problem, and never a habit. */
 export function habitsOf(runs: readonly Shown[]): string[] {

@@ -3,18 +3,18 @@ import type { Config } from '../../config/schema.js';
 import { sum } from '../../ml/data.js';
 import type { Models } from '../../model/models.js';
 import { runKey } from '../../runlog/run-key.js';
+import { isOpen } from '../../signals/sameness.js';
 import { sameArguments } from '../../steps/executions.js';
 import { agree } from '../../steps/overlap.js';
 import { MAX_CALLS } from '../../steps/reading.js';
 import { type Action, makesSteps, type SpanRecord } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
-import { isOpen } from '../rules/evidence.js';
 import type { Objection } from '../rules/lane.js';
-import { type Batch, Ledger } from '../rules/ledger.js';
+import { type Batch, Ledger, objectionsIn } from '../rules/ledger.js';
 import { judgeLimits } from '../rules/limits.js';
 import { Run } from '../runs/run.js';
 import type { Cursor } from '../score/cursor.js';
-import { type Decision, decide, refusalOf } from './decision.js';
+import { type Decision, decide, refuse } from './decision.js';
 
 function replay(records: readonly SpanRecord[], models: Models | undefined, config: Config): Run {
   const run = new Run(runKey(records.at(-1)!, undefined), models, config);
@@ -22,21 +22,14 @@ function replay(records: readonly SpanRecord[], models: Models | undefined, conf
   return run;
 }
 
-function ledgerOf(cursors: readonly Cursor[]): Ledger {
-  const ledger = new Ledger(false);
-  for (const cursor of cursors) ledger.join(cursor);
-  return ledger;
-}
-
 /** A call that has run comes before one that has not, in whichever order the model asked for them. */
-function ifLast(cursors: readonly Cursor[], proposed: ReadonlySet<Step>): Objection[] {
-  const ledger = ledgerOf(cursors);
-  const batches = ledger.due();
+function ifLast(ledger: Ledger, batches: readonly Batch[], proposed: ReadonlySet<Step>): Objection[] {
   const all = batches.flatMap(({ steps }) => steps);
   if (!all.slice(all.findIndex((step) => proposed.has(step))).some((step) => step.executed || step.result)) return [];
   const only = (open: boolean): Batch[] =>
     batches.map(({ lane, steps }) => ({ lane, steps: steps.filter((step) => proposed.has(step) === open) }));
   const objections: Objection[] = [];
+  ledger.log.truncate(0);
   for (const batch of [...only(false), ...only(true)])
     ledger.take(batch, (placed) => proposed.has(placed.step) && objections.push(...ledger.objectionsTo(placed)));
   return objections;
@@ -44,22 +37,21 @@ function ifLast(cursors: readonly Cursor[], proposed: ReadonlySet<Step>): Object
 
 function objectionsTo(run: Run, proposed: ReadonlySet<Step>): Objection[] {
   const cursors: Cursor[] = [...run.cursors.values()];
-  const ledger = ledgerOf(cursors);
+  const ledger = new Ledger(false);
+  for (const cursor of cursors) ledger.join(cursor);
+  const batches = ledger.due();
   const objections: Objection[] = [];
-  for (const batch of ledger.due()) {
+  for (const batch of batches) {
     ledger.take(batch, (placed) => {
       const [{ step }, { lane }] = [placed, batch];
       if (!proposed.has(step)) return;
       objections.push(...ledger.objectionsTo(placed), ...lane.violationAt(step), ...lane.findingsAt(step, Infinity));
     });
   }
-  const [step] = proposed;
+  const [first] = proposed;
   const stepsOf = (cursor: Cursor): number => ledger.lanes[cursors.indexOf(cursor)]!.length;
-  for (const [{ name: rule, action }, ruling] of judgeLimits(cursors, stepsOf)) {
-    const about = { name: 'rule', rule, step: step!, refuses: action === 'alarm' };
-    objections.push({ ...about, ...('doubt' in ruling ? ruling : { reason: `it would break ${ruling.broken}` }) });
-  }
-  return [...objections, ...ifLast(cursors, proposed)];
+  const limits = judgeLimits(cursors, stepsOf).flatMap(([rule, ruling]) => objectionsIn(ruling, rule, first!));
+  return [...objections, ...limits, ...ifLast(ledger, batches, proposed)];
 }
 
 /** The calls without a result. One is abandoned once the user has spoken again and the model has made another call. */
@@ -86,10 +78,8 @@ export function check(records: readonly SpanRecord[], models: Models | undefined
   const run = replay(calls, models, config);
   const cursor = run.cursorOf(calls[0]!);
   const proposed = proposedIn(cursor.seekEnd());
-  if (proposed.length > MAX_CALLS || hidesCalls(cursor)) {
-    const cause = `no more than ${MAX_CALLS} calls can be checked together. Ask for fewer at a time`;
-    return { allow: false, reason: refusalOf('the call', cause), findings: [] };
-  }
+  if (proposed.length > MAX_CALLS || hidesCalls(cursor))
+    return refuse(`no more than ${MAX_CALLS} calls can be checked together. Ask for fewer at a time`);
   return decide(proposed.length > 0 ? objectionsTo(run, new Set(proposed)) : []);
 }
 
@@ -126,10 +116,10 @@ export function checkCall(
     // Where every message is a step, the span has that of its result.
     return step.passive ? cursor.steps.findLast(({ executed, result }) => executed && !result)! : step;
   };
-  let run = replay([...calls, record], models, config);
+  let run = replay([...(partial ? withRequest(calls, proposal) : calls), record], models, config);
   let step = stepIn(run);
   // Without a request, this call would pass for part of the previous batch.
-  if (step.source === record || partial) {
+  if (step.source === record && !partial) {
     run = replay([...withRequest(calls, proposal), record], models, config);
     step = stepIn(run);
   }

@@ -27,8 +27,15 @@ const CAUSES: Partial<Record<Reason, string>> = {
 };
 
 /** src/steps/outcome.ts knows a refusal by these words, when it comes back as the call's result. */
-export const refusalOf = (tool: string, cause: string): string =>
+const refusalOf = (tool: string, cause: string): string =>
   `Error: ${tool} was not run, because ${cause}${/[.!?。]$/.test(cause) ? '' : '.'}`;
+
+/** For calls that could not be judged at all. */
+export const refuse = (cause: string): Decision => ({
+  allow: false,
+  reason: refusalOf('the call', cause),
+  findings: [],
+});
 
 function causeOf(objection: Objection): string {
   if ('reason' in objection) return objection.reason;

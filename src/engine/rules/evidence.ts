@@ -3,7 +3,6 @@ import type { Precedent } from '../../config/rules.js';
 import type { Config } from '../../config/schema.js';
 import { hasUnseenPast, lacksResult, unread } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
-import { isReply } from '../../signals/sameness.js';
 import { argumentKey, conditionKey, conditionOf, type Outcome } from '../../steps/conditions.js';
 import { isLookup } from '../../steps/effects.js';
 import type { Step } from '../../steps/timeline.js';
@@ -12,36 +11,33 @@ import type { Placed } from './placed.js';
 import type { Key, Truth } from './tally.js';
 
 /** An `error` counts against the call, which is true in some places and false in others. */
-export type Answer = Truth | 'error';
+export type Verdict = Truth | 'error';
 
-export const orElse = (answer: Answer, onError: boolean): Truth => (answer === 'error' ? onError : answer);
-
-/** It has been asked for, and nothing shows yet how it went. */
-export const isOpen = (step: Step): boolean => !isReply(step) && !step.result && !step.executed;
+export const orElse = (answer: Verdict, onError: boolean): Truth => (answer === 'error' ? onError : answer);
 
 const ofArguments = ({ action, source }: Step, key: string): Outcome | Reason =>
   action.outcomes?.[key] ?? (action.content ? 'read_before_rule' : unread(source));
 
 /** Reads a condition's outcome off a call. With no condition, every call fits. */
-export function callTest(config: Config, source: string | undefined): (step: Step) => Answer {
+export function callTest(config: Config, source: string | undefined): (step: Step) => Verdict {
   if (source === undefined) return () => true;
   const [key, condition] = [conditionKey(config, source), conditionOf(source)];
   if (condition.reads.length === 0) return () => condition.evaluate({});
-  if (!condition.reads.includes('result')) return (step) => ofArguments(step, key) as Answer;
+  if (!condition.reads.includes('result')) return (step) => ofArguments(step, key) as Verdict;
   return (step) =>
     step.result
-      ? ((step.result.outcomes?.[key] ?? 'read_before_rule') as Answer)
+      ? ((step.result.outcomes?.[key] ?? 'read_before_rule') as Verdict)
       : (lacksResult(step) ?? unread(step.source));
 }
 
 /** Reads a condition's outcome off the user's latest turn. */
-export function turnTest(config: Config, source: string): (placed: Placed) => Answer {
+export function turnTest(config: Config, source: string): (placed: Placed) => Verdict {
   const key = conditionKey(config, source);
   return ({ turn, step, modelCalls }) => {
     if (typeof turn !== 'object') return turn ?? false;
     // A later turn may have gone to another process.
     if (turn.step.source.trace !== step.source.trace && hasUnseenPast(step.source, modelCalls)) return 'spans_missing';
-    return (turn.prompt.outcomes?.[key] ?? 'read_before_rule') as Answer;
+    return (turn.prompt.outcomes?.[key] ?? 'read_before_rule') as Verdict;
   };
 }
 
@@ -65,10 +61,11 @@ export function successTest({ when }: Precedent): (step: Step) => Truth {
   return (step) => {
     const { failed, result, action } = step;
     if (result?.cause === 'refused') return false;
-    const guessed = Boolean(result?.denies || result?.cause === 'bad_status') && !result?.failsFor;
-    if (reads?.includes('result')) return !failed || (guessed && !(result!.failed && result!.cause !== 'bad_status'));
+    const badStatus = result?.cause === 'bad_status';
+    const guessed = !result?.failsFor && (badStatus || Boolean(result?.denies && !result.failed));
+    if (reads?.includes('result')) return !failed || guessed;
     // From a tool such as `check_identity`, a no is no failure, but it is not what the rule waits for either.
-    const saysNo = result?.denies?.includes('verify') || result?.cause === 'bad_status';
+    const saysNo = result?.denies?.includes('verify') || badStatus;
     if (failed || (saysNo && !isLookup(action) && !verbOf(action.tool ?? '')?.writes)) return false;
     return reads?.length === 0 || (lacksResult(step) ?? true);
   };

@@ -2,6 +2,7 @@
 // nor begin one, and it takes no step in a declared machine.
 import { DECLARED_RULE } from '../../config/rules.js';
 import { type Move, move, reasonFor, START } from '../../signals/declared.js';
+import { modeOf } from '../../signals/detect.js';
 import { before, type Detector, NO } from '../../signals/finding.js';
 import type { Reason } from '../../signals/reasons.js';
 import { awaited, sameCall } from '../../signals/sameness.js';
@@ -18,8 +19,8 @@ export type Objection = { name: string; rule?: string; step: Step; refuses: bool
 );
 
 /** What is learned may change with any rebuild, and so refuses nothing. */
-const mayRefuse = ({ name, needs }: Detector, { config }: Cursor): boolean =>
-  !needs.includes('past_runs') && (config.findings as Partial<Record<string, string>>)[name] !== 'mark';
+const mayRefuse = (detector: Detector, { config }: Cursor): boolean =>
+  !detector.needs.includes('past_runs') && modeOf(detector, config) !== 'mark';
 
 export class Lane {
   private readonly ran: Step[] = [];

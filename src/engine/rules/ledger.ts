@@ -1,9 +1,10 @@
 // Takes a run's steps through its rules, for spans and for the check alike.
+import type { Rule } from '../../config/rules.js';
 import type { Step } from '../../steps/timeline.js';
 import type { Cursor } from '../score/cursor.js';
 import { Lane, type Objection } from './lane.js';
 import { type Placed, place } from './placed.js';
-import { StepRule } from './step-rule.js';
+import { type Ruling, StepRule } from './step-rule.js';
 import { type Truth, UndoLog } from './tally.js';
 
 /** The steps that one span opened, such as the calls of one reply. */
@@ -18,6 +19,13 @@ export const startOf = ({ steps }: Batch): number => steps[0]!.source.start;
 const unanswered = (step: Step): Step => ({ ...step, result: undefined, failed: false, executed: false });
 
 const claimsRefusal = ({ result }: Step): boolean => result?.cause === 'refused';
+
+/** What a rule's ruling on a proposed call says against it. */
+export function objectionsIn(ruling: Ruling, { name: rule, action }: Rule, step: Step): Objection[] {
+  if (!ruling) return [];
+  const ground = 'doubt' in ruling ? ruling : { reason: `it would break ${ruling.broken}` };
+  return [{ name: 'rule', rule, step, refuses: action === 'alarm', ...ground }];
+}
 
 export class Ledger {
   readonly log = new UndoLog();
@@ -58,12 +66,9 @@ export class Ledger {
 
   /** What the rules about steps would say of one that was proposed here. */
   objectionsTo(placed: Placed): Objection[] {
-    return this.rules.flatMap((each): Objection[] => {
-      const ruling = each.isAbout(placed) ? each.judge(placed, 'proposal') : undefined;
-      if (!ruling) return [];
-      const about = { name: 'rule', rule: each.rule.name, step: placed.step, refuses: each.rule.action === 'alarm' };
-      return [{ ...about, ...('doubt' in ruling ? ruling : { reason: `it would break ${ruling.broken}` }) }];
-    });
+    return this.rules.flatMap((each) =>
+      each.isAbout(placed) ? objectionsIn(each.judge(placed, 'proposal'), each.rule, placed.step) : [],
+    );
   }
 
   private add(lane: Lane, step: Step, ran: Truth, visit: (placed: Placed) => void): void {

@@ -2,9 +2,10 @@
 import type { Precedent, Rule } from '../../config/rules.js';
 import type { Config } from '../../config/schema.js';
 import type { Reason } from '../../signals/reasons.js';
-import { isHandOff, isNamedBy } from '../../steps/effects.js';
+import { awaited, isOpen } from '../../signals/sameness.js';
+import { isNamedBy } from '../../steps/effects.js';
 import type { Step } from '../../steps/timeline.js';
-import { type Answer, callTest, isOpen, keyReader, orElse, successTest, turnTest } from './evidence.js';
+import { callTest, keyReader, orElse, successTest, turnTest, type Verdict } from './evidence.js';
 import { type Certainty, doubtOfLateSpans, doubtOfMissingSpans, type Placed } from './placed.js';
 import { both, type Key, Tally, type Truth, type UndoLog } from './tally.js';
 import { comesAfter, comesTooOften, nameOf, needsStep, needsTurn, reasonOf } from './wording.js';
@@ -73,7 +74,7 @@ function requirement(rule: Rule, precedent: Precedent, config: Config, log: Undo
       if (!earlier.sees(step)) return;
       const [key, fits] = [earlier.key(step), orElse(earlier.fits(step), false)];
       if ('missing' in key) return;
-      if (isOpen(step) && !isHandOff(step.action)) open.add(step, key, both('spans_missing', fits));
+      if (awaited(step)) open.add(step, key, both('spans_missing', fits));
       else done.add(step, key, both(worked(step), fits));
     },
   };
@@ -96,7 +97,7 @@ function prohibition(rule: Rule, precedent: Precedent, config: Config, log: Undo
   };
 }
 
-function quota(rule: Rule, applies: (step: Step) => Answer, config: Config, log: UndoLog): Demand {
+function quota(rule: Rule, applies: (step: Step) => Verdict, config: Config, log: UndoLog): Demand {
   const own = earlierSteps({ step: rule.step }, config, log);
   const [done, keyOf] = [new Tally(log), keyReader(config, rule.per ?? [])];
   /** Calls that one reply asks for count before their results are in. Those of an earlier reply only may have run. */
@@ -122,7 +123,7 @@ function quota(rule: Rule, applies: (step: Step) => Answer, config: Config, log:
 }
 
 export class StepRule {
-  private readonly applies: (step: Step) => Answer;
+  private readonly applies: (step: Step) => Verdict;
   private readonly demands: Demand[] = [];
 
   constructor(
