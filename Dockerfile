@@ -12,7 +12,10 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
 COPY presets presets
-RUN ln -s /app/dist/cli/main.js /usr/local/bin/agent-fsm && install -d -o 1000 -g 1000 /data
+RUN ln -s /app/dist/cli/main.js /usr/local/bin/agent-fsm && install -d -o 1000 -g 1000 /data /keys
+# The storage key is made here, apart from the data. Mount a named volume, or set AGENT_FSM_STORAGE_KEY.
+ENV XDG_CONFIG_HOME=/keys
+VOLUME /keys
 USER 1000:1000
 EXPOSE 4317 4318
 ENTRYPOINT ["agent-fsm"]

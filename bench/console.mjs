@@ -27,13 +27,13 @@ async function originals() {
   await sleep(3000);
   await pipeline.stop();
   return {
-    runs: [...new Archive(file('originals'), parseConfig({}).archive).readRuns()],
+    runs: [...new Archive(file('originals'), parseConfig({})).readRuns()],
     request: pipeline.received[4],
   };
 }
 
 const { runs, request } = await originals();
-const archive = new Archive(file('data'), parseConfig({}).archive);
+const archive = new Archive(file('data'), parseConfig({}));
 for (let n = 0; n < RUNS; n++) {
   const original = runs[n % runs.length];
   const run = JSON.parse(JSON.stringify(original).replaceAll(original.ids[0], traceId(n)));

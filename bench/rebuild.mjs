@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Archive } from '../dist/archive/archive.js';
 import { packRun, unpackRun } from '../dist/archive/packed-run.js';
+import { openKeyring } from '../dist/config/key-file.js';
 import { parseConfig } from '../dist/config/parse.js';
 import { parseLabels } from '../dist/files/labels.js';
 import { readBatches } from '../dist/files/read.js';
@@ -28,12 +29,13 @@ process.on('exit', () => rmSync(dataDir, { recursive: true }));
 const traceId = (n) => (n + 1).toString(16).padStart(32, '0');
 
 async function fillArchive() {
-  const config = parseConfig({});
+  const config = parseConfig({ data_dir: dataDir });
+  config.keyring = openKeyring(config, () => {});
   const labels = parseLabels(readFileSync(labelsFile, 'utf8'), labelsFile);
   const runs = [];
   for await (const run of collectRuns(readBatches(await listSources([spansFile])), config))
     runs.push([unpackRun(run), labels.get(run.ids[0])]);
-  const archive = new Archive(dataDir, config.archive);
+  const archive = new Archive(dataDir, config);
   for (let n = 0; n < RUNS; n++) {
     const [original, outcome] = runs[n % runs.length];
     const records = original.map((record) => ({ ...record, trace: traceId(n) }));

@@ -46,8 +46,9 @@ const doubled = (spans) => spans.flatMap((span) => [[span], [span]]);
 const repacked = runs.slice(0, 2).flatMap((spans) => entriesAfter(doubled(spans), { awake_spans: 1 }));
 const undisturbed = runs.slice(0, 2).flatMap((spans) => entriesAfter(singly(spans)));
 
-// No span has the first two without logs, so logs.test.ts checks them. The last takes 257 calls, which check.test.ts makes.
-describe.each(FACT_LIST.filter(({ name }) => !['logged', 'written', 'moreCalls'].includes(name)))(
+// No span has the first two without logs, so logs.test.ts checks them. The next takes 257 calls, which check.test.ts
+// makes, and the last a missing key, as in sealing.test.ts.
+describe.each(FACT_LIST.filter(({ name }) => !['logged', 'written', 'moreCalls', 'locked'].includes(name)))(
   'the fact $name',
   ({ name }) => {
     const valuesIn = (some) => some.map((record) => record[name]);

@@ -5,12 +5,12 @@ import { Archive } from '../src/archive/archive.js';
 import { finish } from '../src/otlp/work.js';
 import { Journal } from '../src/store/journal.js';
 import { corpus } from './support/corpus.js';
-import { startEngine } from './support/engine.js';
+import { startEngine, storing } from './support/engine.js';
 import { learning } from './support/learning.js';
 import { scratch, serve } from './support/processes.js';
 import { tool } from './support/spans.js';
 
-const ROOM = { max_days: 1, max_bytes: 1e9 };
+const ROOM = storing();
 const firstFile = (folder, store) => join(folder, store, readdirSync(join(folder, store))[0]);
 const edit = (path, change) => writeFileSync(path, change(readFileSync(path, 'latin1')), 'latin1');
 

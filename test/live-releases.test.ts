@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { packLiveRun } from '../src/archive/packed-run.js';
+import { packLiveRun, sealedLogOf } from '../src/archive/packed-run.js';
 import { Registry } from '../src/archive/registry.js';
 import { emptyMemory } from '../src/archive/registry-state.js';
+import { temporaryKeyring } from '../src/config/keyring.js';
 import { parseConfig } from '../src/config/parse.js';
 import { Engine } from '../src/engine/engine.js';
 import { Models } from '../src/model/models.js';
@@ -46,6 +47,13 @@ function deployment(settings = {}) {
 }
 
 describe('verdicts', () => {
+  test('a baseline whose key is missing gives no verdict, since it would show fewer findings', async () => {
+    const [it, lost] = [deployment(), temporaryKeyring()];
+    it.add(releaseRuns('1', 40), (run) => ({ ...run, log: sealedLogOf(run, lost) }));
+    it.add(releaseRuns('2', 40));
+    expect(await it.review()).toMatchObject([{ version: '2', verdict: 'too_few_runs', status: 'undecided' }]);
+  });
+
   test('each release is compared with the last trusted one, never with a worse one', async () => {
     const it = deployment();
     it.add(releaseRuns('1', 40));

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { packLiveRun, unpackRun } from '../src/archive/packed-run.js';
+import { temporaryKeyring } from '../src/config/keyring.js';
 import { parseConfig } from '../src/config/parse.js';
 import { statusIn } from '../src/engine/runs/status.js';
 import { readBatches } from '../src/files/read.js';
@@ -36,10 +37,10 @@ const evaluation = (of, score, label, after = 0) => {
   return logRecord(of, { eventName: 'gen_ai.evaluation.result', attributes }, after);
 };
 
-function start(settings = {}, observer = {}) {
+function start(settings = {}, observer = {}, keyring = []) {
   const alarms = [];
   const note = ({ annotations }) => annotations.alarm_raised && alarms.push(annotations.reason);
-  const it = startEngine({ settings, observer: { scored: note, rescored: note, ...observer } });
+  const it = startEngine({ settings, keyring, observer: { scored: note, rescored: note, ...observer } });
   const log = (records, now = 0) =>
     finish(it.engine.readingLogs(finish(decodingLogs(protobuf(logsRequest(records), 'logs'), 'protobuf')), now));
   const run = () => [...it.engine.runs.all.values()][0];
@@ -122,6 +123,21 @@ test('an evaluation counts once, before its span or after it, and also where tha
   for (const _ of [1, 2]) it.log([evaluation(span({ at: 2 }), 0.4)]);
   expect(it.send([b, c]).map(({ regression }) => regression)).toEqual([true, true]);
   expect(it.run().records.flatMap(({ scores = [] }) => scores.map(([, score]) => score))).toEqual([0.9, 0.4]);
+});
+
+test('what waits has ids that depend on the storage key, and under another key counts as not captured', () => {
+  const [changes, { spans, logs }] = [[], loggedRun(NAMES)];
+  const [first, other, restarted] = [(change) => changes.push(change), undefined, undefined].map((changed) =>
+    start({}, { changed }, temporaryKeyring()),
+  );
+  const [ids, otherIds] = [first, other].map((it) => {
+    it.log(logs.flat());
+    return [...it.engine.logs.waiting.all.values()][0].records.map(({ span }) => span);
+  });
+  expect(new Set([...ids, ...otherIds]).size).toBe(2 * ids.length);
+  restarted.engine.restore(changes);
+  expect(restarted.sendEach(spans)).toEqual(start().sendEach(spans));
+  expect(restarted.engine.logs.waiting.spans).toBe(ids.length);
 });
 
 test('what waits is bounded, expires, and holds no text', () => {

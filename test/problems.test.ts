@@ -12,7 +12,7 @@ import { createMetrics } from '../src/service/telemetry/metrics.js';
 import { watchEngine } from '../src/service/telemetry/observer.js';
 import { DETECTORS } from '../src/signals/detect.js';
 import { openPage } from '../src/worker/summaries.js';
-import { startEngine } from './support/engine.js';
+import { startEngine, storing } from './support/engine.js';
 import { cli, scratch } from './support/processes.js';
 import { agent, chat, hex, lines, request, span, stuckRun, tool, toolRun } from './support/spans.js';
 
@@ -102,7 +102,7 @@ test('the archive gives its summaries without a log, and an entry with none stil
   const { engine, send } = startEngine();
   send(['a', 'old', 'odd'].flatMap((trace) => stuckRun(trace)));
   const [run, old, odd] = [...engine.runs.all.values()].map(packLiveRun);
-  const archive = new Archive(scratch().folder, parseConfig({}).archive);
+  const archive = new Archive(scratch().folder, storing());
   for (const each of [
     { ...run, log: 'unreadable' },
     { ...old, summary: undefined },
@@ -110,13 +110,13 @@ test('the archive gives its summaries without a log, and an entry with none stil
   ])
     archive.addRun(each);
   archive.close();
-  const entries = (await takeSnapshot(archive, 10)).runs.flatMap((part) => JSON.parse(part));
+  const entries = (await takeSnapshot({ archive }, storing())).runs.flatMap((part) => JSON.parse(part));
   expect(listProblems(new RunIndex(10).list(entries, 0))).toMatchObject({
     runs: 3,
     runsWithoutSummary: 2,
     problems: [{ finding: 'loop', runs: 1 }],
   });
-  expect(JSON.parse((await takeSnapshot(archive, 2)).runs[0])).toHaveLength(2);
+  expect(JSON.parse((await takeSnapshot({ archive }, storing({ limits: { summaries: 2 } }))).runs[0])).toHaveLength(2);
 });
 
 test('a trend is a change that chance would seldom give', () => {

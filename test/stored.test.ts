@@ -12,7 +12,7 @@ import { Packer, Unpacker } from '../src/runlog/packing.js';
 import { RunLog } from '../src/runlog/run-log.js';
 import { Journal } from '../src/store/journal.js';
 import { corpus } from './support/corpus.js';
-import { learnFrom, startEngine } from './support/engine.js';
+import { learnFrom, startEngine, storing } from './support/engine.js';
 import { scratch } from './support/processes.js';
 import { agent, chat, hex, stuckRun, tool } from './support/spans.js';
 
@@ -139,8 +139,8 @@ test('runs that are left alone keep to a tenth of the cap on awake spans, and ru
 test('a data directory of version 1 opens whole, and its runs go on through further restarts', () => {
   const { folder } = scratch();
   execFileSync('tar', ['-xzf', 'test/fixtures/data-dir-v1.tar.gz', '-C', folder]);
-  const archive = new Archive(folder, { max_days: 1, max_bytes: 1e6 });
-  const archived = [...archive.readRuns()].flatMap(unpackRun);
+  const archive = new Archive(folder, storing());
+  const archived = [...archive.readRuns()].flatMap((run) => unpackRun(run));
   expect([archived.length, archive.readLabels().size]).toEqual([corpus(24).flatMap(({ spans }) => spans).length, 24]);
   const registry = new Registry(folder);
   expect(registry.recentDecisions(1)).toMatchObject([{ result: 'promoted' }]);

@@ -53,7 +53,7 @@ test('messages come out once and in time order, wherever a restart falls and how
   const event = fc.record({ source: fc.nat(2), large: fc.boolean(), fetch: fc.boolean(), restart: fc.boolean() });
   const holds = (events) => {
     const [topic, given, clocks, unsent] = [[], [], [0, 0, 0], [[], [], []]];
-    const open = (mark) => new Merge(mark, new MessageAssembler('topic', expect.unreachable));
+    const open = (mark) => new Merge(mark, new MessageAssembler('topic', [], expect.unreachable));
     let merge = open({ from: 0, read: 0, time: 0 });
     const append = (parts) => parts.forEach((part) => void topic.push({ ...part, offset: topic.length }));
     const fetch = (time, most) => {
@@ -98,7 +98,7 @@ test.each([
   const parts = [0, 1].flatMap(() => encodeMessage({ ...message, instructions }, 0));
   damage(parts[0].value);
   const rejected = [];
-  const assembler = new MessageAssembler('topic', ({ offset }) => rejected.push(offset));
+  const assembler = new MessageAssembler('topic', [], ({ offset }) => rejected.push(offset));
   const given = parts.map((part, offset) => assembler.take({ ...part, offset })).filter(Boolean);
   expect(rejected).toEqual([0, 1]);
   expect(given).toMatchObject([{ offset: 2, instructions: [{ record: { trace: record.trace, span: record.span } }] }]);
@@ -246,5 +246,5 @@ test('a character that was cut in two still converts to JSON, and a span that ca
 test('a record from a later release is refused, not skipped', () => {
   const value = envelope({ some: 'head' }, Buffer.from('rest'));
   expect(openEnvelope(value, 'state')).toEqual({ head: { some: 'head' }, rest: Buffer.from('rest') });
-  expect(() => openEnvelope(value.fill(3, 0, 1), 'state')).toThrow(/state has format version 3; upgrade/);
+  expect(() => openEnvelope(value.fill(4, 0, 1), 'state')).toThrow(/state has format version 3; upgrade/);
 });

@@ -22,8 +22,10 @@ serviceAccountName: ""
 env: {}
 #  HTTPS_PROXY: http://proxy:3128
 
-# Variables from Secrets that you manage.
+# Variables from Secrets that you manage. Without a storage key here, the chart makes one once, in the Secret NAME-key.
+# Give your own if the chart is applied through `helm template`, as Argo CD does.
 secretEnv: {}
+#  AGENT_FSM_STORAGE_KEY: { name: my-secret, key: storage-key }
 #  AGENT_FSM_API_TOKEN: { name: agent-fsm, key: api-token }
 #  OTEL_EXPORTER_OTLP_HEADERS: { name: backend, key: headers }
 

@@ -16,7 +16,8 @@ services:
       AGENT_FSM_API_TOKEN: ${AGENT_FSM_API_TOKEN:-}
     read_only: true
     tmpfs: [/tmp]
-    volumes: ["data:/data"]
+    # The storage key has a volume of its own, so that a copy of the data does not hold it.
+    volumes: ["data:/data", "keys:/keys"]
     ports: ["127.0.0.1:4320:4318"]
   jaeger:
     image: jaegertracing/jaeger:2.12.0
@@ -37,3 +38,4 @@ services:
     ports: ["127.0.0.1:3000:3000"]
 volumes:
   data:
+  keys:

@@ -1,9 +1,10 @@
 import type { Outcome } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
+import type { Work } from '../otlp/work.js';
 import type { OnDamage } from '../store/damage.js';
-import { jsonWithLog, SegmentLog } from '../store/segments.js';
-import { isLabelList, isPackedRun, type PackedRun } from './packed-run.js';
+import { jsonWithLog, type Segment, SegmentLog } from '../store/segments.js';
+import { isLabelList, isPackedRun, type PackedRun, sealedLogOf } from './packed-run.js';
 import type { RunEntry } from './run-entry.js';
 
 const DAY = 86_400_000;
@@ -15,14 +16,17 @@ export class Archive {
   follower: { add(run: RunEntry): void; addLabels(labels: [id: string, outcome: Outcome][]): void } | undefined;
   private readonly runs: SegmentLog;
   private readonly labels: SegmentLog;
+  /** The segments that earlier releases wrote, and that have yet to be sealed. */
+  private readonly exposed: Segment[];
 
   constructor(
     dataDir: string,
-    private readonly retention: Config['archive'],
+    private readonly config: Pick<Config, 'archive' | 'keyring'>,
     onDamage: OnDamage = () => {},
   ) {
-    const segmentBytes = Math.min(SEGMENT_BYTES, retention.max_bytes / 8);
-    this.runs = new SegmentLog(dataDir, { store: 'archive', version: 3 }, segmentBytes, onDamage);
+    const segmentBytes = Math.min(SEGMENT_BYTES, config.archive.max_bytes / 8);
+    this.runs = new SegmentLog(dataDir, { store: 'archive', version: 4 }, segmentBytes, onDamage);
+    this.exposed = this.runs.outdated();
     this.labels = new SegmentLog(dataDir, { store: 'labels', version: 2 }, segmentBytes, onDamage);
   }
 
@@ -31,7 +35,7 @@ export class Archive {
   }
 
   addRun(run: PackedRun): void {
-    this.runs.append([jsonWithLog(run, run.log!)]);
+    this.runs.append([this.lineOf(run)]);
     this.follower?.add(run);
   }
 
@@ -63,15 +67,31 @@ export class Archive {
 
   /** Call every second or so: drops what is too old or too much, and syncs. Labels may take an eighth of the room. */
   maintain(now: number): void {
-    const age = this.retention.max_days * DAY;
-    this.labels.retain(now, age, this.retention.max_bytes / 8);
-    this.runs.retain(now, age, this.retention.max_bytes - this.labels.bytes);
+    const { max_days, max_bytes } = this.config.archive;
+    this.labels.retain(now, max_days * DAY, max_bytes / 8);
+    this.runs.retain(now, max_days * DAY, max_bytes - this.labels.bytes);
     this.runs.syncSoon();
     this.labels.syncSoon();
+  }
+
+  /** Call between calls of `maintain`: seals one segment of an earlier release. One that fails waits for the next start. */
+  *sealing(): Work<void> {
+    const segment = this.exposed.pop();
+    const lines: string[] = [];
+    for (const run of segment ? this.runs.read(segment, isPackedRun) : []) {
+      lines.push(this.lineOf(run));
+      yield;
+    }
+    // With none, retention has taken it, or the disk could not read it.
+    if (lines.length > 0) this.runs.replace(segment!, lines);
   }
 
   close(): void {
     this.runs.close();
     this.labels.close();
+  }
+
+  private lineOf(run: PackedRun): string {
+    return jsonWithLog({ ...run, records: undefined }, sealedLogOf(run, this.config.keyring));
   }
 }

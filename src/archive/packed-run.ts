@@ -1,9 +1,10 @@
 import { inflateRawSync } from 'node:zlib';
+import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
 import type { Run } from '../engine/runs/run.js';
 import type { Labels } from '../files/labels.js';
 import { isObject } from '../otlp/json-document.js';
-import { entriesOf, type Line, readLog, writeLog } from '../runlog/lines.js';
+import { entriesOf, isSealed, type Line, readLog, writeLog } from '../runlog/lines.js';
 import { fromBase64, toBase64 } from '../runlog/packing.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import { fromJson } from '../runlog/untagged.js';
@@ -27,12 +28,17 @@ export interface PackedRun extends RunEntry {
 const byEnd = (a: SpanRecord, b: SpanRecord): number => a.end - b.end;
 
 /** Records without annotations, as a log in base64. */
-export const packRecords = (records: readonly SpanRecord[]): string =>
-  toBase64(writeLog(records.map((record) => ({ record, annotations: {} }))));
+export const packRecords = (records: readonly SpanRecord[], keyring?: Keyring): string =>
+  toBase64(
+    writeLog(
+      records.map((record) => ({ record, annotations: {} })),
+      keyring,
+    ),
+  );
 
 /** The lines of a log in base64. It throws if they are damaged. */
-export function unpackLines(log: string): Line[] {
-  const { lines, fault } = readLog(fromBase64(log));
+export function unpackLines(log: string, keyring?: Keyring): Line[] {
+  const { lines, fault } = readLog(fromBase64(log), keyring);
   if (fault) throw fault;
   return lines;
 }
@@ -75,12 +81,23 @@ export const isPackedRun = (value: unknown): value is PackedRun =>
   Array.isArray(value.ids) &&
   typeof (value.log ?? value.records) === 'string';
 
-/** The records in order of their end, which is how an SDK would have sent them. It throws if they are damaged. */
-export function unpackRun({ log, records }: PackedRun): SpanRecord[] {
+/** The records in order of their end, as an SDK would have sent them. A stored run needs its key. It throws at damage. */
+export function unpackRun({ log, records }: PackedRun, keyring?: Keyring): SpanRecord[] {
   if (log === undefined) return JSON.parse(inflateRawSync(Buffer.from(records!, 'base64')).toString()).map(fromJson);
-  return entriesOf(unpackLines(log))
+  return entriesOf(unpackLines(log, keyring))
     .map(({ record }) => record)
     .sort(byEnd);
+}
+
+/** A run's log as it may be stored. Of one that is damaged and not sealed, only the damage is kept, for a rebuild to report. */
+export function sealedLogOf(run: PackedRun, keyring: Keyring): string {
+  if (run.log && isSealed(fromBase64(run.log.slice(0, 4)))) return run.log;
+  if (keyring.length === 0) throw new Error('there is no storage key to seal with');
+  try {
+    return run.log ? toBase64(writeLog(unpackLines(run.log), keyring)) : packRecords(unpackRun(run), keyring);
+  } catch {
+    return packRecords([], keyring).slice(0, 2);
+  }
 }
 
 export const isLabelList = (value: unknown): value is [id: string, outcome: Outcome][] =>

@@ -26,6 +26,10 @@ export const kafkaSchema = section({
     .default(16 * MIB)
     .describe('The largest record, for new topics, if the brokers allow that much.'),
   start: z.enum(['earliest', 'latest']).default('earliest').describe('Where a new group begins in the input topic.'),
+  lost_key: z
+    .string()
+    .optional()
+    .describe("The id of the group's storage key, if that is lost for good. The group then takes this worker's key."),
   session_seconds: seconds(10, 'A worker that is silent for this long loses its partitions.'),
   hold_seconds: seconds(
     120,

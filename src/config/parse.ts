@@ -24,7 +24,8 @@ export function parseConfig(given: unknown, sourceOf: (path: PropertyKey[]) => s
   const result = configSchema.safeParse(given);
   if (result.success) {
     const sources = [result.data, ...result.data.agents].flatMap(({ declared }) => declared ?? []);
-    return { ...result.data, declarations: new Map(sources.map((source) => [source, loadDeclaration(source)])) };
+    const declarations = new Map(sources.map((source) => [source, loadDeclaration(source)]));
+    return { ...result.data, declarations, keyring: [] };
   }
   const describe = (issue: z.core.$ZodIssue): string[] =>
     issue.code === 'unrecognized_keys'

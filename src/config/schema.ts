@@ -3,6 +3,7 @@ import { agentSettingsSchema, findingsSchema, shareSchema, timeSchema } from './
 import type { Declaration } from './declared.js';
 import { expressionSchema } from './expression.js';
 import { kafkaSchema } from './kafka.js';
+import type { Keyring } from './keyring.js';
 import { mappingSchema, ruleSchema } from './mapping.js';
 import { hookUrl, notifySchema } from './notify.js';
 import { count, headersSchema, httpUrl, isAddress, MIB, seconds, section } from './parts.js';
@@ -12,6 +13,7 @@ import { clientTls, pemFile } from './tls.js';
 
 const address = z.string().refine(isAddress, 'expected HOST:PORT, such as 127.0.0.1:4318');
 const phrases = (about: string) => z.array(z.string().min(1).toLowerCase()).default([]).describe(about);
+const storageKey = z.string().regex(/\S/, 'expected a secret, such as the output of `openssl rand -hex 32`');
 const windowSchema = z
   .strictObject({ from: timeSchema, to: timeSchema })
   .refine(({ from, to }) => !(Date.parse(from) > Date.parse(to)), '"from" is after "to"');
@@ -50,7 +52,20 @@ export const configSchema = section({
   hash_key: z
     .string()
     .default('agent-fsm')
-    .describe('The key for hashes and sketches of content. Set a secret one, so that guesses cannot be tested.'),
+    .describe(
+      "The key for hashes and sketches of content. A model's word weights apply only under the one that it was learned with.",
+    ),
+  storage_key: storageKey
+    .optional()
+    .describe(
+      'The secret that [seals what is derived from content](formats.md#the-storage-key). Without it, a random one is made at first use, in `$XDG_CONFIG_HOME/agent-fsm/key` (`~/.config` if that is unset).',
+    ),
+  earlier_storage_keys: z
+    .preprocess((keys) => (typeof keys === 'string' ? [keys] : keys), z.array(storageKey))
+    .default([])
+    .describe(
+      'Keys that open what was sealed before a [rotation](formats.md#changing-or-losing-the-key), and seal nothing.',
+    ),
   export: section({
     url: httpUrl
       .optional()
@@ -266,4 +281,6 @@ export const configSchema = section({
 export type Config = z.output<typeof configSchema> & {
   /** The machines that `declared` settings name, by that name. */
   declarations: Map<string, Declaration>;
+  /** A service sets it at start, from `storage_key`. */
+  keyring: Keyring;
 };

@@ -56,14 +56,14 @@ export class LogJoin {
       traces.set(trace, { notes, joined, used: new Set() });
     }
     const instructions = route(records.map((each) => each && (traces.get(each.trace)?.joined.get(each.span) ?? each)));
-    // A note goes on waiting if its span was not taken into a run.
+    // A note goes on waiting if its span was not taken into a run, or if its key is missing.
     for (const each of instructions) {
       if (each.kind !== 'advance') continue;
       const used = traces.get(each.record.trace)?.used.add(each.record.span);
       for (const { id } of each.record.logged ?? []) used?.add(id);
     }
     for (const [trace, { notes, used }] of traces) {
-      const done = notes.filter(({ span, parent }) => used.has(span) || used.has(parent));
+      const done = notes.filter(({ span, parent, locked }) => !locked && (used.has(span) || used.has(parent)));
       if (done.length > 0) this.waiting.release(keyOf(trace), done);
     }
     this.waiting.settle();

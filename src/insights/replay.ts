@@ -8,7 +8,7 @@ import type { Models } from '../model/models.js';
 export function replayRun(packed: PackedRun, models: Models | undefined, config: Config, now = 0): Run {
   const run = new Run(packed.key, models, config);
   run.lastSeen = now;
-  for (const record of unpackRun(packed)) if (!run.find(record)) run.add(record);
+  for (const record of unpackRun(packed, config.keyring)) if (!run.find(record)) run.add(record);
   run.close();
   return run;
 }

@@ -1,6 +1,9 @@
 import type { PackedRun } from '../archive/packed-run.js';
 import { entryIn, type RunEntry } from '../archive/run-entry.js';
+import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
+import { missingKeys } from '../runlog/lines.js';
+import { lockedBy, type OnDamage } from '../store/damage.js';
 import { LABELS_A_RUN, weightOf } from './run-index.js';
 
 const A_PART = 500;
@@ -16,10 +19,15 @@ const inParts = (items: readonly unknown[]): string[] =>
     JSON.stringify(items.slice(i * A_PART, (i + 1) * A_PART)),
   );
 
-/** Reads the archive, newest first, until an index with this limit would be full. It unpacks no log. */
+interface Source {
+  archive: { readRuns(): Iterable<PackedRun> | AsyncIterable<PackedRun>; readLabels(): Labels | Promise<Labels> };
+  onDamage?: OnDamage;
+}
+
+/** Reads the archive, newest first, until an index would be full. It unpacks no log, and reports those whose key is missing. */
 export async function takeSnapshot(
-  archive: { readRuns(): Iterable<PackedRun> | AsyncIterable<PackedRun>; readLabels(): Labels | Promise<Labels> },
-  limit: number,
+  { archive, onDamage }: Source,
+  { keyring, limits: { summaries: limit } }: Config,
 ): Promise<Snapshot> {
   const entries: RunEntry[] = [];
   let weight = 0;
@@ -28,6 +36,8 @@ export async function takeSnapshot(
     weight += weightOf(entry);
     if (weight > limit) break;
     entries.push(entry);
+    for (const locked of lockedBy(missingKeys(Buffer.from(run.log ?? '', 'base64'), keyring), 'archive'))
+      onDamage?.(locked);
   }
   const labels = [...(await archive.readLabels())].slice(-limit * LABELS_A_RUN);
   return { runs: inParts(entries.reverse()), labels: inParts(labels) };

@@ -46,6 +46,23 @@ export class Packer {
     return this.bytes.toString('latin1', 0, this.at);
   }
 
+  /** What has been written, until the next `begin`. */
+  get written(): Buffer {
+    return this.bytes.subarray(0, this.at);
+  }
+
+  get size(): number {
+    return this.at;
+  }
+
+  /** Bytes as they are, after their length. */
+  raw(bytes: Buffer): void {
+    this.count(bytes.length);
+    this.reserve(bytes.length);
+    this.bytes.set(bytes, this.at);
+    this.at += bytes.length;
+  }
+
   count(value: number): void {
     this.reserve(16);
     let rest = value;
@@ -175,8 +192,8 @@ export class Unpacker {
   private readonly bytes: Buffer;
   private at = 0;
 
-  constructor(packed: string) {
-    this.bytes = Buffer.from(packed, 'latin1');
+  constructor(packed: string | Buffer) {
+    this.bytes = typeof packed === 'string' ? Buffer.from(packed, 'latin1') : packed;
   }
 
   get done(): boolean {
@@ -191,6 +208,10 @@ export class Unpacker {
       if (byte < 128) return value >>> 0;
     }
     throw new RangeError('a stored run is damaged');
+  }
+
+  raw(): Buffer {
+    return this.bytes.subarray(this.skip(this.count()), this.at);
   }
 
   int32(): number {

@@ -1,6 +1,6 @@
 import { causeOf } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import { damageKey, type OnDamage } from '../store/damage.js';
+import { damageKey, lockedBy, type OnDamage, summed } from '../store/damage.js';
 import type { Log } from './telemetry/log.js';
 import type { Metrics } from './telemetry/metrics.js';
 
@@ -28,18 +28,28 @@ export function tryStore(context: Context, work: () => void): boolean {
   }
 }
 
+const LOCKED =
+  'stored runs are sealed under a missing storage key, so their evidence counts as not captured; give that key as storage_key or among earlier_storage_keys';
+
 /** Every rebuild finds the same damage again, so each service remembers how much it has reported. */
 const reported = new WeakMap<Metrics, Map<string, number>>();
 
 /** Counts and logs damage that is new. */
-export function damageReporter({ metrics, log }: Context): OnDamage {
+export function damageReporter({ config, metrics, log }: Context): OnDamage {
   const known = reported.get(metrics) ?? new Map<string, number>();
   reported.set(metrics, known);
   return (damage) => {
     const fresh = damage.count - (known.get(damageKey(damage)) ?? 0);
     if (fresh <= 0) return;
     known.set(damageKey(damage), damage.count);
-    metrics.store_damage_total.inc({ store: damage.store }, fresh);
-    log.warn(damage, 'stored data is damaged; spans go on without it');
+    const { store, key: missingKey, count: runs } = damage;
+    metrics[missingKey ? 'store_locked_total' : 'store_damage_total'].inc({ store }, fresh);
+    if (missingKey) log.warn({ store, runs, missingKey, keys: config.keyring.map(({ id }) => id) }, LOCKED);
+    else log.warn(damage, 'stored data is damaged; spans go on without it');
   };
+}
+
+/** Counts and logs open runs that are sealed under keys that we lack, given those keys for each run. */
+export function reportLocked(context: Context, missing: readonly Set<string>[], file: string): void {
+  summed(missing.flatMap((keys) => lockedBy(keys, 'journal', file))).forEach(damageReporter(context));
 }

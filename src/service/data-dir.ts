@@ -31,7 +31,7 @@ export async function openDataDir(config: Config, onDamage: OnDamage): Promise<D
     const unlock = await lockFolder(path);
     const stores = {
       journal: config.data_dir ? new Journal(path, undefined, onDamage) : undefined,
-      archive: new Archive(path, config.archive, onDamage),
+      archive: new Archive(path, config, onDamage),
       registry: new Registry(path, onDamage),
     };
     const close = (): void => {

@@ -8,7 +8,7 @@ import { evaluationSpans } from '../steps/notes/events.js';
 import type { Call, OperationHost } from './api/operation.js';
 import { OPERATIONS, type OperationName } from './api/operations.js';
 import type { Backend } from './backend.js';
-import { type Context, damageReporter, reportStoreError, tryStore } from './context.js';
+import { type Context, damageReporter, reportLocked, reportStoreError, tryStore } from './context.js';
 import { addressFile, type DataDir, openDataDir } from './data-dir.js';
 import { createDestination, type Destination } from './export/destination.js';
 import { paced } from './ingest/paced.js';
@@ -77,6 +77,7 @@ class Embedded implements Backend {
     if (journal) {
       this.engine.restore(journal.replay(), this.learning.versionOf);
       metrics.store_errors_total.inc(journal.damaged);
+      reportLocked(context, this.engine.runs.missingKeys(), data.path);
       log.info({ runs: this.engine.runs.all.size, damagedLines: journal.damaged }, 'state restored');
     } else log.warn('no --data-dir: a restart will forget every run, and all that was learned');
 
@@ -112,8 +113,8 @@ class Embedded implements Backend {
     const { context, engine, data } = this;
     await paced(engine.expiring(Date.now()));
     tryStore(context, () => data.archive.maintain(Date.now()));
-    const maintaining = data.journal?.maintaining({ get: (key) => engine.stored(key) });
-    if (maintaining) await paced(maintaining).catch((error: unknown) => reportStoreError(context, error));
+    for (const work of [data.journal?.maintaining({ get: (key) => engine.stored(key) }), data.archive.sealing()])
+      if (work) await paced(work).catch((error: unknown) => reportStoreError(context, error));
   }
 
   private *readLogs(events: readonly LogEvent[]): Work<void> {

@@ -1,4 +1,5 @@
 import { InputError } from '../config/input-error.js';
+import { openKeyring } from '../config/key-file.js';
 import type { Config } from '../config/schema.js';
 import { readTls } from '../config/tls.js';
 import { sum } from '../ml/data.js';
@@ -45,6 +46,9 @@ export async function startService(
   log: Log,
   open: OpenBackend = openEmbedded,
 ): Promise<Service> {
+  config.keyring = openKeyring(config, (file) =>
+    log.info({ file }, 'a storage key was made; back it up apart from the data'),
+  );
   const metrics = createMetrics();
   metrics.config_last_reload_successful.set(1);
   const context: Context = { config, metrics, log };

@@ -15,7 +15,8 @@ const latest = slots('step', 'kind', 'from', 'to');
 
 /** Whether the user has spoken since the step before. After a reply that was not captured, we cannot tell that they have not. */
 const opensTurn = ({ user, source }: Step, before: Step | undefined): boolean =>
-  Boolean(user || before?.source.uncaptured || before?.passive) || source.trace !== before?.source.trace;
+  Boolean(user || before?.source.uncaptured || before?.passive || (source.locked && before?.action.kind === 'reply')) ||
+  source.trace !== before?.source.trace;
 
 /** One step through a machine: the states before and after, the iterations so far, and how it broke the machine. */
 export interface Move {

@@ -30,8 +30,12 @@ export function lacksResult(step: Step): Reason | undefined {
   return step.source.kind === 'model' && step.action.content && !step.failed ? undefined : unread(step.source);
 }
 
+/** Whether a model call's reply was not captured, or is sealed under a key that is missing. */
+export const hidesReply = ({ kind, uncaptured, locked }: SpanRecord): boolean =>
+  Boolean(uncaptured || (locked && kind === 'model'));
+
 export const lacksReply = (step: Step): Reason | undefined =>
-  isReply(step) && !step.passive && step.source.uncaptured && !step.source.empty ? unread(step.source) : undefined;
+  isReply(step) && !step.passive && hidesReply(step.source) && !step.source.empty ? unread(step.source) : undefined;
 
 /** Whether a model call goes on from more of a conversation than the run has, with this many model calls so far. */
 export const hasUnseenPast = ({ earlierReplies = 0, resumes }: SpanRecord, modelCalls: number): boolean =>

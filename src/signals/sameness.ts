@@ -46,7 +46,8 @@ export function sameCall(first: Step, second: Step): boolean {
   if (isHandOff(a)) return !a.ids || !b.ids || a.ids === b.ids;
   if (a.kind === 'reply') {
     const [x, y] = [first.source, second.source];
-    if (x.modelError) return !x.modelError.stopped && x.modelError.hash === y.modelError?.hash;
+    const error = x.modelError;
+    if (error) return !error.stopped && error.hash !== undefined && error.hash === y.modelError?.hash;
     return x.empty ? y.empty === true : a.content !== undefined && a.content.hash === b.content?.hash;
   }
   if (!a.content || !b.content || a.target !== b.target) return false;

@@ -5,6 +5,7 @@ import type { Facts, Header, SpanRecord } from './record.js';
 export const FACT_LIST = Object.entries<Fact<unknown>>(FACTS).map(([name, fact]) => ({
   name: name as keyof Facts,
   ...fact,
+  clear: fact.content || (fact.mask && !fact.clear) ? () => undefined : fact.clear,
 }));
 
 /** A record that is still being filled in. */

@@ -23,15 +23,20 @@ export interface Source {
 
 /**
  * Something that is read from a span once, and kept without its content. Its value is any plain data. To add one, write
- * a file in `facts` and list it in `facts/index.ts`: reading, packing and masking all follow from the declaration.
+ * a file in `facts` and list it in `facts/index.ts`: reading, packing, sealing and masking all follow from the declaration.
  */
 export interface Fact<Kept> {
   /** Its number in a run log. A tag keeps its meaning for good. */
   tag: number;
-  /** Whether a span has it only with content capture on. Training then leaves it out, to learn from runs without. */
+  /** Whether a span has it only with content capture on. It is then sealed in every store, and masked to learn from runs without. */
   content: boolean;
   /** Its value with content capture off, where only a part of it rests on content. `masked` has the earlier facts. */
   mask?(record: SpanRecord, masked: SpanRecord): Kept | undefined;
+  /**
+   * What may be stored unsealed, where a part of it would let a guess at content be tested: the same value, if no part
+   * would. Without this, a fact with a `mask` is sealed whole.
+   */
+  clear?(value: Kept, record: SpanRecord): Kept | undefined;
   /** Reads it from a model call, from a tool call, or from a span of any kind. A paused call has no status. */
   model?(source: Source, call: ModelReading): Kept | undefined;
   tool?(source: Source, call: ToolReading, status: ToolStatus | undefined): Kept | undefined;

@@ -62,7 +62,7 @@ export class Recorder {
 
   /** With `verbatim`, content comes from the agent itself, so none of it is cut or hidden. */
   constructor(
-    private readonly config: Config,
+    readonly config: Config,
     verbatim = false,
   ) {
     this.digester = new Digester(config, verbatim);

@@ -9,13 +9,19 @@ export interface Damage {
   cause: string;
   /** How many lines, runs or files it concerns. */
   count: number;
+  /** The id of the storage key that those runs need. They are then whole, and have only their evidence left out. */
+  key?: string;
 }
 
 export type OnDamage = (damage: Damage) => void;
 
-export const damageKey = ({ file, cause }: Damage): string => `${file} ${cause}`;
+export const damageKey = ({ file, cause, key }: Damage): string => `${file} ${cause} ${key}`;
 
-/** Adds up the reports that have the same file and cause. */
+/** The reports on one run, some of whose evidence is sealed under these missing keys. */
+export const lockedBy = (keys: Iterable<string>, store: 'journal' | 'archive', file: string = store): Damage[] =>
+  [...keys].map((key) => ({ store, file, cause: 'its key is missing', count: 1, key }));
+
+/** Adds up the reports that have the same file, cause and key. */
 export function summed(reports: readonly Damage[]): Damage[] {
   const sums = new Map<string, Damage>();
   for (const damage of reports) {

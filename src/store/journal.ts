@@ -5,9 +5,9 @@ import { sum } from '../ml/data.js';
 import type { Work } from '../otlp/work.js';
 import { fromBase64, toBase64 } from '../runlog/packing.js';
 import { type Damage, type OnDamage, summed } from './damage.js';
-import { jsonWithLog, SegmentLog } from './segments.js';
+import { jsonWithLog, type Segment, SegmentLog } from './segments.js';
 
-const FORMAT = { store: 'journal', version: 3 } as const;
+const FORMAT = { store: 'journal', version: 4 } as const;
 const SEGMENT_BYTES = 8 * 1024 * 1024;
 /** About what a change takes beside its piece of the log. */
 const CHANGE_BYTES = 150;
@@ -51,6 +51,8 @@ export class Journal {
   private live = 0;
   /** Runs that are to be written whole, once the disk allows: a change failed to be written, was lost, or is of version 1. */
   private readonly behind = new Set<string>();
+  /** The last segment that an earlier release wrote, and did not seal. */
+  private readonly exposed: Segment | undefined;
   private readonly onDamage: OnDamage;
 
   constructor(dataDir: string, segmentBytes = SEGMENT_BYTES, onDamage?: OnDamage) {
@@ -59,6 +61,7 @@ export class Journal {
       onDamage?.(damage);
     };
     this.log = new SegmentLog(dataDir, FORMAT, segmentBytes, this.onDamage);
+    this.exposed = this.log.outdated().at(-1);
   }
 
   *replay(): Generator<Change | FirstChange> {
@@ -112,9 +115,10 @@ export class Journal {
   /** Call every second or so: catches up after failed writes, frees old segments and syncs. */
   *maintaining(runs: StoredRuns): Work<void> {
     this.flush();
-    // While more than half of the log is dead, the runs that need its oldest segment move to its end.
+    // While more than half of the log is dead, the runs that need its oldest segment move to its end. That seals them too.
     const wasteful = (): boolean => this.log.segments.length > 1 && sum(this.written.values()) >= 2 * this.live;
-    for (let round = 0; round < 8 && wasteful(); round++) {
+    const exposed = (): boolean => this.log.segments.includes(this.exposed!);
+    for (let round = 0; round < 8 && (wasteful() || exposed()); round++) {
       const { id } = this.log.segments[0]!;
       // Runs of version 1 are not counted, so they must be safe before any segment goes.
       if (!this.written.has(id)) yield* this.rewriting([...this.behind], runs);

@@ -28,6 +28,22 @@ const headerOf = (store: string, version: unknown): Record<string, unknown> => (
   checksum: checksum(`${store} ${version}`),
 });
 
+const textOf = (lines: readonly string[]): string => lines.map((json) => `\n${withChecksum(json)}`).join('');
+
+/** The version in a file's first bytes, or NaN. Whatever reads the file reports one that cannot be read. */
+function statedVersion(file: string): number {
+  const start = Buffer.alloc(64);
+  try {
+    const descriptor = fs.openSync(file, 'r');
+    try {
+      fs.readSync(descriptor, start);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  } catch {}
+  return Number(/"version":(\d+)/.exec(String(start))?.[1]);
+}
+
 /**
  * An append-only log of JSON lines in numbered files, each of which begins with its format. Earlier versions are read
  * too. Every line has a checksum and starts with its line break, so damage spoils only the lines that it touches.
@@ -36,6 +52,7 @@ export class SegmentLog {
   /** Oldest first. */
   readonly segments: Segment[];
   private readonly folder: string;
+  private readonly header: string;
   private file: number | undefined;
   private unsynced = false;
   private opened = 0;
@@ -48,6 +65,7 @@ export class SegmentLog {
   ) {
     const folder = join(dataDir, format.store);
     this.folder = folder;
+    this.header = JSON.stringify(headerOf(format.store, format.version));
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     this.segments = fs
       .readdirSync(folder)
@@ -96,11 +114,30 @@ export class SegmentLog {
     return lines;
   }
 
+  /** The segments that an earlier release wrote, or whose header no longer says. */
+  outdated(): Segment[] {
+    return this.segments.filter(({ id }) => !(statedVersion(this.path(id)) >= this.format.version));
+  }
+
+  /** Replaces the lines of a segment that is no longer written to, in one step. It keeps its age. */
+  replace(segment: Segment, lines: readonly string[]): void {
+    const [file, draft] = [this.path(segment.id), join(this.folder, 'draft')];
+    const content = Buffer.from(this.header + textOf(lines));
+    try {
+      fs.writeFileSync(draft, content, { mode: 0o600, flush: true });
+      fs.utimesSync(draft, new Date(), new Date(segment.modified));
+      fs.renameSync(draft, file);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+    segment.bytes = content.length;
+  }
+
   /** Hands lines of JSON to the operating system in one write, and returns their segment. */
   append(lines: readonly string[]): Segment {
     if (this.file === undefined || this.segments.at(-1)!.bytes >= this.segmentBytes) this.roll();
     const segment = this.segments.at(-1)!;
-    const bytes = Buffer.from(lines.map((json) => `\n${withChecksum(json)}`).join(''));
+    const bytes = Buffer.from(textOf(lines));
     fs.writeFileSync(this.file!, bytes);
     segment.bytes += bytes.length;
     segment.modified = Date.now();
@@ -154,7 +191,7 @@ export class SegmentLog {
   private roll(): void {
     this.close();
     const id = (this.segments.at(-1)?.id ?? 0) + 1;
-    const header = JSON.stringify(headerOf(this.format.store, this.format.version));
+    const { header } = this;
     fs.writeFileSync(this.path(id), header, { mode: 0o600 });
     this.opened = Date.now();
     this.file = fs.openSync(this.path(id), 'a');

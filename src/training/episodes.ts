@@ -21,6 +21,8 @@ export interface Episode {
   symbols: string[];
   /** Its spans hold prompts, arguments or results. */
   content: boolean;
+  /** Its evidence is sealed under a key that is missing. */
+  locked: boolean;
   /** It stands for the same run with content capture off. */
   masked: boolean;
   /** A hash of the result of its first call that worked. Runs that share one are probably the same task. */
@@ -67,6 +69,7 @@ export function episodesOf(runs: readonly PackedRun[], config: Config): Episode[
           conversation: unit === 'conversation',
           symbols,
           content: cursor.hasContent,
+          locked: records.some(({ locked }) => locked),
           masked: false,
           llms: [...new Set(records.flatMap(({ llm }) => (llm ? [bounded(llm)] : [])))],
           errorRate: steps.filter(({ failed }) => failed).length / steps.length,

@@ -1,4 +1,5 @@
-import { isLabelList, isPackedRun, type PackedRun } from '../archive/packed-run.js';
+import { isLabelList, isPackedRun, type PackedRun, sealedLogOf } from '../archive/packed-run.js';
+import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
 import type { Labels } from '../files/labels.js';
 import type { Connection } from '../kafka/connection.js';
@@ -17,9 +18,9 @@ const STRIDE = 1000;
 export const RETRY_LIMIT = { ms: 60_000 };
 const SKIPPED = { cause: 'damaged records are skipped', count: 1 };
 
-export function runRecord(topics: Topics, { log, ...run }: PackedRun): ProducerRecord {
+export function runRecord(topics: Topics, run: PackedRun, keyring: Keyring): ProducerRecord {
   const topic = topics.names.archive;
-  const value = logEnvelope(run, Buffer.from(log!, 'base64'));
+  const value = logEnvelope({ ...run, log: undefined }, Buffer.from(sealedLogOf(run, keyring), 'base64'));
   if (value.length > roomIn(topics, topic)) throw new Error(`a run is larger than the max.message.bytes of ${topic}`);
   return { topic, partition: partitionOf(parseRunKey(run.key).id, topics.partitions), key: null, value };
 }

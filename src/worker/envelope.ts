@@ -1,7 +1,7 @@
 import { InputError } from '../config/input-error.js';
 
-/** A record's version is the first byte of its value. Version 2 is for those that hold a tagged run log. */
-const VERSION = 2;
+/** A record's version is the first byte of its value. Those that hold a run log have 3 if it is sealed, and had 2 before. */
+const VERSION = 3;
 
 /** Leaves room under the least limit that our topics may have. */
 export const PART_BYTES = 900_000;

@@ -38,7 +38,11 @@ export function createLogIntake(
         const message = { time: 0, trace: '', start: 0, instructions: undefined, spans: Buffer.alloc(0) };
         const notes = own.splice(0, NOTES_A_MESSAGE);
         // Its parts must not be taken for those of another sender.
-        for (const part of encodeMessage({ ...message, notes }, randomInt(topics.partitions, 2 ** 47)))
+        for (const part of encodeMessage(
+          { ...message, notes },
+          randomInt(topics.partitions, 2 ** 47),
+          context.config.keyring,
+        ))
           records.push({ topic, partition, ...part });
       }
     }

@@ -48,7 +48,7 @@ export class Partition {
     const { config, topics, learning } = shared;
     this.changelog = new Changelog({ topic: topics.names.changelog, partition: number });
     this.archiver = new Archiver(shared, learning.host, {
-      addRun: (run) => this.add([runRecord(topics, run)]),
+      addRun: (run) => this.add([runRecord(topics, run, config.keyring)]),
       addLabels: (labels) => this.add(labelRecords(topics, labels)),
     });
     const observer = learning.observer(
@@ -109,6 +109,8 @@ export class Partition {
   private forward(partition: number, message: RepartitionMessage): void {
     const topic = this.shared.topics.names.repartition;
     this.outbox.forwarded += message.spans.length;
-    this.add(encodeMessage(message, this.number).map((part) => ({ topic, partition, ...part })));
+    this.add(
+      encodeMessage(message, this.number, this.shared.config.keyring).map((part) => ({ topic, partition, ...part })),
+    );
   }
 }

@@ -1,7 +1,8 @@
+import type { Keyring } from '../config/keyring.js';
 import type { Instruction } from '../engine/resolve/resolver.js';
 import type { ConsumerRecord } from '../kafka/read.js';
 import type { ProducerRecord } from '../kafka/write.js';
-import { type Entry, readLog, writeLog } from '../runlog/lines.js';
+import { type Entry, missingKeys, readLog, writeLog } from '../runlog/lines.js';
 import type { Note } from '../steps/notes/read.js';
 import { logEnvelope, openEnvelope, partsOf } from './envelope.js';
 
@@ -40,10 +41,11 @@ function withEntries(head: Pick<Instruction, 'kind' | 'run'>, entries: Entry[]):
 export function encodeMessage(
   { spans, instructions, notes = [], ...rest }: RepartitionMessage,
   source: number,
+  keyring: Keyring,
 ): Pick<ProducerRecord, 'key' | 'value'>[] {
   const entries = instructions?.map(entriesIn) ?? [];
   const log = Buffer.from(
-    writeLog([...entries.flat(), ...notes.map((record) => ({ record, annotations: {} }))]),
+    writeLog([...entries.flat(), ...notes.map((record) => ({ record, annotations: {} }))], keyring),
     'latin1',
   );
   const bare = { entries: undefined, records: undefined, record: undefined };
@@ -67,7 +69,9 @@ export class MessageAssembler {
 
   constructor(
     private readonly topic: string,
+    private readonly keyring: Keyring,
     private readonly onUnreadable: (record: ConsumerRecord) => void,
+    private readonly onLocked: (keys: Set<string>) => void,
   ) {}
 
   /** Where the oldest message that is not yet whole began. */
@@ -86,9 +90,11 @@ export class MessageAssembler {
     const whole = parts.length > 1 ? Buffer.concat(parts.map(({ value }) => value!)) : record.value;
     const { head, rest } = openEnvelope<Head>(whole, this.topic) ?? {};
     if (!head || !rest) return this.reject(parts);
-    const { lines, fault } = readLog(rest.toString('latin1', 0, head.logBytes));
+    const log = rest.toString('latin1', 0, head.logBytes);
+    const { lines, fault } = readLog(log, this.keyring);
     if (fault) return this.reject(parts);
     const entries = lines as Entry[];
+    if (entries.some(({ record }) => record.locked)) this.onLocked(missingKeys(log, this.keyring));
     const { time, trace, start, errands, logBytes } = head;
     const instructions = errands?.map(({ count, ...each }) => withEntries(each, entries.splice(0, count)));
     const spans = rest.subarray(logBytes);

@@ -3,6 +3,7 @@ import { causeOf } from '../config/input-error.js';
 import type { Connection } from '../kafka/connection.js';
 import { type Fetched, fetchFrom, isOutOfRange, offsetsAt, type Position } from '../kafka/read.js';
 import { type ProducerRecord, purge, Transactor } from '../kafka/write.js';
+import { reportLocked } from '../service/context.js';
 import type { Alarm } from '../service/telemetry/observer.js';
 import type { Checkpoint } from './changelog.js';
 import type { GroupClock } from './clock.js';
@@ -92,6 +93,7 @@ export class Task {
     await fenced();
     partition.engine.restore(runs, learning.versionOf);
     partition.engine.sent.restore(sent, () => undefined);
+    reportLocked(this.shared, partition.engine.runs.missingKeys(), `${topics.names.changelog}/${number}`);
     const first = async (topic: string, side: 'start' | 'end'): Promise<number> =>
       (await offsetsAt(connection, [{ topic, partition: number }], side))[0]!;
     const { repartition, input } = topics.names;
@@ -99,8 +101,11 @@ export class Task {
     this.time = checkpoint?.time ?? 0;
     this.merge = new Merge(
       checkpoint?.merge ?? { from: await first(repartition, 'start'), read: 0, time: 0 },
-      new MessageAssembler(repartition, (record) =>
-        partition.reject(repartition, record, 'it is damaged, or no worker wrote it'),
+      new MessageAssembler(
+        repartition,
+        config.keyring,
+        (record) => partition.reject(repartition, record, 'it is damaged, or no worker wrote it'),
+        (keys) => reportLocked(this.shared, [keys], repartition),
       ),
     );
     this.restored = true;

@@ -20,6 +20,7 @@ import { labelRecords } from './archive.js';
 import { Calls } from './calls.js';
 import { GroupClock } from './clock.js';
 import { EventBuffer } from './event-buffer.js';
+import { agreeOnKey } from './group-key.js';
 import { createIntake, store } from './intake.js';
 import { createLogIntake } from './log-intake.js';
 import { Output } from './output.js';
@@ -244,8 +245,9 @@ export async function openWorker(context: Context, given: Models | undefined): P
     );
   const connection = connectTo(config, topics);
   const registryStore = new TopicRegistryStore(connection, topics.names.models, damageReporter(context));
-  await registryStore.catchUp().catch((error: unknown) => {
-    throw new InputError(`cannot read the topic ${topics.names.models}: ${causeOf(error)}`);
+  await Promise.all([agreeOnKey(config, connection, topics), registryStore.catchUp()]).catch((error: unknown) => {
+    if (error instanceof InputError) throw error;
+    throw new InputError(`cannot use the topic ${topics.names.models}: ${causeOf(error)}`);
   });
   const output = new Output(context, topics, destination);
   const worker = new Worker(context, topics, registryStore, output, given, connection);

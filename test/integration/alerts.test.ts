@@ -3,10 +3,12 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { Archive } from '../../src/archive/archive.js';
+import { packLiveRun } from '../../src/archive/packed-run.js';
 import { startBroker } from '../support/broker.mjs';
 import { freeAddress, shippedCollector } from '../support/collector.js';
 import { corpus } from '../support/corpus.js';
-import { learnFrom } from '../support/engine.js';
+import { learnFrom, startEngine, storing } from '../support/engine.js';
 import { launch, postSpans, scratch, serve, sink, toolPath, until, whileAlive } from '../support/processes.js';
 import { releaseRuns } from '../support/releases.js';
 import { request, stuckRun, tool } from '../support/spans.js';
@@ -80,6 +82,12 @@ test('every rule fires in a real Prometheus, and every query of the dashboard fi
   const data = scratch();
   mkdirSync(data.file('archive'));
   data.file('archive/0000000001.jsonl', 'damaged');
+  // A run under a key that the service will not have.
+  const archive = new Archive(data.folder, storing());
+  const { engine, send: score } = startEngine();
+  score([tool('search', { args: 'x' })]);
+  archive.addRun(packLiveRun([...engine.runs.all.values()][0]));
+  archive.close();
   const config = (content) => data.file('config.yaml', content);
   const rule = 'rules: [{ name: known-tools, step: new_tool, at_most: 0, action: mark }]';
   const service = await serve(

@@ -52,7 +52,7 @@ const definitionOf = (kind) => ({
   },
 });
 
-/** A real API server on loopback, and kubectl for it. */
+/** A real API server on loopback, with kubectl and Helm's flags for it. */
 async function apiServer() {
   const { folder, file } = scratch();
   const [clients, peers] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
@@ -95,17 +95,20 @@ async function apiServer() {
   const kubectl = (command, input) =>
     run(['kubernetes-client=1.34.3', 'kubectl'], [...access, ...command.split(' ')], input);
   await whileAlive(server, () => kubectl('get namespace default').status === 0);
-  return kubectl;
+  return {
+    kubectl,
+    cluster: flags({ 'kube-apiserver': `https://127.0.0.1:${port}`, 'kube-ca-file': cert, 'kube-token': 'secret' }),
+  };
 }
 
-test('in both modes the chart passes lint, and a strict dry run under the restricted pod standard', async () => {
-  const kubectl = await apiServer();
+test('in both modes the chart passes lint, and a strict dry run under the restricted pod standard, and its key outlasts every change', async () => {
+  const { kubectl, cluster } = await apiServer();
   kubectl('label namespace default pod-security.kubernetes.io/warn=restricted');
   for (const kind of ['ServiceMonitor', 'PrometheusRule']) kubectl('apply -f -', JSON.stringify(definitionOf(kind)));
   await until(() => kubectl('get servicemonitors,prometheusrules').status === 0);
   const dryRun = (manifests) =>
     kubectl('apply --dry-run=server --validate=strict --warnings-as-errors -o name -f -', manifests);
-  const common = ['configmap', 'deployment', 'service'];
+  const common = ['configmap', 'deployment', 'secret', 'service'];
   for (const [values, kinds] of [
     [embedded(), [...common, 'persistentvolumeclaim']],
     [{ ...kafka(), ...EXTRAS }, [...common, 'configmap', 'poddisruptionbudget', 'prometheusrule', 'servicemonitor']],
@@ -115,6 +118,17 @@ test('in both modes the chart passes lint, and a strict dry run under the restri
     expect([stderr, stdout.match(/^\w+/gm).sort()]).toEqual(['', kinds.sort()]);
   }
   expect(dryRun(render(embedded()).stdout.replace('runAsUser:', 'runAsUsr:')).stderr).toContain('unknown field');
+
+  const key = () => kubectl('get secret test-agent-fsm-key -o jsonpath={.data.key}').stdout;
+  const upgrade = (values) => expect(helm('upgrade', values, ...cluster, '--install', 'test').stderr).toBe('');
+  upgrade(kafka());
+  const made = key();
+  expect(atob(made)).toMatch(/^\w{48}$/);
+  upgrade({ ...kafka(), replicas: 2 });
+  expect(kubectl('apply -f -', render(kafka()).stdout).stderr).toContain('immutable');
+  run(['kubernetes-helm=4.2.0', 'helm'], ['uninstall', ...cluster, 'test']);
+  upgrade(kafka());
+  expect(key()).toBe(made);
 });
 
 test('values that would split runs, leak a secret or do nothing are refused', () => {
@@ -122,15 +136,27 @@ test('values that would split runs, leak a secret or do nothing are refused', ()
   expect(render({}).stderr).toContain('set config.export.url');
   expect(render({ mode: 'kafka' }).stderr).toContain('needs config.kafka.brokers');
   expect(render({ config: { ...embedded().config, api_token: 'secret' } }).stderr).toContain('api_token');
+  expect(render({ config: { ...embedded().config, storage_key: 'secret' } }).stderr).toContain('storage_key');
   expect(render({ ...embedded(), replica: 1 }).stderr).toContain('replica');
 });
 
-test('the pod takes a service account, and its heap is capped at half of its memory limit', () => {
+test('the pod takes a service account and a storage key, and its heap is capped at half of its memory limit', () => {
   const podOf = (values) =>
     parseAllDocuments(render({ ...embedded(), ...values }).stdout)
       .map((each) => each.toJS())
       .find(({ kind }) => kind === 'Deployment').spec.template.spec;
-  const envOf = (values) => (podOf(values).containers[0].env ?? []).map(({ name, value }) => `${name}=${value}`);
+  const envOf = (values) =>
+    podOf(values).containers[0].env.flatMap(({ name, value }) => (value ? `${name}=${value}` : []));
+  const secretsOf = (values) =>
+    podOf(values).containers[0].env.flatMap(({ name, valueFrom }) =>
+      valueFrom ? [[name, valueFrom.secretKeyRef.name]] : [],
+    );
+  const own = { secretEnv: { AGENT_FSM_STORAGE_KEY: { name: 'own', key: 'k' } } };
+  expect([...secretsOf({}), ...secretsOf(own)]).toEqual([
+    ['AGENT_FSM_STORAGE_KEY', 'test-agent-fsm-key'],
+    ['AGENT_FSM_STORAGE_KEY', 'own'],
+  ]);
+  expect(render({ ...embedded(), ...own }).stdout).not.toContain('kind: Secret');
   expect(podOf({ serviceAccountName: 'reader' }).serviceAccountName).toBe('reader');
   for (const [memory, heap] of [
     [undefined, 1280],

@@ -347,6 +347,15 @@ test('a worker is not ready while the broker is away, nor once the input topic h
   expect((await atLeast(1, it.output)).map(verdictOf)).toMatchObject([{ activity: 'tool:b', step: 1 }]);
 });
 
+test("of workers that start together with different keys, only those of the group's key do", async () => {
+  const { worker } = await group({ partitions: 1 });
+  const starts = await Promise.allSettled(['one', 'other'].map((key) => worker([], { AGENT_FSM_STORAGE_KEY: key })));
+  expect(starts.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+  expect(starts.find(({ reason }) => reason).reason.message).toMatch(
+    /storage key \(key-\w+\) is not that of the group \w+ \(key-\w+\); set storage_key \(AGENT_FSM_STORAGE_KEY\)/,
+  );
+});
+
 test('a worker starts with a damaged registry, and its rebuild skips and counts bad records', async () => {
   const it = await group();
   const { models, archive, labels } = it.topics.names;

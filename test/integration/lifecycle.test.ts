@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Archive } from '../../src/archive/archive.js';
 import { unpackRun } from '../../src/archive/packed-run.js';
+import { openKeyring } from '../../src/config/key-file.js';
+import { parseConfig } from '../../src/config/parse.js';
 import { AgentFsmSpanProcessor } from '../../src/sdk/index.js';
 import { corpus, labelsCsv } from '../support/corpus.js';
 import { learning } from '../support/learning.js';
@@ -196,7 +198,9 @@ test('a marker in prompts, arguments and results reaches no file, log or metric'
   const paths = readdirSync(it.dataDir, { recursive: true }).map((name) => join(it.dataDir, name));
   const stored = paths.filter((path) => statSync(path).isFile()).map((path) => readFileSync(path, 'utf8'));
 
-  const unpacked = [...new Archive(it.dataDir, { max_bytes: 1e9 }).readRuns()].map(unpackRun);
+  const config = parseConfig({ data_dir: it.dataDir });
+  const keyring = openKeyring(config, expect.unreachable);
+  const unpacked = [...new Archive(it.dataDir, config).readRuns()].map((run) => unpackRun(run, keyring));
   expect(unpacked).toHaveLength(100);
   const metrics = await (await fetch(`${it.service.url}/metrics`)).text();
   expect([...stored, JSON.stringify(unpacked), metrics, it.service.stderr].join()).not.toContain(marker);

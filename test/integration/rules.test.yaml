@@ -88,6 +88,17 @@ tests:
         eval_time: 2h
         exp_samples: [{ labels: '{alertname="AgentFsmStoreDamaged", store="archive"}', value: 1 }]
 
+  - name: a missing storage key makes a ticket
+    interval: 1m
+    input_series:
+      - { series: agent_fsm_runs_open, values: 1x10 }
+      - { series: 'agent_fsm_store_locked_total{store="archive"}', values: 7x10 }
+      - { series: 'agent_fsm_store_locked_total{store="journal"}', values: 0x10 }
+    promql_expr_test:
+      - expr: *damaged
+        eval_time: 5m
+        exp_samples: [{ labels: '{alertname="AgentFsmStorageKeyMissing", store="archive"}', value: 1 }]
+
   - name: drift that lasts, and an old model that nobody has pinned, make tickets
     interval: 1m
     input_series:

@@ -1,4 +1,5 @@
 import { outcomeFor } from '../../src/archive/packed-run.js';
+import { temporaryKeyring } from '../../src/config/keyring.js';
 import { parseConfig } from '../../src/config/parse.js';
 import { Engine } from '../../src/engine/engine.js';
 import { JsonBatch } from '../../src/otlp/json-batch.js';
@@ -9,12 +10,15 @@ import { Sample } from '../../src/training/sample.js';
 import { train } from '../../src/training/train.js';
 import { request, spansIn, verdictOf } from './spans.js';
 
+/** The config of a host that stores runs. */
+export const storing = (settings = {}) => ({ ...parseConfig(settings), keyring: temporaryKeyring() });
+
 /** An engine that takes JSON spans and gives back their attributes. */
-export function startEngine({ settings = {}, models, observer } = {}) {
+export function startEngine({ settings = {}, models, observer, keyring = [] } = {}) {
   const rethrow = (error) => {
     throw error;
   };
-  const engine = new Engine(parseConfig(settings), models, { failed: rethrow, ...observer });
+  const engine = new Engine({ ...parseConfig(settings), keyring }, models, { failed: rethrow, ...observer });
   const send = (spans, { now = 0, resource } = {}) => {
     const batch = new JsonBatch(structuredClone(request(spans, resource)));
     return spansIn(JSON.parse(batch.encode(engine.process(batch.spans, now)).toString())).map(verdictOf);

@@ -1,5 +1,6 @@
 // What must hold wherever cursors are kept. It runs against the data directory, and against Kafka.
 import { expect, test } from 'vitest';
+import { deriveKey } from '../../src/config/keyring.js';
 import { corpus } from './corpus.js';
 import { startEngine } from './engine.js';
 import { scratch, serve, sink, until } from './processes.js';
@@ -15,13 +16,13 @@ export function storeContract(place) {
     const config = { rebuild: { enabled: false }, export: { url: destination.url }, ...place(file), ...settings };
     const args = ['--config', file('config.yaml', JSON.stringify(config))];
     let service;
-    const begin = async () => {
-      service = await serve(args);
+    const begin = async (env) => {
+      service = await serve(args, env);
       await service.ready();
     };
     await begin();
     return {
-      restart: (signal) => service.stop(signal).then(begin),
+      restart: (signal, env) => service.stop(signal).then(() => begin(env)),
       metric: (name) => service.metric(name),
       async send(spans) {
         const before = destination.spans.length;
@@ -157,6 +158,44 @@ export function storeContract(place) {
     const kept = await host.send([step('pay', 210, { id: 1, sum: 9 }), step('pay', 310, { id: 2, sum: 1 }), top(400)]);
     const broken = await host.send([step('pay', 410, { id: 2, sum: 9 }), top(500)]);
     expect([kept, broken].map((verdicts) => verdicts.at(-1)['run.alarm'])).toEqual([false, true]);
+  });
+
+  test('with another key everything opens but the evidence, which is there again once the first key is listed', async () => {
+    const host = await open({
+      storage_key: 'first',
+      rebuild: { enabled: false, min_runs: 20 },
+      runs: { settle_seconds: 0.1 },
+    });
+    const refund = (at) => tool('refund', { at, args: { id: 'W1234567' }, result: 'done', attributes: named('talk') });
+    const look = tool('look', { at: 5, args: 'x', result: 'y', attributes: named('talk') });
+    const runs = corpus(30);
+    await host.send([...stuckRun('stuck'), ...runs.flatMap(({ spans }) => spans), refund(1)]);
+    await host.api(
+      'POST /v1/labels',
+      runs.map(({ id, outcome }) => ({ id, outcome })),
+    );
+    await until(async () => (await host.metric('runs_closed_total{service="shop"}')) >= 31);
+    const { problems } = await host.api('GET /v1/problems');
+    const { version } = await host.api('POST /v1/rebuild');
+    expect(await host.metric('store_locked_total{store="journal"}')).toBe(0);
+
+    await host.restart('SIGTERM', { AGENT_FSM_STORAGE_KEY: 'second', AGENT_FSM_KAFKA_LOST_KEY: deriveKey('first').id });
+    expect(await host.api('GET /v1/problems')).toMatchObject({ runs: 32, problems });
+    expect(await host.metric('store_locked_total{store="journal"}')).toBe(32);
+    expect(await host.metric('store_locked_total{store="archive"}')).toBe(31);
+    expect(await host.send([look])).toMatchObject([{ step: 2, alarm: false }]);
+    expect(await host.api('POST /v1/rebuild')).toMatchObject({
+      version: expect.stringMatching(version),
+      coverage: [{ runs: 31, labelled: 30 }],
+      agents: [{ result: 'waiting', reason: expect.stringContaining('missing storage key') }],
+    });
+
+    await host.restart('SIGTERM', {
+      AGENT_FSM_STORAGE_KEY: 'third',
+      AGENT_FSM_EARLIER_STORAGE_KEYS: '[first, second]',
+    });
+    expect(await host.send([refund(9)])).toMatchObject([{ step: 3, 'found.repeated_write': true }]);
+    expect(await host.metric('store_locked_total{store="journal"}')).toBe(0);
   });
 
   test('runs, labels, versions and a pin outlast restarts, and a run keeps the model that it began with', async () => {

@@ -114,6 +114,14 @@ groups:
           summary: agent-fsm has found damaged data in its {{ $labels.store }}. Spans go on without it.
           runbook: Search its log for "stored data is damaged", which names the file. Check the disk, and restore the file if you have a copy.
 
+      - alert: AgentFsmStorageKeyMissing
+        expr: |
+          sum by (store) (agent_fsm_store_locked_total > 0 unless agent_fsm_store_locked_total == agent_fsm_store_locked_total offset 1h)
+        labels: { severity: ticket }
+        annotations:
+          summary: Runs in the {{ $labels.store }} of agent-fsm are sealed under a key that it lacks. Their evidence counts as not captured.
+          runbook: Search its log for "missing storage key", which gives the key's id. Give that key as storage_key, or among earlier_storage_keys, and restart.
+
       - alert: AgentFsmLagging
         expr: max(agent_fsm_kafka_delay_seconds) > 300 or max(min_over_time(agent_fsm_kafka_lag[10m])) > 100000
         for: 10m

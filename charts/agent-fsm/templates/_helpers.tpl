@@ -17,6 +17,13 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- if dig "tls" "cert_file" "" .Values.config }}https{{ else }}http{{ end -}}
 {{- end -}}
 
+{{/* The name of the Secret that the chart makes for the storage key. Nothing, if the values give a key. */}}
+{{- define "agent-fsm.keySecret" -}}
+{{- if not (or (hasKey .Values.secretEnv "AGENT_FSM_STORAGE_KEY") (hasKey .Values.env "AGENT_FSM_STORAGE_KEY")) -}}
+{{ include "agent-fsm.name" . }}-key
+{{- end -}}
+{{- end -}}
+
 {{/* A quantity of memory, such as 2.5Gi or 3G, in MiB. */}}
 {{- define "agent-fsm.mebibytes" -}}
 {{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}

@@ -48,6 +48,11 @@ spec:
             - name: NODE_OPTIONS
               value: --max-old-space-size={{ div (include "agent-fsm.mebibytes" $memory) 2 }}
             {{- end }}
+            {{- with include "agent-fsm.keySecret" . }}
+            - name: AGENT_FSM_STORAGE_KEY
+              valueFrom:
+                secretKeyRef: { name: {{ . }}, key: key }
+            {{- end }}
             {{- range $name, $value := .Values.env }}
             - name: {{ $name }}
               value: {{ $value | quote }}

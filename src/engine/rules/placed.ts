@@ -28,6 +28,7 @@ function turnAt(step: Step, previous: Step | undefined, before: Placed | undefin
   if (source.subagent) return known;
   const prompt = step.user ?? source.prompt;
   if (prompt) return { prompt, step };
+  if (source.locked && source.kind === 'model') return 'no_content';
   if (followsGap(step, previous) && typeof known !== 'string') return 'spans_missing';
   if (previous && isReply(previous) && previous.source !== source) return lossIn(source) ?? known;
   return !before && source.contextIds ? undefined : known;

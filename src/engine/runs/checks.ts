@@ -45,6 +45,10 @@ function hiddenCalls({ records }: Cursor): Reason | undefined {
 
 const readsCalls = ({ needs }: Detector): boolean => needs.includes('arguments') || needs.includes('results');
 
+/** Where only a part of a run is sealed under a missing key, the rest can look complete. */
+const lockedOut = ({ records }: Cursor): Reason | undefined =>
+  records.some(({ locked }) => locked) ? 'no_content' : undefined;
+
 /** With `untold`, the run shows something that no span has carried, and that closing it would tell. */
 export function checksOf(
   rules: RunRules,
@@ -60,13 +64,16 @@ export function checksOf(
     untold = true;
     note(key, closed ? 'spans_missing' : 'still_open');
   };
-  const hidden = cursors.map(hiddenCalls);
+  const locked = cursors.map(lockedOut);
+  const hidden = cursors.map((cursor, i) => locked[i] ?? hiddenCalls(cursor));
   for (const [i, cursor] of cursors.entries()) {
     const state = cursor.total();
     for (const { detector, step } of findingsOf(state, true))
       if (alarm.isNew(detector.name, step)) waits(detector.name);
-    for (const detector of state.context.detectors ?? [])
-      note(detector.name, whyUnjudged(state, detector) ?? (readsCalls(detector) ? hidden[i] : undefined));
+    for (const detector of state.context.detectors ?? []) {
+      const unseen = readsCalls(detector) ? hidden[i] : detector.needs.includes('messages') ? locked[i] : undefined;
+      note(detector.name, whyUnjudged(state, detector) ?? unseen);
+    }
   }
   const latest = cursors.find(hasRules)?.seekEnd().at(-1);
   if (latest) {

@@ -39,7 +39,7 @@ const MAX_AGENTS = 50;
  */
 export class Run {
   readonly name: RunName;
-  readonly log = new RunLog();
+  readonly log: RunLog;
   /** Every trace that it has had a span of, and the conversation id of each of its sub-agents. */
   readonly traces = new Set<string>();
   /** What its host has noted of it, so as to do each thing once. They are not stored. */
@@ -76,6 +76,7 @@ export class Run {
     private readonly hooks: RunHooks = {},
   ) {
     this.name = parseRunKey(key);
+    this.log = new RunLog(config.keyring);
   }
 
   get awake(): boolean {

@@ -67,6 +67,11 @@ export class Runs {
     return this.byId.get(id) ?? [];
   }
 
+  /** For each run, the ids of the storage keys that it needs and we lack. */
+  missingKeys(): Set<string>[] {
+    return [...this.all.values()].map(({ log }) => log.missingKeys);
+  }
+
   advance(key: string, record: SpanRecord, silent: boolean, now: number, whole = false): Annotations {
     const run = this.obtain(key, this.models);
     const seen = run.find(record);

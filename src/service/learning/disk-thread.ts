@@ -4,6 +4,6 @@ import { runJob } from './thread.js';
 
 await runJob((config, dataDir: string, onDamage) => ({
   registry: new Registry(dataDir, onDamage),
-  archive: new Archive(dataDir, config.archive, onDamage),
+  archive: new Archive(dataDir, config, onDamage),
   onDamage,
 }));

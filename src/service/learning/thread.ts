@@ -67,7 +67,7 @@ export async function runJob<Location>(
   } else if (job.name === 'releases') {
     const { reviewReleases } = await import('../../training/releases/review.js');
     answer(await reviewReleases(config, stores));
-  } else if (job.name === 'summaries') answer(await takeSnapshot(stores.archive, config.limits.summaries));
+  } else if (job.name === 'summaries') answer(await takeSnapshot(stores, config));
   else {
     const { loadHistory } = await import('../../training/rebuild/history.js');
     const { reportOnCurrent } = await import('../../ui/report/page.js');

@@ -73,6 +73,10 @@ export const METRICS = {
     'Damaged lines, runs and files found in the `journal`, `archive`, `labels`, `decisions` or `models`. The log names each file.',
     'store',
   ),
+  store_locked_total: counter(
+    'Runs found in the `journal` or the `archive` that are sealed under a missing storage key. Their evidence counts as not captured.',
+    'store',
+  ),
   runs_abandoned_total: counter('Runs that went idle without a top span after their last step.', 'service'),
   runs_suspect_total: counter(
     'Runs that were suspect when they closed: they probably failed. It takes labels.',
@@ -172,5 +176,6 @@ export function createMetrics(): Metrics {
   for (const cause of ['undecodable', 'size', 'rejected']) metrics.kafka_dead_letters_total.inc({ cause }, 0);
   for (const cause of ['no_trace', 'no_span']) metrics.logs_unjoined_total.inc({ cause }, 0);
   for (const store of STORES) metrics.store_damage_total.inc({ store }, 0);
+  for (const store of ['journal', 'archive']) metrics.store_locked_total.inc({ store }, 0);
   return metrics;
 }

@@ -27,6 +27,7 @@ function doubtAt(steps: readonly Step[], write: Step, told: readonly Told[], ech
   const loss = lossIn(source) ?? (told.some(({ cut }) => cut) ? 'content_cut' : undefined);
   if (loss) return loss;
   if (steps.some(({ source }) => source.contextIds?.media)) return 'attachment';
+  if (steps.some(({ source }) => source.locked)) return 'no_content';
   // A call that shows its whole history has been searched itself. That history may leave out a greeting.
   if (!echoed && source.earlierReplies && source.earlierReplies >= modelCalls - 2) return undefined;
   for (const step of steps) {

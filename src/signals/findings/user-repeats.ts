@@ -1,7 +1,7 @@
 import { likeness } from '../../steps/fingerprint.js';
 import type { Step } from '../../steps/timeline.js';
 import { before, type Detection, defineFinding, NO } from '../finding.js';
-import { lossIn, unread } from '../lacks.js';
+import { hidesReply, lossIn, unread } from '../lacks.js';
 import { answersUser } from '../sameness.js';
 import type { SignalState } from '../state.js';
 
@@ -27,7 +27,7 @@ function doubtAt(state: SignalState, { index, source, passive }: Step): Detectio
   const previous = state.steps[index - 1];
   if (!previous || passive || !answersUser(previous) || previous.source === source) return NO;
   const unseen =
-    source.uncaptured || source.kind === 'tool' || lossIn(source) || previous.source.trace !== source.trace;
+    hidesReply(source) || source.kind === 'tool' || lossIn(source) || previous.source.trace !== source.trace;
   if (!unseen) return NO;
   for (const earlier of before(state, index - 1)) if (answersUser(earlier)) return unread(source);
   return NO;

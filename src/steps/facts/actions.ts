@@ -76,12 +76,35 @@ function maskAction({ symbol, rank, kind, tool, callId, effect, maskedSymbol }: 
   return { symbol: maskedSymbol ?? symbol, rank, kind, tool, callId, effect };
 }
 
+/** These name a step, as its summary does. All else in an action is sealed, and so is any field that is added later. */
+const NAMES: ReadonlySet<string> = new Set<keyof Action>([
+  'symbol',
+  'rank',
+  'kind',
+  'tool',
+  'callId',
+  'effect',
+  'maskedSymbol',
+]);
+
+function hasOnlyNames(action: Action): boolean {
+  for (const key in action) if (action[key as keyof Action] !== undefined && !NAMES.has(key)) return false;
+  return true;
+}
+
+function namesOf({ symbol, rank, kind, tool, callId, effect, maskedSymbol }: Action): Action {
+  // These keys, in this order, pack smallest.
+  const action = { symbol, rank, kind, tool, callId, content: undefined, target: undefined, ids: undefined, effect };
+  return maskedSymbol ? { ...action, maskedSymbol } : action;
+}
+
 /** What a span requests or carries out. */
 export const actions: Fact<readonly Action[]> = {
   tag: 1,
   content: false,
   // Without content, a model call does not show which tools it requests.
   mask: ({ kind, actions }) => (kind === 'model' && actions[0]?.kind === 'tool' ? [] : actions.map(maskAction)),
+  clear: (actions) => (actions.every(hasOnlyNames) ? actions : actions.map(namesOf)),
 
   model(source, call) {
     const calls = call.output ? flatMap(call.output, (message) => message.calls).slice(0, MAX_CALLS) : [];

@@ -7,6 +7,7 @@ export const failed: Fact<true> = {
   tag: 3,
   content: false,
   mask: ({ failed, failedByContent }) => (failedByContent ? undefined : failed),
+  clear: (failed, { failedByContent }) => (failedByContent ? undefined : failed),
   model: ({ span }, call) => modelFailed(call, span) || undefined,
   tool({ record: { actions, result } }, _, status) {
     const byResult = result !== undefined && failedBy(actions[0]!, result);

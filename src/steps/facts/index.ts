@@ -18,6 +18,7 @@ import { inputTokens } from './input-tokens.js';
 import { instance } from './instance.js';
 import { layer } from './layer.js';
 import { llm } from './llm.js';
+import { locked } from './locked.js';
 import { logged } from './logged.js';
 import { modelError } from './model-error.js';
 import { moreCalls } from './more-calls.js';
@@ -85,4 +86,5 @@ export const FACTS = {
   resumes,
   cacheApart,
   moreCalls,
+  locked,
 };

@@ -14,4 +14,9 @@ export interface Piece {
 }
 
 /** The log records that a record has facts from. It is set by steps/notes. */
-export const logged: Fact<Piece[]> = { tag: 26, content: false };
+export const logged: Fact<Piece[]> = {
+  tag: 26,
+  content: false,
+  // The id of a piece of content is a hash of that, which earlier releases made with no key.
+  clear: (pieces) => (pieces.every(({ side }) => side === 'evaluation') ? pieces : undefined),
+};

@@ -5,9 +5,11 @@ import { causeIn, wasStopped } from '../outcome.js';
 import { nameOf } from '../values.js';
 
 /** Why a model call failed: a hash of its error without numbers, whether trying again is right, and whether somebody stopped it. */
-export const modelError: Fact<{ hash: number; transient: boolean; stopped?: boolean }> = {
+export const modelError: Fact<{ hash?: number; transient: boolean; stopped?: boolean }> = {
   tag: 19,
   content: false,
+  // An error may quote the prompt.
+  clear: (error) => (error.hash === undefined ? error : { ...error, hash: undefined }),
   model({ record, span, digester }) {
     if (!record.failed) return undefined;
     const error = `${nameOf(span.attributes, 'error.type') ?? ''} ${errorOf(span) ?? ''}`.slice(0, 1000);

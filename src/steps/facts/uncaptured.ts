@@ -5,5 +5,6 @@ export const uncaptured: Fact<true> = {
   tag: 17,
   content: false,
   mask: (_, { kind, actions, failed }) => (kind === 'model' && actions.length > 0 && !failed) || undefined,
+  clear: (uncaptured) => uncaptured,
   model: ({ record }, { output }) => (!output?.length && record.actions.length > 0 && !record.failed) || undefined,
 };

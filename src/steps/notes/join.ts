@@ -47,7 +47,7 @@ function withNote(record: SpanRecord, note: Note): SpanRecord {
 
 /**
  * Joins the notes of a trace to its records. It gives the records that this changes, by span id, and the notes whose
- * span is not there. An evaluation may be of a span that we keep no record of, and then counts for `standIn`.
+ * span is not there, or whose key is missing. An evaluation may be of a span that we keep no record of, and then counts for `standIn`.
  */
 export function joinNotes(
   records: readonly SpanRecord[],
@@ -62,7 +62,7 @@ export function joinNotes(
     if (seen.has(note.span)) continue;
     seen.add(note.span);
     const target = bySpan.get(note.parent) ?? (note.scores && standIn);
-    if (!target) left.push(note);
+    if (!target || note.locked) left.push(note);
     else {
       const before = joined.get(target.span) ?? target;
       const after = withNote(before, note);

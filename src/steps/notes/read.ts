@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { type Keyring, keyedId } from '../../config/keyring.js';
 import type { LogEvent } from '../../otlp/span.js';
 import type { Work } from '../../otlp/work.js';
 import { scoresOf } from '../evaluations.js';
@@ -26,30 +26,28 @@ const FACTS_OF = {
 export const showsReply = ({ actions, uncaptured, empty }: SpanRecord): boolean =>
   Boolean(empty) || (actions.length > 0 && !uncaptured);
 
-function noteOf(span: EventSpan, facts: Partial<SpanRecord>): Note | undefined {
+function noteOf(span: EventSpan, facts: Partial<SpanRecord>, keyring: Keyring): Note | undefined {
   const { side, replaces, end: at } = span;
   const given = FACTS_OF[side].filter(({ name }) => facts[name] !== undefined);
   if (given.length === 0 && !replaces) return undefined;
   const note = { ...blankRecord(), trace: boundedId(span.traceId), parent: boundedId(span.spanId), start: at, end: at };
   for (const { name } of given) note[name] = facts[name];
-  const id = createHash('sha256')
-    .update(side + JSON.stringify(note))
-    .digest('hex')
-    .slice(0, 16);
+  const id = keyedId(keyring, side + JSON.stringify(note));
   return { ...note, span: id, logged: [{ id, side, at, replaces, tags: given.map(({ tag }) => tag) }] } as Note;
 }
 
 /** The notes in the events of one request. */
 export function* readingNotes(events: readonly LogEvent[], recorder: Recorder): Work<Note[]> {
+  const { keyring } = recorder.config;
   const notes: (Note | undefined)[] = [];
   for (const span of contentSpans(events)) {
     const record = recorder.record(span);
-    if (record && (span.side === 'input' || showsReply(record))) notes.push(noteOf(span, record));
+    if (record && (span.side === 'input' || showsReply(record))) notes.push(noteOf(span, record, keyring));
     yield;
   }
   recorder.endRequest();
   for (const span of evaluationSpans(events)) {
-    if (span.traceId) notes.push(noteOf(span, { scores: scoresOf(span) }));
+    if (span.traceId) notes.push(noteOf(span, { scores: scoresOf(span) }, keyring));
     yield;
   }
   return notes.filter((note) => note !== undefined);

@@ -92,6 +92,9 @@ export function rebuildAgent(
   });
   const wanted = current.length < YOUNG || drift ? Math.ceil(current.length / 2) : Number.POSITIVE_INFINITY;
   if (training.length === 0) return { decision: decide('waiting', 'all of its runs are held out'), wanted };
+  // The candidate would lose what its rival has learned from content, which the key's return may yet bring back.
+  if (incumbent && !force && training.filter(({ locked }) => locked).length > training.length / 2)
+    return { decision: decide('waiting', 'most of its runs are sealed under a missing storage key'), wanted };
 
   const attempt = (
     episodes: Episode[],

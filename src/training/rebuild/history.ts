@@ -1,4 +1,4 @@
-import { outcomeFor, type PackedRun } from '../../archive/packed-run.js';
+import { outcomeFor, type PackedRun, packRecords, unpackRun } from '../../archive/packed-run.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
 import type { Labels } from '../../files/labels.js';
@@ -65,6 +65,8 @@ export async function loadHistory(
 
   function replays(run: PackedRun): boolean {
     try {
+      // Training reads each run many times, so it is unsealed once.
+      if (run.place) run.log = packRecords(unpackRun(run, config.keyring));
       episodesOf([run], config);
       return true;
     } catch {

@@ -17,10 +17,14 @@ export interface Review {
 
 const MOST_DEPLOYMENTS = 100;
 
-/** Nothing, for a run that two versions served, or that is damaged. A rebuild reports the damage. */
+/**
+ * Nothing, for a run that two versions served, or that is damaged, which a rebuild reports. Nor for one whose key is
+ * missing: it would show fewer findings than the other side's.
+ */
 function behaviourIn(packed: PackedRun, config: Config): Behaviour | undefined {
   try {
     const run = replayRun(packed, undefined, config);
+    if (run.records.some(({ locked }) => locked)) return undefined;
     return new Set(run.records.flatMap(({ release }) => release ?? [])).size > 1 ? undefined : behaviourOf(run);
   } catch {
     return undefined;
