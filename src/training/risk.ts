@@ -112,7 +112,12 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
     prefix: fit(rows.prefix, fold),
     final: fit(rows.final, fold),
   }));
-  const worded = labelled.map(({ fold }, i) => ({ words: words[i], failed: failed[i]!, fold }));
+  const worded = labelled.map(({ episode, fold }, i) => ({
+    key: episode.run.key,
+    words: words[i],
+    failed: failed[i]!,
+    fold,
+  }));
   const triesWords = !few && !paper && mean(words.map((each) => Number(Boolean(each)))) >= WORDS.share;
   const ridges: WordRidge[] = triesWords ? fitWordRidges(worded, rows.prefix, used) : [];
   const fitsOn = { llms: knownLlms(labelled.map(({ episode }) => episode)), key: keyCheck(config.hash_key) };

@@ -1,3 +1,4 @@
+import { groupBy } from '../ml/collections.js';
 import type { Matrix } from '../ml/least-squares.js';
 import { BLOCKS, textsOf, WORD_COLUMNS, WORD_SCALES } from '../signals/words.js';
 import { WORD_BITS, wordAt } from '../steps/fingerprint.js';
@@ -41,8 +42,21 @@ export function wordsOfRun(steps: readonly Step[]): RunWords | undefined {
   return { columns, newEnds, ends, seenScales, ownScales };
 }
 
-/** A run, and for each of its steps the row of that prefix, or -1. */
-export type RunRows = RunWords & { rowAt: Int32Array };
+/** One agent's part in the run with this key, and for each of its steps the row of that prefix, or -1. */
+export type RunRows = RunWords & { key: string; rowAt: Int32Array };
+
+/** A bit that fewer runs have set gets no weight, since one would show that some run had a guessed word. */
+const FEWEST_RUNS = 10;
+
+function rareColumns(runs: readonly RunRows[]): number[] {
+  const counts = new Int32Array(WORD_COLUMNS);
+  for (const parts of groupBy(runs, ({ key }) => key).values()) {
+    const seen = new Uint8Array(WORD_COLUMNS);
+    for (const { columns } of parts) for (const column of columns) seen[column] = 1;
+    for (let column = 0; column < WORD_COLUMNS; column++) counts[column]! += seen[column]!;
+  }
+  return [...counts.keys()].filter((column) => counts[column]! < FEWEST_RUNS);
+}
 
 function forwards(run: RunRows, coefficients: Float64Array, rows: Float64Array): void {
   const { columns, newEnds, ends, seenScales, ownScales, rowAt } = run;
@@ -80,14 +94,19 @@ function backwards(run: RunRows, rows: Float64Array, out: Float64Array): void {
 
 /**
  * The two word vectors of some prefixes, as `signals/words.ts` defines them. Each prefix follows from the one before,
- * so a product takes one pass over a run's words, however many of its prefixes are rows.
+ * so a product takes one pass over a run's words, however many of its prefixes are rows. Rare columns get no gradient,
+ * so a fit that starts from zero leaves them there.
  */
-export const wordMatrix = (runs: readonly RunRows[]): Matrix => ({
-  columns: 2 * WORD_COLUMNS,
-  times(coefficients, rows) {
-    for (const run of runs) forwards(run, coefficients, rows);
-  },
-  transposedTimes(rows, columns) {
-    for (const run of runs) backwards(run, rows, columns);
-  },
-});
+export function wordMatrix(runs: readonly RunRows[]): Matrix {
+  const rare = rareColumns(runs);
+  return {
+    columns: 2 * WORD_COLUMNS,
+    times(coefficients, rows) {
+      for (const run of runs) forwards(run, coefficients, rows);
+    },
+    transposedTimes(rows, columns) {
+      for (const run of runs) backwards(run, rows, columns);
+      for (const column of rare) columns[column] = columns[WORD_COLUMNS + column] = 0;
+    },
+  };
+}

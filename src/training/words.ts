@@ -15,6 +15,8 @@ const FEATURES = { clip: 4, length: 0.1 };
 const RUNS_AN_LLM = 5;
 
 export interface Worded {
+  /** Of the run that it is a part of. */
+  key: string;
   words: RunWords | undefined;
   failed: boolean;
   fold: number;
@@ -45,8 +47,8 @@ export function fitWordRidges(runs: readonly Worded[], prefixes: Rows, used: rea
     return column.map((value) => scale * Math.max(-FEATURES.clip, Math.min(FEATURES.clip, (value - mean) * precision)));
   });
   const withRows = runs.map(
-    ({ words }): RunRows | undefined =>
-      words && { ...words, rowAt: new Int32Array(words.ends.length / BLOCKS).fill(-1) },
+    ({ key, words }): RunRows | undefined =>
+      words && { ...words, key, rowAt: new Int32Array(words.ends.length / BLOCKS).fill(-1) },
   );
   for (const [row, run] of prefixes.episodes.entries())
     if (withRows[run]) withRows[run].rowAt[prefixes.steps[row]! - 1] = row;
