@@ -191,6 +191,7 @@ test('SIGHUP gives open runs the new settings, and a bad file keeps the old ones
   const model = file('model.json', JSON.stringify(untaught.file));
   const service = await serve(['--config', write({ rules: [TYPO] }), '--model', model], {
     AGENT_FSM_ALARM_TRACE_URL: 'http://env/{trace_id}',
+    AGENT_FSM_EXPORT_URL: '-',
   });
   const send = async (spans) => {
     const before = verdictsIn(service.stdout).length;

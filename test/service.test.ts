@@ -179,9 +179,45 @@ test.each(['SIGTERM', 'SIGKILL'])('cursors survive %s, and hold no content', asy
   expect(stored.join() + restarted.stderr).not.toContain('SECRET');
 });
 
-test('without --export, spans go to standard output', async () => {
-  const service = await serve();
-  await service.post(toProtobuf(one), PROTOBUF);
-  await until(() => service.stdout.endsWith('\n'));
-  expect(verdictsIn(service.stdout)).toMatchObject([{ activity: 'tool:a' }]);
+const SECRET = { stringValue: 'SECRET' };
+const SIGNALS = {
+  traces: request([tool('a', { args: 'SECRET' })]),
+  logs: { resourceLogs: [{ scopeLogs: [{ logRecords: [{ body: SECRET }] }] }] },
+  metrics: { resourceMetrics: [{ resource: { attributes: [{ key: 'user', value: SECRET }] } }] },
+};
+
+/** Sends a request of each signal, and stops the service. */
+async function afterEachSignal(service) {
+  for (const [signal, body] of Object.entries(SIGNALS)) {
+    const headers = { 'content-type': 'application/json' };
+    const answer = await fetch(`${service.url}/v1/${signal}`, { method: 'POST', headers, body: JSON.stringify(body) });
+    expect([signal, answer.status, await answer.json()]).toEqual([signal, 200, {}]);
+  }
+  const metrics = await (await fetch(`${service.url}/metrics`)).text();
+  await service.stop();
+  return { ...service, metrics };
+}
+
+test('without --export, spans are scored, and nothing is printed or counted as exported or failed', async () => {
+  const { stdout, stderr, metrics } = await afterEachSignal(await serve());
+  expect(stdout).toBe('');
+  expect(stderr).toContain('spans are scored and not sent on');
+  expect(stderr).not.toContain('SECRET');
+  expect(metrics.match(/(?<=^agent_fsm_)(?:spans_(?:scored|exported)|export_failures|passed_on).*/gm)).toEqual([
+    'spans_exported_total 0',
+    'export_failures_total{retryable="true"} 0',
+    'export_failures_total{retryable="false"} 0',
+    'passed_on_total{signal="logs",result="discarded"} 1',
+    'passed_on_total{signal="metrics",result="discarded"} 1',
+    expect.stringMatching(/^spans_scored_total\{.*\} 1$/),
+  ]);
+});
+
+test('--export - prints each signal as a line of JSON', async () => {
+  const { stdout, stderr, metrics } = await afterEachSignal(await serve(['--export', '-']));
+  const [spans, ...others] = stdout.trim().split('\n');
+  expect(verdictsIn(spans)).toMatchObject([{ activity: 'tool:a' }]);
+  expect(others.map((line) => JSON.parse(line))).toEqual([SIGNALS.logs, SIGNALS.metrics]);
+  expect(metrics).toContain('agent_fsm_spans_exported_total 1');
+  expect(stderr).not.toContain('not sent on');
 });

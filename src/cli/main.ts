@@ -92,7 +92,7 @@ fileCommand('inspect', 'show which spans became which steps, and why the others 
 command('serve', 'score live OTLP traffic and send it on')
   .option('--listen <host:port>', 'where to listen (default: 127.0.0.1:4318)')
   .option('--listen-grpc <host:port>', 'where to take OTLP/gRPC too')
-  .option('--export <url>', 'the OTLP base URL to send spans to (default: standard output)')
+  .option('--export <url>', 'the OTLP base URL to send spans to, or - to print them (default: they are not sent on)')
   .option('--export-protocol <name>', 'http or grpc (default: http)')
   .option('--data-dir <dir>', 'where to keep state across restarts')
   .option('--model <model>', 'a model file from learn')

@@ -6,6 +6,8 @@ import { configOf, modelsOf, type Options } from './options.js';
 async function start(config: Config, log: Log): Promise<Service> {
   const models = modelsOf(config, (message) => log.warn(message));
   const open = config.kafka.brokers.length > 0 ? (await import('../worker/worker.js')).openWorker : undefined;
+  if (!open && !config.export.url)
+    log.warn('no --export: spans are scored and not sent on; give a URL, or "--export -" to print them');
   return startService(config, models, log, open);
 }
 

@@ -52,10 +52,15 @@ export const configSchema = section({
     .default('agent-fsm')
     .describe('The key for hashes and sketches of content. Set a secret one, so that guesses cannot be tested.'),
   export: section({
-    url: httpUrl
+    url: z
+      .string()
+      .refine(
+        (url) => url === '-' || httpUrl.safeParse(url).success,
+        'expected an http or https URL, such as http://127.0.0.1:4318, or "-" for standard output',
+      )
       .optional()
       .describe(
-        'The OTLP base URL that spans go on to; `https` means TLS. Without it they go to standard output, as JSON lines.',
+        'The OTLP base URL that spans go on to; `https` means TLS. `"-"` prints them, content included, to standard output as JSON lines. Without it they are scored and not sent on.',
       ),
     protocol: z.enum(['http', 'grpc']).default('http').describe('How to speak to it.'),
     path: z.string().startsWith('/').optional().describe('The whole HTTP path, where it does not end in `/v1/traces`.'),

@@ -3,9 +3,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export async function waitFor(what, check) {
@@ -33,11 +34,18 @@ const clockModule = ({ now, frozen }) => `
     get: (_, key) => (key === 'now' ? now : _[key]),
   });`;
 
-/** Runs `work` against `serve`, and stops it. Scored spans are gathered in `output`, from standard output if they go there. */
+/** Runs `work` against `serve`, and stops it. Scored spans are gathered in `output`, unless they go to Kafka. */
 export async function withService({ cli, settings, clock, output = [] }, work) {
   const folder = mkdtempSync(join(tmpdir(), 'agent-fsm-released-'));
   const config = join(folder, 'config.yaml');
-  writeFileSync(config, JSON.stringify({ ...settings, listen: '127.0.0.1:0' }));
+  // Releases differ in how they are told to print spans, and all of them can export.
+  const sink = createServer(async (request, response) => {
+    output.push(...spansOf(await json(request)));
+    response.end();
+  }).unref();
+  await once(sink.listen(0, '127.0.0.1'), 'listening');
+  const exported = settings.kafka ? {} : { export: { url: `http://127.0.0.1:${sink.address().port}` } };
+  writeFileSync(config, JSON.stringify({ ...exported, ...settings, listen: '127.0.0.1:0' }));
   const preload = `data:text/javascript,${encodeURIComponent(clockModule(clock))}`;
   const child = spawn(process.execPath, ['--import', preload, cli, 'serve', '--config', config]);
   const closed = once(child, 'close');
@@ -45,7 +53,6 @@ export async function withService({ cli, settings, clock, output = [] }, work) {
   child.stderr.on('data', (chunk) => {
     log += chunk;
   });
-  createInterface(child.stdout).on('line', (line) => output.push(...spansOf(JSON.parse(line))));
 
   async function api(title, body) {
     const [method, path] = title.split(' ');
@@ -75,6 +82,7 @@ export async function withService({ cli, settings, clock, output = [] }, work) {
     const impatience = setTimeout(() => child.kill('SIGKILL'), 15_000);
     await closed;
     clearTimeout(impatience);
+    sink.close();
     rmSync(folder, { recursive: true, force: true });
   }
 }

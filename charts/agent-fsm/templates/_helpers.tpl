@@ -34,7 +34,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
     {{- fail "embedded mode takes one replica, since each would see only part of a run; use mode=kafka for more" -}}
   {{- end -}}
   {{- if $brokers }}{{ fail "config.kafka.brokers needs mode=kafka" }}{{ end -}}
-  {{- $_ := required "set config.export.url: without it, spans and their content would go to the pod's log" (dig "export" "url" nil $config) -}}
+  {{- $_ := required "set config.export.url: without it, spans would be scored and not sent on" (dig "export" "url" nil $config) -}}
   {{- $_ := set $config "data_dir" "/data" -}}
 {{- else if not $brokers -}}
   {{- fail "mode=kafka needs config.kafka.brokers" -}}

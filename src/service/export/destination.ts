@@ -15,6 +15,8 @@ export type ExportResponse = { partialSuccess?: { rejected: number; errorMessage
 export interface Destination {
   /** For the log. It holds no secret. */
   readonly name: string;
+  /** It accepts everything and keeps nothing, so what it takes is not counted as exported. */
+  readonly discards?: true;
   send(request: Buffer, encoding: Encoding, signal?: OtlpSignal): Promise<ExportResponse>;
   close(): void;
 }
@@ -63,10 +65,13 @@ function standardOutput(): Destination {
   };
 }
 
+const NOWHERE: Destination = { name: 'nowhere', discards: true, send: async () => ({}), close: () => {} };
+
 const LOCAL = /^(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|):/;
 
 export async function createDestination({ export: settings, listen, listen_grpc }: Config): Promise<Destination> {
-  if (!settings.url) return standardOutput();
+  if (!settings.url) return NOWHERE;
+  if (settings.url === '-') return standardOutput();
   const url = new URL(settings.url);
   // An application's OTEL_EXPORTER_OTLP_ENDPOINT, meant to reach us, is easily inherited.
   if ([listen, listen_grpc].some((own) => own?.replace(LOCAL, ':') === url.host.replace(LOCAL, ':')))

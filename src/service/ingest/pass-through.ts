@@ -25,7 +25,7 @@ export function passThrough(
       try {
         if (!destination) throw new HttpError(404, `${signal} cannot be sent on: ${NOWHERE}`);
         const response = await destination.send(request, encoding, signal);
-        result = 'accepted';
+        result = destination.discards ? 'discarded' : 'accepted';
         return response;
       } finally {
         metrics.passed_on_total.inc({ signal, result });

@@ -30,7 +30,7 @@ export function createRelay({ metrics, log }: Context, sieve: Sieve, score: Scor
 
   return async (request, encoding) => {
     const { body, spans, scored } = await paced(enrich(request, encoding));
-    if (spans === 0) return {};
+    if (spans === 0 || destination.discards) return {};
     try {
       const response = await destination.send(body, encoding).catch((error: unknown) => {
         // Our attributes may be what took the request over the destination's limit, and 413 is never retried.

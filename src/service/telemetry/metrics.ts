@@ -14,10 +14,10 @@ export const METRICS = {
   request_seconds: histogram("Time to answer an export request, the destination's included."),
   inflight_bytes: gauge('Bytes of the requests in progress.'),
   spans_received_total: counter('Spans in valid requests, retries included.'),
-  spans_exported_total: counter('Spans that the destination accepted.'),
+  spans_exported_total: counter('Spans that the destination accepted. It stays at 0 where there is none.'),
   export_failures_total: counter('Requests that the destination did not accept.', 'retryable'),
   passed_on_total: counter(
-    'Requests of `logs` and `metrics` that the destination `accepted`, or that `failed`.',
+    'Requests of `logs` and `metrics` that the destination `accepted`, that `failed`, or that were `discarded` because there is none.',
     'signal',
     'result',
   ),
