@@ -10,6 +10,7 @@ import { Client, credentials, Metadata } from '@grpc/grpc-js';
 import lz4 from 'lz4js';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../src/config/load.js';
+import { hostGuard } from '../src/service/api/host.js';
 import { EXPORT_METHOD, httpErrorOf, statusBytes } from '../src/service/export/rpc-status.js';
 import { certificate } from './support/certificates.js';
 import { protobuf } from './support/kafka.js';
@@ -162,7 +163,7 @@ async function rawAnswer(url, head) {
   return (await text(socket)).replace(/Date: .*\r\n/, '');
 }
 
-test('an exact path wins over a wildcard, HEAD is GET without the body, and any Host is served', async () => {
+test('an exact path wins over a wildcard, HEAD is GET without the body, and a Host need not be in normal form', async () => {
   const { url } = await serve([]);
   const answer = (line, host = 'localhost') => rawAnswer(url, `${line} HTTP/1.1\r\nhost: ${host}`);
   expect(await answer('GET /v1/models/pin')).toMatch(/^HTTP\/1.1 405 .*allow: POST\r\n.*use POST\n$/s);
@@ -173,21 +174,54 @@ test('an exact path wins over a wildcard, HEAD is GET without the body, and any 
   expect(await rawAnswer(url, 'GET /healthz HTTP/1.0')).toMatch(/^HTTP\/1.1 200/);
 });
 
-test('without a token the API answers only to loopback names and allowed hosts, and the rest to any', async () => {
-  const [open, guarded] = await Promise.all([
+const statusUnder = async (host, line, { url }, more = '') =>
+  Number((await rawAnswer(url, `${line} HTTP/1.1\r\nhost: ${host}${more}`)).split(' ')[1]);
+
+const INGEST = ['/v1/traces', '/v1/logs', '/v1/metrics', '/v1/check'].map((path) => `POST ${path}`);
+const PROBES = ['GET /healthz', 'GET /readyz'];
+/** With these, a scrape, a 405, a 404, and a path that only begins as a probe's. */
+const TOKENLESS = ['GET /metrics', 'DELETE /v1/traces', 'GET /nope', 'GET /healthz/../metrics'];
+
+test('on loopback every route but the probes refuses a foreign Host, unless its own token is set', async () => {
+  const [open, api, ingest] = await Promise.all([
     serve([], { AGENT_FSM_ALLOWED_HOSTS: '[Proxy.example]' }),
     serve([], { AGENT_FSM_API_TOKEN: 'right' }),
+    serve([], { AGENT_FSM_INGEST_TOKEN: 'right' }),
   ]);
-  const status = async (line, host, { url } = open, more = '') =>
-    Number((await rawAnswer(url, `${line} HTTP/1.1\r\nhost: ${host}${more}`)).split(' ')[1]);
-  for (const host of ['localhost', 'LOCALHOST.:1', '127.0.0.1:4318', '[0:0:0:0:0:0:0:1]:4318', 'proxy.example:443'])
-    expect([host, await status('GET /v1/models', host)]).toEqual([host, 200]);
-  for (const host of ['other.example', '127.0.0.1.other.example', 'localhost.other.example', '0.0.0.0', 'a b', ''])
-    expect([host, await status('GET /v1/models', host)]).toEqual([host, 403]);
-  const lines = ['GET /report', 'GET /v1/runs/a', 'POST /v1/rebuild', 'GET /healthz', 'GET /readyz', 'GET /metrics'];
-  expect(await Promise.all(lines.map((line) => status(line, 'other.example')))).toEqual([403, 403, 403, 200, 200, 200]);
-  expect(await status('POST /v1/traces', 'other.example', open, '\r\ncontent-type: application/x-protobuf')).toBe(200);
-  expect(await status('GET /v1/models', 'other.example', guarded, '\r\nauthorization: Bearer right')).toBe(200);
+  // The service names its paths in a 404, and the methods of each in a 405.
+  const paths = (await (await fetch(`${open.url}/nope`)).text()).match(/\/[^,\s]*/g);
+  const lines = new Set(TOKENLESS);
+  for (const path of paths.map((each) => each.replace('*', 'a'))) {
+    const { headers } = await fetch(open.url + path, { method: 'PATCH' });
+    for (const method of headers.get('allow').split(', ')) lines.add(`${method} ${path}`);
+  }
+  expect([...lines]).toEqual(expect.arrayContaining([...INGEST, ...PROBES, 'GET /', 'POST /v1/rebuild']));
+  for (const line of lines) {
+    const refused = [open, api, ingest].map(async (each) => (await statusUnder('other.example', line, each)) === 403);
+    const expected = PROBES.includes(line)
+      ? [false, false, false]
+      : [true, INGEST.includes(line) || TOKENLESS.includes(line), !INGEST.includes(line)];
+    expect([line, ...(await Promise.all(refused))]).toEqual([line, ...expected]);
+  }
+  expect(open.stderr).toContain('"host":"other.example"');
+  expect(await statusUnder('other.example', 'GET /metrics', api, '\r\nauthorization: Bearer right')).toBe(200);
+  expect(await statusUnder('other.example', 'GET /metrics', api, '\r\nauthorization: Bearer wrong')).toBe(403);
+
+  const own = ['localhost', 'LOCALHOST.:1', 'host.docker.internal:4318', 'proxy.example:443'];
+  const addresses = ['127.0.0.1:4318', '[0:0:0:0:0:0:0:1]:4318', '0.0.0.0', '192.0.2.1', '[2001:db8::1]'];
+  const foreign = ['other.example', 'other.example', '127.0.0.1.other.example', 'localhost.other.example', 'a b', ''];
+  for (const host of [...own, ...addresses, ...foreign])
+    for (const line of ['POST /v1/traces', 'GET /v1/models'])
+      expect([host, await statusUnder(host, line, open, '\r\ncontent-type: application/x-protobuf')]).toEqual([
+        host,
+        foreign.includes(host) ? 403 : 200,
+      ]);
+});
+
+test('beyond loopback, any Host is served', () => {
+  const guard = (loopback) => hostGuard({ config: loadConfig(undefined, {}), log: { recurring() {} } }, () => loopback);
+  const asked = { url: '/metrics', headers: {}, headersDistinct: { host: ['agent-fsm:4318'] } };
+  expect([guard(false)(asked, {}), guard(true)(asked, {}).status]).toEqual([undefined, 403]);
 });
 
 /** A gRPC call that is written by hand. `code` is its status. */

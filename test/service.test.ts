@@ -71,7 +71,9 @@ test('bad requests are refused with their cause, and the service keeps running',
     expect([response.status, answer.message]).toEqual([status, expect.stringMatching(message)]);
   }
   const socket = connect(Number(new URL(service.url).port), '127.0.0.1').resume();
-  socket.end('POST /v1/traces HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n{');
+  socket.end(
+    'POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 99\r\n\r\n{',
+  );
   await once(socket, 'close');
   await until(async () => (await service.metric('inflight_bytes')) === 0);
   const statuses = ['/healthz', '/readyz', '/v1/traces', '/nope'].map(

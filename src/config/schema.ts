@@ -45,7 +45,9 @@ export const configSchema = section({
       z.string().regex(/^(?:[\w.-]+|\[[\da-f:]+\])$/i, 'expected a host name without a port, such as fsm.example.com'),
     )
     .default([])
-    .describe('Without an `api_token`, the names besides loopback that those routes answer to, such as a proxy uses.'),
+    .describe(
+      'On loopback, the names besides `localhost` and IP addresses that the service answers to, such as a proxy uses.',
+    ),
   log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info').describe('The least level logged.'),
   hash_key: z
     .string()

@@ -4,6 +4,7 @@ import { readTls } from '../config/tls.js';
 import { sum } from '../ml/data.js';
 import type { Models } from '../model/models.js';
 import { OTLP_SIGNALS, SIGNAL_NAMES } from '../otlp/signals.js';
+import { hostGuard } from './api/host.js';
 import { apiRoutes } from './api/routes.js';
 import { HttpServer, plain, type Reply, type Routes } from './api/server.js';
 import type { Backend } from './backend.js';
@@ -70,7 +71,8 @@ export async function startService(
     'GET /metrics': () => scrape(context, backend, bodies),
     ...apiRoutes(context, backend, bodies, () => server.loopback),
   };
-  const server = new HttpServer(routes, log, tls);
+  const guard = hostGuard(context, () => server.loopback);
+  const server: HttpServer = new HttpServer(routes, guard, log, tls);
   const grpc = config.listen_grpc ? await listenGrpc(context, tls, receive, bodies) : undefined;
   const url = await server.listen(config.listen);
   backend.started?.(url);

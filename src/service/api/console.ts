@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { asset } from '../../ui/assets.js';
-import type { Route, Routes } from './server.js';
+import { behind, type Route, type Routes } from './server.js';
 
 /** Graphviz runs as WebAssembly. Beyond that the page may run only its own files, and call only this service. */
 const POLICY =
@@ -8,7 +8,7 @@ const POLICY =
 
 function file(name: string, type: string): Route {
   let kept: { body: string; etag: string } | undefined;
-  return (request) => {
+  return behind('api_token', (request) => {
     const body = kept?.body ?? asset(name);
     kept ??= { body, etag: `"${createHash('sha256').update(body).digest('base64url')}"` };
     const headers = {
@@ -20,7 +20,7 @@ function file(name: string, type: string): Route {
     };
     const fresh = request.headers['if-none-match'] === kept.etag;
     return { status: fresh ? 304 : 200, type: `${type}; charset=utf-8`, body: fresh ? '' : body, headers };
-  };
+  });
 }
 
 /** The console's own files. They hold no data, so they need no token. */

@@ -12,20 +12,13 @@ import { onThread } from '../learning/thread.js';
 import { bears, requireToken } from '../token.js';
 import { checkMessages } from './check.js';
 import { consoleRoutes } from './console.js';
-import { isForeign, requireOwnHost } from './host.js';
+import { isForeign } from './host.js';
 import { openApi } from './openapi.js';
 import { OPERATIONS, type OperationName } from './operations.js';
-import { plain, type Reply, type Route, type Routes } from './server.js';
+import { behind, json, plain, type Route, type Routes } from './server.js';
 
 /** Parsing takes the serving thread, so a body is kept small. The CLI sends a large label file in parts. */
 const BODY_LIMIT: SizeLimit = { bytes: 4 * 1024 * 1024, advice: '; send it in parts' };
-
-const json = (status: number, content: unknown): Reply => ({
-  status,
-  type: 'application/json',
-  body: `${JSON.stringify(content)}\n`,
-  headers: status === 401 ? { 'www-authenticate': 'Bearer' } : {},
-});
 
 /** A browser cannot send a bearer token, so for a page the token may also be the password that it asks for. */
 function passwordAsBearer(authorization: string | undefined): string | undefined {
@@ -84,7 +77,6 @@ export function apiRoutes(context: Context, backend: Backend, bodies: BodyReader
       throw new HttpError(401, 'this route is closed: the listener is not loopback, and no api_token is set');
     // Any web page can post to loopback, and only browsers say where from.
     else if (isForeign(request, context.config)) throw new HttpError(403, 'requests from a web page need an api_token');
-    else requireOwnHost(request.headersDistinct.host?.[0], context.config);
   }
 
   const reportRoute: Route = async (request) => {
@@ -134,9 +126,9 @@ export function apiRoutes(context: Context, backend: Backend, bodies: BodyReader
   const names = Object.keys(OPERATIONS) as OperationName[];
   return {
     ...consoleRoutes(),
-    'GET /v1/openapi.json': () => json(200, openApi()),
-    'GET /report': reportRoute,
-    'POST /v1/check': checkRoute,
-    ...Object.fromEntries(names.map((name) => [name, operationRoute(name)])),
+    'GET /v1/openapi.json': behind('api_token', () => json(200, openApi())),
+    'GET /report': behind('api_token', reportRoute),
+    'POST /v1/check': behind('ingest_token', checkRoute),
+    ...Object.fromEntries(names.map((name) => [name, behind('api_token', operationRoute(name))])),
   };
 }

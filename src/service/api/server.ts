@@ -17,8 +17,17 @@ export interface Reply {
   headers?: http.OutgoingHttpHeaders;
 }
 
-/** `name` is the rest of the path, for a route that ends in `/*`. Read a body with a `BodyReader`, for its limits. */
-export type Route = (request: http.IncomingMessage, name: string) => Reply | Promise<Reply>;
+export interface Route {
+  /** `name` is the rest of the path, for a route that ends in `/*`. Read a body with a `BodyReader`, for its limits. */
+  (request: http.IncomingMessage, name: string): Reply | Promise<Reply>;
+  token?: 'api_token' | 'ingest_token';
+}
+
+/** Says which setting's token keeps a route's data from strangers. Where it is set, the route answers under any Host. */
+export const behind = (token: Route['token'], route: Route): Route => Object.assign(route, { token });
+
+/** Runs before every route, and before a 404 or a 405. A reply takes the place of the route's. */
+export type Middleware = (request: http.IncomingMessage, route: Route) => Reply | undefined;
 
 /** By method and path, as in `GET /v1/runs/*`. */
 export type Routes = Record<string, Route>;
@@ -28,6 +37,13 @@ export const plain = (status: number, body: string, headers?: http.OutgoingHttpH
   type: 'text/plain; charset=utf-8',
   body: `${body}\n`,
   headers,
+});
+
+export const json = (status: number, content: unknown): Reply => ({
+  status,
+  type: 'application/json',
+  body: `${JSON.stringify(content)}\n`,
+  headers: status === 401 ? { 'www-authenticate': 'Bearer' } : {},
 });
 
 export const isLoopback = (address: string): boolean => /^(?:(?:::ffff:)?127\.|::1$)/.test(address);
@@ -55,6 +71,7 @@ export class HttpServer {
 
   constructor(
     routes: Routes,
+    private readonly guard: Middleware,
     private readonly log: Log,
     private readonly tls: TlsMaterial,
   ) {
@@ -114,7 +131,7 @@ export class HttpServer {
   private async answer({ incoming, outgoing }: HttpBindings, route: Route, name = ''): Promise<Response> {
     let reply: Reply;
     try {
-      reply = await route(incoming, name);
+      reply = this.guard(incoming, route) ?? (await route(incoming, name));
     } catch (error) {
       this.log.error({ err: error }, 'a request failed unexpectedly');
       reply = plain(500, 'internal error; see the log');
