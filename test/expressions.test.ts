@@ -2,13 +2,14 @@ import { spawnSync } from 'node:child_process';
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { Allow, parse } from 'partial-json';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { compileExpression } from '../src/config/expression.js';
+import { expect, test } from 'vitest';
+import { compileExpression, compileName } from '../src/config/expression.js';
+import { parseConfig } from '../src/config/parse.js';
 import { labelId } from '../src/files/labels.js';
 import { parseLeniently } from '../src/files/lenient-json.js';
 import { parseCutJson } from '../src/steps/cut-json.js';
-import { fits } from '../src/steps/effects.js';
-import { scoreTogether, symbolsOf } from './support/engine.js';
+import { failedBy, fits } from '../src/steps/effects.js';
+import { scoreTogether } from './support/engine.js';
 import { scratch } from './support/processes.js';
 import { chat, span, tool } from './support/spans.js';
 
@@ -66,37 +67,68 @@ test('valid JSON is saved up to the cut, however many objects it has', () => {
   );
 });
 
-test.each([
-  ['^\\s*DELETE', ''],
-  ['(a|b)+c$', ''],
-  ['\\bb.*a{2,20}\\b', ''],
-  ['(?<!a)b+(?=c)', ''],
-  ['(\\w+) \\1', ''],
-  ['^(?:.*delete.*)$', 'i'],
-] as const)("a user's /%s/%s matches what it does unguarded", (source, flags) => {
-  const matches = compileExpression(source, flags);
-  const words = fc.array(fc.constantFrom('a', 'b', 'c', ' ', '\n', '\u00a0', 'DELETE'));
+const ATOMS = String.raw`a b A k s é - . \. \s \S \d \D \w \W \n \u00e9 \x41 \cJ \0 \e \/ \p { ] 😀 \ud83d\ude00 [😀]
+  [^] [] [ab] [^a] [^\S\n] [\w-.] [\b] [[:a] [(?=] \(\?! (?<n>a|b) (?:ab|A) (a|) (^a|b$)`.split(/\s+/);
+const LETTERS = [...'abABkKsSéÉ-.1_/{]:(?=!pe \n\r\t\v\b\0\u00a0\u2028\ufeff\u017f\u212a😀😁', '\ud83d', 'ab'];
+
+test("a user's expression matches what it does in JavaScript", () => {
+  const repeat = fc.constantFrom('', '', '', '*', '+', '?', '*?', '{2}', '{1,100}');
+  const piece = fc.oneof(
+    { arbitrary: fc.tuple(fc.constantFrom(...ATOMS), repeat).map((both) => both.join('')), weight: 4 },
+    fc.constantFrom('^', '$', '|', '\\b', '\\B'),
+  );
+  const texts = fc.array(fc.string({ unit: fc.constantFrom(...LETTERS), maxLength: 4 }), { minLength: 30 });
   fc.assert(
-    fc.property(fc.constantFrom(0, 1100), words, (padding, some) => {
-      const text = ' '.repeat(padding) + some.join('');
-      expect(matches(text)).toBe(new RegExp(source, flags).test(text));
+    fc.property(fc.array(piece, { maxLength: 3 }), texts, (pieces, some) => {
+      const source = pieces.join('');
+      fc.pre(source.split('<n>').length < 3);
+      const [anywhere, whole] = [new RegExp(source), new RegExp(`^(?:${source})$`, 'i')];
+      const all = [...LETTERS, ...some];
+      expect(all.filter(compileExpression(source))).toEqual(all.filter((text) => anywhere.test(text)));
+      expect(all.filter(compileName(source))).toEqual(all.filter((text) => whole.test(text)));
     }),
-    { seed: 15 },
+    { seed: 15, numRuns: 200, examples: ATOMS.map((atom) => [[atom], []]) },
   );
 });
 
-test('an exponential expression gets its exact answer where the linear engine takes it', () => {
-  expect(unstalled(() => compileExpression('^(?:(a+)+b|a+!)')(`${'a'.repeat(8000)}!`))).toBe(true);
+test.each([
+  ['^(?:(a+)+b|a+!)', `${'a'.repeat(8000)}!`, true],
+  ['^(a+)+$', `${'a'.repeat(8000)}!`, false],
+  [`^${'(a|a)'.repeat(60)}$`, `${'a'.repeat(60)}!`, false],
+  [`^${'a?'.repeat(60)}${'a'.repeat(60)}$`, 'a'.repeat(60), true],
+  ['^(\\w{1,30}\\s?){1,30}$', `${'a'.repeat(200)}!`, false],
+])('an expression that would backtrack for years gets its exact answer: %#', (source, text, expected) => {
+  expect(unstalled(() => [compileExpression(source)(text), compileName(source)(text)])).toEqual([expected, expected]);
 });
 
-test('any other is stopped, is named without the text, and does not cost every span its timeout', () => {
-  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  onTestFinished(() => warn.mockRestore());
-  const settings = { dialects: [{ kind: '$name', tool: '(a+)+' }] };
-  const spans = Array.from({ length: 300 }, (_, at) => span({ at, name: `${'a'.repeat(60)}!` }));
-  expect(symbolsOf(unstalled(() => scoreTogether(spans, { settings })))).toEqual([]);
-  expect(warn.mock.calls).toEqual([[expect.stringContaining('(a+)+')]]);
-  expect(warn.mock.calls[0][0]).not.toContain('aaa');
+const PLACES = {
+  'failures.0.result': (result) => ({ failures: [{ result }] }),
+  'failures.0.tool': (tool) => ({ failures: [{ tool, result: 'a' }] }),
+  'symbols.rules.0.text': (text) => ({ symbols: { rules: [{ text, symbol: 'a' }] } }),
+  'symbols.rules.0.attributes.db': (db) => ({ symbols: { rules: [{ attributes: { db }, symbol: 'a' }] } }),
+  'dialects.0.model': (model) => ({ dialects: [{ kind: '$name', model }] }),
+  'rules.0.when': (source) => ({
+    rules: [{ name: 'a', step: 'a', at_most: 0, when: `args.a.matches(${JSON.stringify(source)})` }],
+  }),
+};
+
+test.each([
+  ['(?=.*a)b', '"(?=" is a lookahead, which cannot be matched in linear time; match that text itself'],
+  ['a(?!b)', '"(?!" is a negative lookahead'],
+  ['(?<=a)b', '"(?<=" is a lookbehind'],
+  ['(?<!a)b', '"(?<!" is a negative lookbehind'],
+  ['(\\w+) \\1', '"\\1" is a backreference'],
+  ['(?<n>a)\\k<n>', '"\\k<" is a backreference'],
+  ['(a{100}){100}', 'count'],
+  ['(a', 'reg'],
+])('%s is refused at load, with its setting and the reason', (source, reason) => {
+  for (const [setting, place] of Object.entries(PLACES))
+    for (const words of [`${setting}: `, reason]) expect(() => parseConfig(place(source))).toThrow(words);
+});
+
+test('a stored result that names a refused expression is judged by its others', () => {
+  const failed = (...failsFor) => failedBy({ tool: 'pay' }, { failsFor });
+  expect([failed('^(?!get)'), failed('^(?!get)', '^pay')]).toEqual([false, true]);
 });
 
 test('the linter finds backtracking, retries from each position, and expressions that it cannot read', () => {
@@ -116,4 +148,15 @@ test('the * of a pattern stands for any text, line breaks included', () => {
     expect(fits('send_*_*', `send_${name}_now`)).toBe(true);
     expect(fits('send_*', `resend_${name}`)).toBe(false);
   }
+});
+
+test('a pattern with * fits what its regular expression does, and many of them stall nothing', () => {
+  const of = (...letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 6 });
+  fc.assert(
+    fc.property(of('a', 'b', '*'), of('a', 'b'), (pattern, name) => {
+      expect(fits(pattern, name)).toBe(new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(name));
+    }),
+    { seed: 15, numRuns: 1000 },
+  );
+  expect(unstalled(() => fits(`${'*a'.repeat(50)}*b*`, repeated('a')))).toBe(false);
 });

@@ -1,4 +1,4 @@
-import { compileExpression, type Matcher } from '../config/expression.js';
+import { compileExpression, faultIn, type Matcher } from '../config/expression.js';
 import type { Config } from '../config/schema.js';
 import type { Action, Answer } from './record.js';
 import { RANK } from './symbols.js';
@@ -17,13 +17,22 @@ function byName<Result>(make: (name: string) => Result): (name: string) => Resul
   };
 }
 
-export const matcherOf: (source: string) => Matcher = byName(compileExpression);
+/** A stored result may name an expression that an earlier release took and this one refuses. That matches nothing. */
+export const matcherOf = byName<Matcher>((source) => (faultIn(source) ? () => false : compileExpression(source)));
 
-/** Whether a name fits a pattern, in which `*` stands for any text. */
-export const fits = (pattern: string, name: string): boolean => globOf(pattern)(name);
-const globOf = byName((pattern) =>
-  compileExpression(`^${pattern.replace(/[^\w*]/g, '\\$&').replaceAll('*', '[^]*')}$`),
-);
+/** Whether a name fits a pattern, in which `*` stands for any text. The first place that a part fits is never a worse one. */
+export function fits(pattern: string, name: string): boolean {
+  const [first, ...parts] = pattern.split('*') as [string, ...string[]];
+  const last = parts.pop();
+  if (last === undefined) return name === first;
+  let end = first.length;
+  for (const part of parts) {
+    const at = name.indexOf(part, end);
+    if (at < 0) return false;
+    end = at + part.length;
+  }
+  return name.startsWith(first) && name.endsWith(last) && end <= name.length - last.length;
+}
 
 /** Whether a rule's pattern fits a tool's name, with or without `tool:`. */
 export const fitsTool = (pattern: string, tool: string): boolean => toolsOf(pattern)(tool);

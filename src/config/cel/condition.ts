@@ -1,5 +1,6 @@
 // A rule's condition, in the Common Expression Language.
 import type * as Cel from '@bufbuild/cel';
+import { backtrackingIn } from '../expression.js';
 import { causeOf } from '../input-error.js';
 import { Library, WRAPPERS } from './library.js';
 
@@ -40,7 +41,7 @@ function checkPattern(pattern: Expr): void {
   try {
     Library.get().matcher(constant.value);
   } catch (error) {
-    throw new Fault(causeOf(error), pattern);
+    throw new Fault(backtrackingIn(constant.value) ?? causeOf(error), pattern);
   }
 }
 

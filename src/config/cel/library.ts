@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import type * as Cel from '@bufbuild/cel';
 import type * as Extensions from '@bufbuild/cel/ext';
-import type * as Re2 from '@bufbuild/re2';
+import { RE2JS } from '@bufbuild/re2';
 
 /** Work is counted in characters read. One turn of a macro such as `exists` takes as long as this many. */
 const TURN = 100;
@@ -30,8 +30,7 @@ export class Library {
   private static loaded: Library | undefined;
   readonly cel: typeof Cel;
   readonly env: Cel.CelEnv;
-  private readonly re2: typeof Re2;
-  private readonly patterns = new Map<string, Re2.RE2JS>();
+  private readonly patterns = new Map<string, RE2JS>();
   private readonly converted = new WeakMap<object, Cel.CelInput>();
   private readonly sizes = new WeakMap<object, number>();
   private left = 0;
@@ -45,15 +44,14 @@ export class Library {
   private constructor() {
     const require = createRequire(import.meta.url);
     this.cel = require('@bufbuild/cel');
-    this.re2 = require('@bufbuild/re2');
     const { strings }: typeof Extensions = require('@bufbuild/cel/ext');
     const funcs = [...strings.filter(({ name }) => !UNBOUNDED.includes(name)), ...this.ownFunctions()];
     this.env = this.cel.celEnv({ funcs, re2: { compile: (pattern) => this.matcher(pattern) } });
   }
 
   /** Throws if RE2 does not take the pattern. */
-  matcher(pattern: string): Re2.RE2JS {
-    if (!this.patterns.has(pattern)) this.patterns.set(pattern, this.re2.RE2JS.compile(pattern));
+  matcher(pattern: string): RE2JS {
+    if (!this.patterns.has(pattern)) this.patterns.set(pattern, RE2JS.compile(pattern));
     return this.patterns.get(pattern)!;
   }
 

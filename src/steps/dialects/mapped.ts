@@ -1,4 +1,4 @@
-import { compileExpression } from '../../config/expression.js';
+import { compileName } from '../../config/expression.js';
 import type { Mapping } from '../../config/mapping.js';
 import type { Span } from '../../otlp/span.js';
 import { finishIn, inputMessages, outputMessages } from '../messages.js';
@@ -30,9 +30,7 @@ const listOf = (given: string | string[] = []): string[] => [given].flat();
 
 /** A dialect from the config's description of it. Whatever that leaves out is read as in the GenAI conventions. */
 export function mappedDialect(mapping: Preset): Dialect {
-  const patterns = ROLES.flatMap((role) =>
-    mapping[role] ? [{ role, matches: compileExpression(`^(?:${mapping[role]})$`, 'i') }] : [],
-  );
+  const patterns = ROLES.flatMap((role) => (mapping[role] ? [{ role, matches: compileName(mapping[role]) }] : []));
   const marks = listOf(mapping.detect);
   const kindKeys = listOf(mapping.kind).map((source) => source.split('#')[0]!);
   const anyKeys = kindKeys.some((key) => key === '$name' || key.startsWith('@'));
