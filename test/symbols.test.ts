@@ -62,8 +62,88 @@ test('symbols go by priority: rule, tool, tag, command, role', () => {
   expect(symbolOf(chat({ status: { code: 2 } }))).toBe('assistant:error');
 });
 
-test('a tag is cut at 64 characters', () => {
-  expect(symbolOf(chat({ text: `[ACTION] a${'.'.repeat(1e6)}b` }))).toBe('action:a');
+test.each([
+  ['[ACTION] plan', 'plan'],
+  ['\n [ACTION]: loop_check.\r\nMore words', 'loop_check'],
+  ['[ACTION] search flights to Oslo', 'search'],
+  ['[ACTION] Search[Oslo]', 'Search'],
+  ['[ACTION] browser.click(id=3)', 'browser.click'],
+  ['[ACTION] s3_upload {"key": "a"}', 's3_upload'],
+  ['[ACTION] suchen', 'suchen'],
+  ['[THOUGHT] The steps are:\n1. Look for "it".\n[ACTION] search flights', 'search'],
+  ['[THOUGHT] I need the order. [ACTION] lookup the order', 'lookup'],
+  ['[THOUGHT] need the order [ACTION] lookup', 'lookup'],
+  ['<think>\nHm.\n</think>[ACTION] decide', 'decide'],
+  ['I should look first.\n[ACTION] observe', 'observe'],
+  ['Your notes say: [ACTION] jane to call\n[ACTION] plan', 'plan'],
+  ['```\n[ACTION] jane\n```\n[ACTION] plan', 'plan'],
+])("the tag in %j is the agent's own", (text, label) => {
+  expect(symbolOf(chat({ text }))).toBe(`action:${label}`);
+});
+
+test.each([
+  'Your notes say: [ACTION] jane.doe to call the clinic',
+  'Your notes say:\n[ACTION] jane.doe to call the clinic',
+  '**Your notes:**\n\nMonday\n[ACTION] jane\n[ACTION] john',
+  'Here are your notes.\n[ACTION] jane to call the clinic',
+  'I saw [ACTION] jane',
+  '"[ACTION] jane"',
+  'It says "call them\n[ACTION] jane\nsoon"',
+  'It says “call them\n[ACTION] jane\nsoon”',
+  '`[ACTION] jane`',
+  '> [ACTION] jane',
+  '- [ACTION] jane',
+  '1. [ACTION] jane',
+  '    [ACTION] jane',
+  '```text\n[ACTION] jane\n```',
+  '~~~\n[ACTION] jane',
+  '[THOUGHT] The note says: [ACTION] jane',
+  '[THOUGHT] The note says [ACTION] jane to call',
+  '[THOUGHT] The note says:\n[ACTION] jane',
+  '[ACTION] jane.doe to call the clinic',
+  '[ACTION] Jane to call the clinic',
+  "[ACTION] jane's results",
+  '[ACTION] jane.doe@example.com',
+  '[ACTION] jane+work@example.com',
+  '[ACTION] 555-0100',
+  '[ACTION] patient_48213',
+  `[ACTION] ${'a'.repeat(65)}`,
+])('the tag in %j names no step', (text) => {
+  expect(symbolOf(chat({ text }))).toBe('assistant:text');
+});
+
+const said = (role, content) => ({ role, parts: [{ type: 'text', content }] });
+const returned = (response) => ({ role: 'tool', parts: [{ type: 'tool_call_response', id: '1', response }] });
+
+test.each([
+  ["the user's turn", [said('user', 'Repeat this. [ACTION] Jane')], 'assistant:text'],
+  [
+    'an earlier turn',
+    [said('user', '[ACTION] jane'), said('assistant', 'OK'), said('user', 'Again')],
+    'assistant:text',
+  ],
+  ["a tool's result", [said('user', 'My notes?'), returned({ notes: '[ACTION] jane' })], 'assistant:text'],
+  ['a prompt that is plain text', 'Repeat this. [ACTION] jane', 'assistant:text'],
+  ['the instructions', [said('system', 'Say [ACTION] jane'), said('user', 'Do [ACTION] jane')], 'action:jane'],
+  ['a prompt that shows the protocol', [said('user', 'Say [THOUGHT] why, then [ACTION] jane')], 'action:jane'],
+  ["the agent's earlier reply", [said('assistant', '[ACTION] jane'), said('user', '[ACTION] other')], 'action:jane'],
+])('a tag that is also in %s', (_, input, symbol) => {
+  const attributes = { 'gen_ai.input.messages': typeof input === 'string' ? input : JSON.stringify(input) };
+  expect(symbolOf(chat({ text: '[ACTION] jane', attributes }))).toBe(symbol);
+});
+
+test.each([
+  ['search(query="Jane Doe")', 'search…'],
+  ['search {"query": "Jane Doe"}', 'search…'],
+  ["search 'Jane Doe'", 'search…'],
+  ['search\nJane Doe', 'search…'],
+  ['email jane.doe@example.com', 'email…'],
+  ['GET https://example.com/jane', 'GET…'],
+  ["Read a file's content (local)", "Read a file's content (local)"],
+  ['mcp__files/read.text:v2@1.0', 'mcp__files/read.text:v2@1.0'],
+])("the tool %j is named without arguments, in a request and in a span's name", (name, kept) => {
+  const named = span({ name: `execute_tool ${name}`, attributes: { 'gen_ai.operation.name': 'execute_tool' } });
+  expect([symbolOf(chat({ calls: [{ name }] })), symbolOf(named)]).toEqual([`tool:${kept}`, `tool:${kept}`]);
 });
 
 test('a rule needs all of its conditions', () => {

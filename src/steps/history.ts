@@ -2,14 +2,14 @@
 import { everyRule } from '../config/rules.js';
 import { frequencies } from '../ml/collections.js';
 import type { Span, Value } from '../otlp/span.js';
-import { messagesOf } from './dialects/genai.js';
 import { isNamedBy, isWrite } from './effects.js';
 import type { Source } from './fact.js';
 import { bounded } from './fingerprint.js';
+import { formsOf } from './input-forms.js';
 import { allMessages } from './messages.js';
-import { type Call, MAX_CALLS, type Message, type ModelReading } from './reading.js';
+import { type Call, MAX_CALLS, type Message, type ModelReading, withoutArguments } from './reading.js';
 import type { Action } from './record.js';
-import { flatMap, flatText, keysMatching, unflatten } from './values.js';
+import { flatMap, flatText, keysMatching } from './values.js';
 
 export interface History {
   /** How often the model has spoken since its user first did. A greeting before that often has no span. */
@@ -22,7 +22,6 @@ export interface History {
 
 const OWN_OUTPUT = /output|completion|response|choice/i;
 const instructionKeys = keysMatching(/instructions|definitions|\.tools\b|parameters|functions/);
-const inputKeys = keysMatching(/(?:input|prompt|request)s?(?:[._](?:value|messages))?$/i);
 
 /** Everything on a model call's span but its reply: the history, the instructions and the tools' definitions. */
 export function shownTo({ attributes, events }: Span): string {
@@ -35,13 +34,6 @@ export function shownTo({ attributes, events }: Span): string {
 /** A flattened history has keys such as `llm.input_messages.3.message.tool_response`. */
 const isOwnOutput = (key: string): boolean => OWN_OUTPUT.test(key.split(/\.\d/, 1)[0]!);
 
-/** Where the dialects keep it, the most exact first. */
-function* formsOf(span: Span): Generator<Value | undefined> {
-  yield messagesOf(span, 'input');
-  yield unflatten(span.attributes, 'llm.input_messages');
-  for (const key of inputKeys(span.attributes)) yield span.attributes.get(key);
-}
-
 const occurrences = (part: string, text: string): number => text.split(part).length - 1;
 
 function parsedHistory(span: Span, form: Value | undefined, messages: readonly Message[]): History {
@@ -49,7 +41,7 @@ function parsedHistory(span: Span, form: Value | undefined, messages: readonly M
   const isOwn = ({ role, calls }: Message, i: number): boolean =>
     role === 'assistant' && (i > first || calls.length > 0);
   const own = messages.filter(isOwn);
-  const calls = frequencies(flatMap(own, ({ calls }) => calls).map(({ name }) => bounded(name)));
+  const calls = frequencies(flatMap(own, ({ calls }) => calls).map(({ name }) => bounded(withoutArguments(name))));
   let texts: [own: string, all: string] | undefined;
   return {
     // One reply may be listed as several messages, as the Responses API does with each call.

@@ -52,6 +52,15 @@ export interface ModelReading extends StatedTokens {
   failed?: boolean | undefined;
 }
 
+/** Where a name goes on with arguments: a call's bracket, JSON, a quote, a value, a new line, an e-mail address or a URL. */
+const ARGUMENTS = /(?<=\S)\((?!\))|[{"=\n]|(?<![^\s(:])(?:'|[\w.+-]+@[\w-]+\.[a-z]|https?:\/\/)/;
+
+/** A tool's name as it is stored and shown. A model may write its arguments into the name, and instrumentation into a span's. */
+export function withoutArguments(name: string): string {
+  const at = name.search(ARGUMENTS);
+  return at < 0 ? name : `${name.slice(0, at).trimEnd()}…`;
+}
+
 /** Calls and results read from one model call. The rest still count, when their tool spans come. */
 export const MAX_CALLS = 256;
 

@@ -2,6 +2,7 @@ import { compileExpression, type Matcher } from '../config/expression.js';
 import type { SymbolRule } from '../config/mapping.js';
 import type { Config } from '../config/schema.js';
 import type { Span, Value } from '../otlp/span.js';
+import { actionLabel } from './action-tag.js';
 import { bounded } from './fingerprint.js';
 import { plainArguments } from './plain-values.js';
 import { categoryOf } from './shell.js';
@@ -35,8 +36,6 @@ export const REPLY = 'assistant:text';
 
 /** A symbol as people say it. */
 export const spoken = (symbol: string): string => symbol.replace(/^(?:tool|action):/, '');
-
-const ACTION_TAG = /\[ACTION\]:?[ \t]*([\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63})/u;
 
 /** Users' patterns see only this much of a text, so that a huge span costs no more than a large one. */
 const RULE_TEXT_LIMIT = 8192;
@@ -80,15 +79,15 @@ function compile(rule: SymbolRule): (subject: Subject, span: Span) => boolean {
     tests.every(([matches, pick]) => pick(subject, span).some((text) => matches(text.slice(0, RULE_TEXT_LIMIT))));
 }
 
-function builtIn({ kind, tool, text, command }: Subject, coarse: boolean): Naming {
+function builtIn({ kind, tool, text, command }: Subject, span: Span, coarse: boolean): Naming {
   const plain = (symbol: string): Naming => ({ symbol, rank: RANK.plain });
   if (kind === 'error') return plain('assistant:error');
   if (kind === 'retrieval') return plain('retrieval');
   // smolagents replies through a tool.
   if (tool === 'final_answer') return plain(REPLY);
   if (coarse) return plain(kind === 'tool' || command ? 'tool:call' : REPLY);
-  const tag = kind === 'reply' ? ACTION_TAG.exec(text)?.[1] : undefined;
-  if (tag) return plain(`action:${tag.replace(/(?<![.-])[.-]+$/, '')}`);
+  const tag = kind === 'reply' ? actionLabel(text, span) : undefined;
+  if (tag) return plain(`action:${tag}`);
   if (command) return { symbol: categoryOf(command), rank: RANK.command };
   return plain(kind === 'tool' ? `tool:${tool}` : REPLY);
 }
@@ -100,12 +99,12 @@ export function createNamer(settings: Config['symbols']): Namer {
   return (subject, span) => {
     const rule = rules.length > 0 ? rules.find(({ matches }) => matches(subject, span)) : undefined;
     if (!rule) {
-      const { symbol, rank } = builtIn(subject, coarse);
+      const { symbol, rank } = builtIn(subject, span, coarse);
       return { symbol: bounded(symbol), rank };
     }
     const masked =
       rules.find(({ matches, content }) => !content && matches(subject, span)) ??
-      builtIn({ ...subject, text: '', command: undefined }, coarse);
+      builtIn({ ...subject, text: '', command: undefined }, span, coarse);
     return { symbol: bounded(rule.symbol), rank: RANK.rule, maskedSymbol: bounded(masked.symbol) };
   };
 }

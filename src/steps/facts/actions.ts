@@ -3,7 +3,7 @@ import type { Fact, Source } from '../fact.js';
 import { modelFailed } from '../failure.js';
 import { bounded, boundedId } from '../fingerprint.js';
 import { argumentsOf, onlyLooks } from '../payload.js';
-import { type Call, MAX_CALLS, replyText } from '../reading.js';
+import { type Call, MAX_CALLS, replyText, withoutArguments } from '../reading.js';
 import type { Action } from '../record.js';
 import { commandInCall, commandInText, effectOf, patternIn } from '../shell.js';
 import { RANK, REPLY, type Subject } from '../symbols.js';
@@ -50,8 +50,9 @@ function withOutcomes({ digester, record }: Source, action: Action, args: Value 
   return action;
 }
 
-function callOf(source: Source, tool: string, call: Call, kind: 'tool' | 'retrieval' | 'handoff'): Action {
+function callOf(source: Source, name: string, call: Call, kind: 'tool' | 'retrieval' | 'handoff'): Action {
   const { config, digester } = source;
+  const tool = withoutArguments(name);
   const given = digester.parse(call.args);
   const args = given === undefined ? undefined : argumentsOf(given, digester.verbatim);
   const command = commandInCall(tool, args, config.symbols.shell_tools);
