@@ -20,7 +20,8 @@ export type Client = <Result>(route: string, body?: unknown) => Promise<Result>;
 const TIMEOUT_SECONDS = 3600;
 
 function remote(url: string, token: string | undefined): Client {
-  if (!URL.canParse(url)) throw new InputError(`cannot reach the service at ${url}: it is not a URL`);
+  const shown = url.replace(/^((?:\w+:\/\/)?).*@/s, '$1');
+  if (!URL.canParse(url)) throw new InputError(`cannot reach the service at ${shown}: it is not a URL`);
   return async <Result>(route: string, body?: unknown) => {
     const [method, path] = route.split(' ') as [string, string];
     const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
@@ -29,10 +30,10 @@ function remote(url: string, token: string | undefined): Client {
       { method, headers, body: JSON.stringify(body), timeoutSeconds: TIMEOUT_SECONDS },
       async (response) => ({ response, answer: await json(response).catch(() => undefined) }),
     ).catch((error: unknown) => {
-      throw new InputError(`cannot reach the service at ${url}: ${causeOf(error)}; give its --url or --data-dir`);
+      throw new InputError(`cannot reach the service at ${shown}: ${causeOf(error)}; give its --url or --data-dir`);
     });
     if (!succeeded(response) || !answer)
-      throw new InputError(text(object(answer).error) || `${url} answered ${response.statusCode}; is it agent-fsm?`);
+      throw new InputError(text(object(answer).error) || `${shown} answered ${response.statusCode}; is it agent-fsm?`);
     return answer as Result;
   };
 }

@@ -44,7 +44,8 @@ export async function score(paths: string[], options: Options & { output: string
       yield '\n';
     }
   }
-  await writeWhole(options.output, lines());
+  // Unlike our other files, these spans hold content.
+  await writeWhole(options.output, lines(), 0o600);
 
   warnings.forEach(warn);
   if (totals.scored === 0) warn(input.noSteps);

@@ -25,7 +25,9 @@ function fromEnvironment(env: NodeJS.ProcessEnv): Override[] {
       return [];
     }
     try {
-      return [{ path: setting.path, source, value: setting.schema.type === 'string' ? text : parse(text) }];
+      // The parser's warnings quote the value, which may be a secret.
+      const value = setting.schema.type === 'string' ? text : parse(text, { logLevel: 'error' });
+      return [{ path: setting.path, source, value }];
     } catch {
       throw new InputError(`${source}: not a valid YAML value`);
     }

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { headersSchema, httpUrl, seconds, section } from './parts.js';
 
-export const hookUrl = httpUrl.refine(
-  (url) => !/\/\/[^/]*@/.test(url),
-  'a user name or password in the URL is not supported',
-);
+/** For a URL that is called without a login, or that goes into logs, reports and notifications as a link. */
+export const withoutLogin = <Url extends z.ZodType<string>>(url: Url): Url =>
+  url.refine((given) => !/^[^/]*\/\/[^/?#]*@/.test(given), 'a user name or password in the URL is not supported');
+
+export const hookUrl = withoutLogin(httpUrl);
 
 const targetSchema = z
   .strictObject({
@@ -29,7 +30,9 @@ export const notifySchema = section({
     .describe(
       'Where notifications go, each as a `url` with a `format`, and any of `headers`, `routing_key`, `services` and `events`.',
     ),
-  console_url: httpUrl.optional().describe('Where people reach the console. With it, notifications link there.'),
+  console_url: withoutLogin(httpUrl)
+    .optional()
+    .describe('Where people reach the console. With it, notifications link there.'),
   group_seconds: seconds(30, 'How often to look for problems to tell of. The runs of one problem make one message.'),
   repeat_seconds: seconds(3600, 'The least time between two messages about a rule that is broken again.'),
   quiet_seconds: seconds(86_400, 'A problem that raises no alarm for this long is over, and is news when it returns.'),

@@ -26,11 +26,15 @@ export function parseConfig(given: unknown, sourceOf: (path: PropertyKey[]) => s
     const sources = [result.data, ...result.data.agents].flatMap(({ declared }) => declared ?? []);
     return { ...result.data, declarations: new Map(sources.map((source) => [source, loadDeclaration(source)])) };
   }
-  const describe = (issue: z.core.$ZodIssue): string[] =>
-    issue.code === 'unrecognized_keys'
-      ? issue.keys
-          .map((key) => [...issue.path, key])
-          .map((path) => `${sourceOf(path)}: ${unknownSetting(path.join('.'))}`)
-      : [`${sourceOf(issue.path)}: ${issue.path.join('.') || 'the settings'}: ${issue.message}`];
+  const describe = (issue: z.core.$ZodIssue): string[] => {
+    if (issue.code === 'unrecognized_keys')
+      return issue.keys
+        .map((key) => [...issue.path, key])
+        .map((path) => `${sourceOf(path)}: ${unknownSetting(path.join('.'))}`);
+    // A header that lacks the space after its colon is all key, secret included.
+    const shown =
+      issue.code === 'invalid_key' && issue.path.at(-2) === 'headers' ? issue.path.slice(0, -1) : issue.path;
+    return [`${sourceOf(issue.path)}: ${shown.join('.') || 'the settings'}: ${issue.message}`];
+  };
   throw new InputError(result.error.issues.flatMap(describe).join('\n'));
 }

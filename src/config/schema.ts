@@ -4,7 +4,7 @@ import type { Declaration } from './declared.js';
 import { expressionSchema } from './expression.js';
 import { kafkaSchema } from './kafka.js';
 import { mappingSchema, ruleSchema } from './mapping.js';
-import { hookUrl, notifySchema } from './notify.js';
+import { hookUrl, notifySchema, withoutLogin } from './notify.js';
 import { count, headersSchema, httpUrl, isAddress, MIB, seconds, section } from './parts.js';
 import { pricesSchema } from './prices.js';
 import { rulesSchema } from './rules.js';
@@ -149,9 +149,7 @@ export const configSchema = section({
       .describe("The monitor's threshold; the paper gives 0.957 for few false alarms."),
     min_states: count(2, 'The distinct states that a run needs before the monitor looks at its cycle rate.'),
     same_state: count(5, 'The steps in a row in one state at which the monitor also fires.'),
-    trace_url: z
-      .string()
-      .includes('{trace_id}')
+    trace_url: withoutLogin(z.string().includes('{trace_id}'))
       .optional()
       .describe('A link to a trace in your UI, with `{trace_id}` for its id. Alarms carry it.'),
     webhook_url: hookUrl.optional().describe('Where to post each alarm and each worse release, as JSON.'),

@@ -23,7 +23,7 @@ export function readYaml(file: string, what: string): YamlFile {
     if (document.errors[0]) throw document.errors[0];
     return { content: document.toJS() ?? {}, placeOf };
   } catch (error) {
-    // Later lines of the message quote the file, which may hold a secret.
-    throw new InputError(`${file}: not valid YAML: ${(error as Error).message.split(/:?\n/)[0]}`);
+    // The rest of the message quotes the file, which may hold a secret. One that begins with `*` is read as an alias.
+    throw new InputError(`${file}: not valid YAML: ${(error as Error).message.split(/:?\n|(?<=alias\)): /)[0]}`);
   }
 }

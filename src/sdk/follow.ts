@@ -32,7 +32,7 @@ export function follow(
   async function poll(): Promise<void> {
     const { current } = object(await get('/v1/models?decisions=0'));
     if (typeof current !== 'string' || current === version) return;
-    use(parseModels(await get(`/v1/models/${current}`), url));
+    use(parseModels(await get(`/v1/models/${current}`), new URL(url).origin));
     version = current;
   }
   const tick = (): void => void poll().catch(report);
