@@ -50,7 +50,7 @@ test.each([
   [{ when: 'true &&\n  arg.amount > 5' }, /at line 2, column 3, "arg" is not known here, where a condition has args$/],
   [{ when: 'result.ok' }, /"result" is not known here/],
   [{ when: 'args.to.endswith("x")' }, /at column 8, there is no function "endswith"/],
-  [{ when: 'args.to.matches("(?=x)")' }, /at column 17, error parsing regexp/],
+  [{ when: 'args.to.matches("(?=x)")' }, /at column 17, "\(\?=" is a lookahead/],
   [{ when: 'args.to.matches(args.from)' }, /must be a text in quotes/],
   [{ when: 'args.amount + 1' }, /must give true or false/],
   [{ requires: { user: 'args.ok' } }, /requires\.user: .* where a condition has text$/],

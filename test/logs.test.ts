@@ -194,7 +194,7 @@ test('the service tells of a late alarm once, and neither forgets what waits nor
   hook.answer = () => ({ status: 204 });
   const folder = scratch().file('data');
   mkdirSync(folder);
-  const open = () => serve(['--data-dir', folder], { AGENT_FSM_ALARM_WEBHOOK_URL: hook.url });
+  const open = () => serve(['--data-dir', folder, '--export', '-'], { AGENT_FSM_ALARM_WEBHOOK_URL: hook.url });
   const [late, early] = [loggedRun(STUCK), loggedRun(NAMES, { trace: 'early' })];
   const before = await open();
   await before.post(request(late.spans));

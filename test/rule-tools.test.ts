@@ -82,7 +82,7 @@ test('an id that was nearly always looked up before a write is suggested as the 
 });
 
 test('with several models, suggestions go under agents, and odd names stay text', async () => {
-  const odd = ['a"\nlisten: x #', 'b\u001b[2J\u202e\u00a0c', 'e\u0301 😀', '检查', 'x y', 'x-y'];
+  const odd = ['a\\\rlisten: x #', 'b\u001b[2J\u202e\u00a0c', 'e\u0301 😀', '检查', 'x y', 'x-y'];
   const service = 'odd: "\u0085name';
   const learned = await learnFrom([...runsOf(40, GOOD), ...runsOf(40, [...odd, 'any*', 'issue_refund'], service)]);
   expect(suggestedRules(learned)).toMatch(/^[ -~\n\p{L}]+$/u);

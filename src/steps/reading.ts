@@ -53,7 +53,7 @@ export interface ModelReading extends StatedTokens {
 }
 
 /** Where a name goes on with arguments: a call's bracket, JSON, a quote, a value, a new line, an e-mail address or a URL. */
-const ARGUMENTS = /(?<=\S)\((?!\))|[{"=\n]|(?<![^\s(:])(?:'|[\w.+-]+@[\w-]+\.[a-z]|https?:\/\/)/;
+const ARGUMENTS = /(?<=\w)\((?!\))|[{"=\n]|(?<![^\s(:])(?:'|[\w.+-]+@[\w-]+\.[a-z]|https?:\/\/)/;
 
 /** A tool's name as it is stored and shown. A model may write its arguments into the name, and instrumentation into a span's. */
 export function withoutArguments(name: string): string {
