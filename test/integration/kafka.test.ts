@@ -17,7 +17,7 @@ import { hooks } from '../support/hooks.js';
 import { adminOf, createTopic, groupSettings, javaTool, openGroup, protobuf } from '../support/kafka.js';
 import { cli, freePort, listen, postSpans, scratch, sink, until } from '../support/processes.js';
 import { releaseRuns } from '../support/releases.js';
-import { hex, request, stuckRun, tool, verdictOf } from '../support/spans.js';
+import { hex, request, stuckRun, tool, verdictOf, verdictsIn } from '../support/spans.js';
 import { storeContract } from '../support/store-contract.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'agent-fsm-test-'));
@@ -64,6 +64,14 @@ async function twoWorkers({ worker }) {
   );
   return workers;
 }
+
+test('a worker with "-" as its export prints spans, and has no output topic', async () => {
+  const it = await group({}, { export: { url: '-' } });
+  const worker = await it.worker();
+  await it.write([keyed([tool('a')])]);
+  await until(() => worker.stdout.endsWith('\n'));
+  expect([it.topics.names.output, verdictsIn(worker.stdout)]).toMatchObject([undefined, [{ activity: 'tool:a' }]]);
+});
 
 test('any worker reports the coverage of the whole group', async () => {
   const workers = await twoWorkers(await group());
