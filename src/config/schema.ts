@@ -5,7 +5,7 @@ import { expressionSchema } from './expression.js';
 import { kafkaSchema } from './kafka.js';
 import type { Keyring } from './keyring.js';
 import { mappingSchema, ruleSchema } from './mapping.js';
-import { hookUrl, notifySchema } from './notify.js';
+import { hookUrl, notifySchema, withoutLogin } from './notify.js';
 import { count, headersSchema, httpUrl, isAddress, MIB, seconds, section } from './parts.js';
 import { pricesSchema } from './prices.js';
 import { rulesSchema } from './rules.js';
@@ -47,7 +47,9 @@ export const configSchema = section({
       z.string().regex(/^(?:[\w.-]+|\[[\da-f:]+\])$/i, 'expected a host name without a port, such as fsm.example.com'),
     )
     .default([])
-    .describe('Without an `api_token`, the names besides loopback that those routes answer to, such as a proxy uses.'),
+    .describe(
+      'On loopback, the names besides `localhost` and IP addresses that the service answers to, such as a proxy uses.',
+    ),
   log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info').describe('The least level logged.'),
   hash_key: z
     .string()
@@ -67,10 +69,15 @@ export const configSchema = section({
       'Keys that open what was sealed before a [rotation](formats.md#changing-or-losing-the-key), and seal nothing.',
     ),
   export: section({
-    url: httpUrl
+    url: z
+      .string()
+      .refine(
+        (url) => url === '-' || httpUrl.safeParse(url).success,
+        'expected an http or https URL, such as http://127.0.0.1:4318, or "-" for standard output',
+      )
       .optional()
       .describe(
-        'The OTLP base URL that spans go on to; `https` means TLS. Without it they go to standard output, as JSON lines.',
+        'The OTLP base URL that spans go on to; `https` means TLS. `"-"` prints them, content included, to standard output as JSON lines. Without it they are scored and not sent on.',
       ),
     protocol: z.enum(['http', 'grpc']).default('http').describe('How to speak to it.'),
     path: z.string().startsWith('/').optional().describe('The whole HTTP path, where it does not end in `/v1/traces`.'),
@@ -157,9 +164,7 @@ export const configSchema = section({
       .describe("The monitor's threshold; the paper gives 0.957 for few false alarms."),
     min_states: count(2, 'The distinct states that a run needs before the monitor looks at its cycle rate.'),
     same_state: count(5, 'The steps in a row in one state at which the monitor also fires.'),
-    trace_url: z
-      .string()
-      .includes('{trace_id}')
+    trace_url: withoutLogin(z.string().includes('{trace_id}'))
       .optional()
       .describe('A link to a trace in your UI, with `{trace_id}` for its id. Alarms carry it.'),
     webhook_url: hookUrl.optional().describe('Where to post each alarm and each worse release, as JSON.'),
