@@ -27,7 +27,7 @@ export async function openDataDir(config: Config, onDamage: OnDamage): Promise<D
   try {
     const path = config.data_dir ?? mkdtempSync(join(tmpdir(), 'agent-fsm-'));
     if (!config.data_dir) process.on('exit', () => rmSync(path, { recursive: true, force: true }));
-    mkdirSync(path, { recursive: true });
+    mkdirSync(path, { recursive: true, mode: 0o700 });
     const unlock = await lockFolder(path);
     const stores = {
       journal: config.data_dir ? new Journal(path, undefined, onDamage) : undefined,

@@ -137,6 +137,14 @@ test('values that would split runs, leak a secret or do nothing are refused', ()
   expect(render({ mode: 'kafka' }).stderr).toContain('needs config.kafka.brokers');
   expect(render({ config: { ...embedded().config, api_token: 'secret' } }).stderr).toContain('api_token');
   expect(render({ config: { ...embedded().config, storage_key: 'secret' } }).stderr).toContain('storage_key');
+  const withSettings = (config) => render({ config: { ...embedded().config, ...config } });
+  for (const secret of [
+    { export: { url: 'http://backend', headers: { Authorization: 'Bearer x' } } },
+    { notify: { to: [{ format: 'pagerduty', routing_key: 'x' }] } },
+    { alarm: { webhook_url: 'https://hooks.slack.com/services/x' } },
+  ])
+    expect(withSettings(secret).stderr).toContain(`/config/${Object.keys(secret)[0]}/`);
+  expect(withSettings({ export: { url: 'http://backend', headers: { 'X-Scope-OrgID': 'a' } } }).stderr).toBe('');
   expect(render({ ...embedded(), replica: 1 }).stderr).toContain('replica');
 });
 
