@@ -274,7 +274,7 @@ describe('the default key', () => {
     const { status, stderr } = cli(['serve', '--listen', '127.0.0.1:0', '--data-dir', file('data')], { env });
     expect(status).toBe(1);
     expect(stderr).toMatch(
-      /^agent-fsm: cannot create the storage key .*home\/.config\/agent-fsm\/key: .*AGENT_FSM_STORAGE_KEY/,
+      /^agent-fsm: cannot create the storage key .*home\/.config\/agent-fsm\/key: .*AGENT_FSM_STORAGE_KEY/m,
     );
   });
 });

@@ -246,5 +246,5 @@ test('a character that was cut in two still converts to JSON, and a span that ca
 test('a record from a later release is refused, not skipped', () => {
   const value = envelope({ some: 'head' }, Buffer.from('rest'));
   expect(openEnvelope(value, 'state')).toEqual({ head: { some: 'head' }, rest: Buffer.from('rest') });
-  expect(() => openEnvelope(value.fill(4, 0, 1), 'state')).toThrow(/state has format version 3; upgrade/);
+  expect(() => openEnvelope(value.fill(4, 0, 1), 'state')).toThrow(/state has format version 4; upgrade/);
 });
