@@ -52,13 +52,13 @@ export interface ModelReading extends StatedTokens {
   failed?: boolean | undefined;
 }
 
-/** Where a name goes on with arguments: a call's bracket, JSON, a quote, a value, a new line, an e-mail address or a URL. */
-const ARGUMENTS = /(?<=\w)\((?!\))|[{"=\n]|(?<![^\s(:])(?:'|[\w.+-]+@[\w-]+\.[a-z]|https?:\/\/)/;
+/** A word that goes on with arguments: a call's bracket, JSON, or after a space a quote, a value, an e-mail address or a URL. */
+const CALL = /^[\w.:/-]+(?=\((?!\))|\s*\{"|\s+(?:["']|\w+=|[\w.+-]+@[\w-]+\.[a-z]|https?:\/\/))/;
 
 /** A tool's name as it is stored and shown. A model may write its arguments into the name, and instrumentation into a span's. */
 export function withoutArguments(name: string): string {
-  const at = name.search(ARGUMENTS);
-  return at < 0 ? name : `${name.slice(0, at).trimEnd()}…`;
+  const word = CALL.exec(name)?.[0];
+  return word ? `${word}…` : name;
 }
 
 /** Calls and results read from one model call. The rest still count, when their tool spans come. */

@@ -245,10 +245,14 @@ export async function openWorker(context: Context, given: Models | undefined): P
     );
   const connection = connectTo(config, topics);
   const registryStore = new TopicRegistryStore(connection, topics.names.models, damageReporter(context));
-  await Promise.all([agreeOnKey(config, connection, topics), registryStore.catchUp()]).catch((error: unknown) => {
+  try {
+    // In turn, since a retry of one would drop the connection under the other.
+    await agreeOnKey(config, connection, topics);
+    await registryStore.catchUp();
+  } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError(`cannot use the topic ${topics.names.models}: ${causeOf(error)}`);
-  });
+  }
   const output = new Output(context, topics, destination);
   const worker = new Worker(context, topics, registryStore, output, given, connection);
   await worker.start();
