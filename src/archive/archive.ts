@@ -77,13 +77,14 @@ export class Archive {
   /** Call between calls of `maintain`: seals one segment of an earlier release. One that fails waits for the next start. */
   *sealing(): Work<void> {
     const segment = this.exposed.pop();
+    if (!segment) return;
     const lines: string[] = [];
-    for (const run of segment ? this.runs.read(segment, isPackedRun) : []) {
+    for (const run of this.runs.read(segment, isPackedRun)) {
       lines.push(this.lineOf(run));
       yield;
     }
     // With none, retention has taken it, or the disk could not read it.
-    if (lines.length > 0) this.runs.replace(segment!, lines);
+    if (lines.length > 0) this.runs.replace(segment, lines);
   }
 
   close(): void {

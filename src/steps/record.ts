@@ -103,6 +103,9 @@ export const makesSteps = (record: SpanRecord): boolean => isCall(record) && !re
 
 export const hasContent = ({ actions, reply }: SpanRecord): boolean => Boolean(reply ?? actions[0]?.content);
 
+/** Whether some of their evidence is sealed under a key that is missing. */
+export const anyLocked = (records: readonly SpanRecord[]): boolean => records.some(({ locked }) => locked);
+
 export const recordId = ({ trace, span }: Pick<SpanRecord, 'trace' | 'span'>): string => trace + span;
 
 /** The memory that a record and its steps take, in the units of 2 kB that the caps count as one span. */

@@ -9,7 +9,7 @@ import { findLoop } from '../signals/loops.js';
 import { type Profile, profileOf } from '../signals/profile.js';
 import { withoutContent } from '../steps/fact-table.js';
 import { bounded } from '../steps/fingerprint.js';
-import { makesSteps, type SpanRecord } from '../steps/record.js';
+import { anyLocked, makesSteps, type SpanRecord } from '../steps/record.js';
 
 /** One agent's part in one run: what a model is trained on. */
 export interface Episode {
@@ -69,7 +69,7 @@ export function episodesOf(runs: readonly PackedRun[], config: Config): Episode[
           conversation: unit === 'conversation',
           symbols,
           content: cursor.hasContent,
-          locked: records.some(({ locked }) => locked),
+          locked: anyLocked(records),
           masked: false,
           llms: [...new Set(records.flatMap(({ llm }) => (llm ? [bounded(llm)] : [])))],
           errorRate: steps.filter(({ failed }) => failed).length / steps.length,

@@ -5,6 +5,7 @@ import { DETECTORS, findingsOf, whyUnjudged } from '../../signals/detect.js';
 import type { Detector } from '../../signals/finding.js';
 import { lossIn } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
+import { anyLocked } from '../../steps/record.js';
 import { hasRules, type RunRules } from '../rules/run-rules.js';
 import type { Cursor } from '../score/cursor.js';
 
@@ -46,8 +47,7 @@ function hiddenCalls({ records }: Cursor): Reason | undefined {
 const readsCalls = ({ needs }: Detector): boolean => needs.includes('arguments') || needs.includes('results');
 
 /** Where only a part of a run is sealed under a missing key, the rest can look complete. */
-const lockedOut = ({ records }: Cursor): Reason | undefined =>
-  records.some(({ locked }) => locked) ? 'no_content' : undefined;
+const lockedOut = ({ records }: Cursor): Reason | undefined => (anyLocked(records) ? 'no_content' : undefined);
 
 /** With `untold`, the run shows something that no span has carried, and that closing it would tell. */
 export function checksOf(

@@ -4,6 +4,7 @@ import type { Config } from '../../config/schema.js';
 import { type Behaviour, behaviourOf } from '../../insights/behaviour.js';
 import { replayRun } from '../../insights/replay.js';
 import { groupBy } from '../../ml/collections.js';
+import { anyLocked } from '../../steps/record.js';
 import type { Stores } from '../rebuild/job.js';
 import { type Sighting, takeCensus } from './census.js';
 import { discover } from './discover.js';
@@ -24,7 +25,7 @@ const MOST_DEPLOYMENTS = 100;
 function behaviourIn(packed: PackedRun, config: Config): Behaviour | undefined {
   try {
     const run = replayRun(packed, undefined, config);
-    if (run.records.some(({ locked }) => locked)) return undefined;
+    if (anyLocked(run.records)) return undefined;
     return new Set(run.records.flatMap(({ release }) => release ?? [])).size > 1 ? undefined : behaviourOf(run);
   } catch {
     return undefined;
