@@ -1,3 +1,4 @@
+import type { CallError } from '../steps/error-class.js';
 import type { Step } from '../steps/timeline.js';
 import type { Reason } from './reasons.js';
 import type { Signal } from './signal.js';
@@ -8,6 +9,8 @@ export interface Evidence {
   /** The tool that it is about. With the agent and the finding's name, it is the fingerprint of a problem. */
   tool?: string | undefined;
   reason: string;
+  /** Where it is about a call that failed: why that did. */
+  error?: CallError | undefined;
   /** The first revision of the finding that would have shown this, if not 1. */
   since?: number;
 }
