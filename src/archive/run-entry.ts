@@ -1,4 +1,5 @@
 import type { Checks } from '../engine/runs/checks.js';
+import type { FoundInRun } from '../engine/runs/found.js';
 import type { Run } from '../engine/runs/run.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
@@ -13,6 +14,7 @@ type StoredSummary = Pick<
   llms?: readonly string[] | undefined;
   /** Summaries from before findings could say that they cannot tell have none. */
   checks?: Checks | undefined;
+  unusual?: FoundInRun | undefined;
   cutAt?: number | undefined;
   path?: Path | undefined;
   alarmStep?: number | undefined;
@@ -20,6 +22,8 @@ type StoredSummary = Pick<
   suspect?: true | undefined;
   /** It is a trace whose top span has not come, so it may yet turn out to be part of a conversation. */
   fragment?: true | undefined;
+  /** Its turn is still going on. */
+  working?: true | undefined;
 };
 
 /** A run in the archive, without its log. */
@@ -39,16 +43,25 @@ export const idsOf = (ids: (string | undefined)[]): string[] =>
   [...new Set(ids)].filter((id) => id !== undefined).map(labelId);
 
 /** Nothing, for a run that has no step. */
-export function entryOfRun({ key, lastSeen: at, ended, suspect, summary: whole }: Run): RunEntry | undefined {
-  const { id, unit, aliases, traces, start, spans, checks, cutAt } = whole;
+export function entryOfRun({
+  key,
+  lastSeen: at,
+  ended,
+  reported,
+  closed,
+  suspect,
+  summary: whole,
+}: Run): RunEntry | undefined {
+  const { id, unit, aliases, traces, start, spans, checks, cutAt, unusual } = whole;
   const { agents, release, end, steps, inputTokens, outputTokens, cost, findings, risk, alarm, alarmStep, path } =
     whole;
   if (steps === 0) return undefined;
   const fragment = (unit === 'trace' && !ended) || undefined;
+  const working = (!reported && !closed) || undefined;
   // They only serve to tell releases apart.
   const llms = release === undefined ? undefined : whole.llms;
   // biome-ignore format: plain fields
-  const summary = { agents, release, llms, end, steps, inputTokens, outputTokens, cost, findings, checks, cutAt, risk, alarm, alarmStep, path, fragment, suspect: suspect || undefined };
+  const summary = { agents, release, llms, end, steps, inputTokens, outputTokens, cost, findings, unusual, checks, cutAt, risk, alarm, alarmStep, path, fragment, working, suspect: suspect || undefined };
   return { key, start: start / 1000, at, spans, ids: idsOf([...aliases, id, ...traces]), summary };
 }
 
@@ -68,6 +81,7 @@ export function entryIn({ key, start, at, spans, ids, summary }: RunEntry): RunE
     isObject(summary) &&
     Array.isArray(summary.findings) &&
     summary.findings.every(isFinding) &&
+    (summary.unusual === undefined || isFinding(summary.unusual)) &&
     Array.isArray(summary.agents) &&
     (summary.path === undefined || isPath(summary.path)) &&
     (summary.checks === undefined || isChecks(summary.checks));

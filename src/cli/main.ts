@@ -39,6 +39,7 @@ fileCommand('score', 'add attributes to spans, and write them as OTLP JSON lines
 fileCommand('problems', 'list what went wrong in past runs, grouped by finding and tool, worst first')
   .option('--model <model>', 'a model file from learn; most findings need none')
   .option('--labels <csv>', 'outcomes, as rows of id,outcome')
+  .option('--finding <name>', 'list only this finding, with all its runs, even those that count under another problem')
   .option('--json', 'write the list as JSON')
   .action(async (paths, options) => (await import('./problems.js')).problems(paths, options));
 

@@ -3,12 +3,15 @@ import { InputError } from '../config/input-error.js';
 import type { Outcome } from '../config/outcome.js';
 import { readLabelFile } from '../files/labels.js';
 import { Instrumentations } from '../insights/instrumentations.js';
-import { listProblems, type Problem, type ProblemList } from '../insights/problems.js';
+import type { Problem, ProblemList } from '../insights/problem-schema.js';
+import { listProblems } from '../insights/problems.js';
 import { replayEntry } from '../insights/replay.js';
 import { type IndexedRun, indexed } from '../insights/run-index.js';
+import { PROBLEM_NAMES } from '../insights/run-problems.js';
 import { identityName } from '../model/models.js';
 import { collectRuns } from '../training/collect.js';
 import { problemName } from '../ui/format.js';
+import { errorText, lossText, relatedText } from '../ui/problem-text.js';
 import { Input } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';
 import { counted, printable, warn } from './terminal.js';
@@ -30,21 +33,24 @@ function describe(problem: Problem, place: number, all: readonly Problem[]): str
     `${alarmed} raised the alarm.`,
     labelled > 0 && `${failed} of ${counted(labelled, 'labelled run')} failed.`,
     tokensAfter && `${counted(tokensAfter, 'token')} were spent after it began.`,
+    lossText(problem),
   ];
   const release = firstRelease ? ` in release ${firstRelease}` : '';
   return [
     `${place + 1}. ${problemName(problem)} in ${identityName(problem)}`,
+    errorText(problem),
     problem.reason,
     `${counted(runs, 'run')} (${percent(share)})${change}. ${effects.filter(Boolean).join(' ')}`,
+    relatedText(problem),
     `First seen ${minute(problem.firstSeen)}${release}, last seen ${minute(problem.lastSeen)} (UTC).`,
     `Examples: ${problem.examples.slice(0, EXAMPLES_SHOWN).join(', ')}`,
     ...(problem.advice && advises ? [`What to do: ${problem.advice}`] : []),
   ]
-    .map((line) => line.replaceAll('\n', ' '))
+    .flatMap((line) => line?.replaceAll('\n', ' ') ?? [])
     .join('\n   ');
 }
 
-function asText(list: ProblemList, instrumentations: Instrumentations): string {
+function asText(list: ProblemList, instrumentations: Instrumentations, finding: string | undefined): string {
   const { problems, checks, omitted = 0, runs, runsWithProblems } = list;
   const total = problems.length + omitted;
   const unjudged = unjudgedText(checks, instrumentations);
@@ -54,11 +60,17 @@ function asText(list: ProblemList, instrumentations: Instrumentations): string {
       : `${counted(total, 'problem')} in ${runsWithProblems.toLocaleString('en')} of ${counted(runs, 'run')}, worst first.`,
     ...problems.slice(0, SHOWN).map(describe),
     ...(total > SHOWN ? [`${total - SHOWN} more are not shown. Add --json to list them.`] : []),
-    ...(unjudged.length > 0 ? unjudged : ['Every finding judged every run.']),
+    ...(unjudged.length > 0 ? unjudged : checks.length > 0 ? [`${finding ?? 'Every finding'} judged every run.`] : []),
   ].join('\n\n');
 }
 
-export async function problems(paths: string[], options: Options & { json?: boolean }): Promise<void> {
+export async function problems(
+  paths: string[],
+  options: Options & { json?: boolean; finding?: string },
+): Promise<void> {
+  const { finding } = options;
+  if (finding !== undefined && !PROBLEM_NAMES.includes(finding))
+    throw new InputError(`--finding: there is no finding ${finding}; use one of ${PROBLEM_NAMES.join(', ')}`);
   const config = configOf(options);
   const models = modelsOf(config, warn);
   const path = options.labels;
@@ -81,6 +93,8 @@ export async function problems(paths: string[], options: Options & { json?: bool
   if (labels?.size && !matched)
     throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
   for (const service of [...unknown].slice(0, SHOWN)) warn(`${config.model} has no model for the service ${service}`);
-  const list = listProblems({ runs: [...outcomes.keys()], outcomeOf: (run) => outcomes.get(run) });
-  process.stdout.write(`${options.json ? JSON.stringify(list, null, 2) : printable(asText(list, instrumentations))}\n`);
+  const list = listProblems({ runs: [...outcomes.keys()], outcomeOf: (run) => outcomes.get(run) }, { finding });
+  process.stdout.write(
+    `${options.json ? JSON.stringify(list, null, 2) : printable(asText(list, instrumentations, finding))}\n`,
+  );
 }

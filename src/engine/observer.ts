@@ -1,7 +1,7 @@
 import type { AgentModel } from '../model/models.js';
 import type { Span } from '../otlp/span.js';
+import type { Circumstances } from '../risk/alarm-policy.js';
 import type { Entry } from '../runlog/lines.js';
-import type { Told } from '../signals/attributes.js';
 import type { SpanRecord } from '../steps/record.js';
 import type { Recorder } from '../steps/recorder.js';
 import type { Run } from './runs/run.js';
@@ -65,7 +65,7 @@ export interface Observer {
   /** Whether this model's agent has changed, so that surprise alone must not raise an alarm. */
   drifting?(model: AgentModel): boolean;
   /** If any problem is muted: whether a finding of this span belongs to one that is. */
-  mutes?(record: SpanRecord, now: number): ((told: Told) => boolean) | undefined;
+  mutes?(record: SpanRecord, now: number): Circumstances['mutes'];
   /** The services whose conversation ids have come after their steps. The engine adds to it, and holds back news of their alarms. */
   lateIds?: Set<string>;
   duplicate?(): void;

@@ -119,7 +119,7 @@ export function fromTranscript(transcript: JsonObject, ordinal: number, faults: 
   };
   const spans = [...drafts, { name: 'invoke_agent', attributes }].map(toSpan);
   const resource = { attributes: toAttributes({ 'service.name': text(service) || TRANSCRIPT.service }) };
-  return { resourceSpans: [{ resource, scopeSpans: [{ scope: { name: 'agent-fsm.transcript' }, spans }] }] };
+  return { resourceSpans: [{ resource, scopeSpans: [{ scope: { name: TRANSCRIPT.scope }, spans }] }] };
 }
 
 /**

@@ -1,5 +1,6 @@
 // The API's answers about models, releases and coverage. The console and the OpenAPI description both read these.
 import { z } from 'zod';
+import { lossSchema } from './problem-schema.js';
 
 const estimate = z.object({ value: z.number(), low: z.number(), high: z.number() });
 const maybeText = z.string().optional();
@@ -102,6 +103,7 @@ export const runStatusSchema = z.object({
   steps: z.int(),
   inputTokens: z.number().optional(),
   outputTokens: z.number().optional(),
+  ...lossSchema.shape,
   findings: z.array(z.string()).readonly(),
   rules: z.array(z.string()).readonly(),
   unjudged: z

@@ -1,13 +1,16 @@
 // Runs as the console lists and shows them.
 import { z } from 'zod';
 import { feedbackIn, feedbackSchema, type Triage } from '../archive/registry-triage.js';
+import { lossOf } from '../engine/runs/found.js';
 import { labelId } from '../files/labels.js';
 import { hashText } from '../ml/random.js';
 import type { Work } from '../otlp/work.js';
+import { UNUSUAL } from '../risk/causes.js';
 import { stepsOf } from '../runlog/path.js';
 import { filterSchema, topOf, visiting, within } from './filter.js';
-import { shownIn } from './problems.js';
+import { lossSchema } from './problem-schema.js';
 import type { IndexedRun, RunList } from './run-index.js';
+import { type Showing, showingsIn, shownIn } from './run-problems.js';
 import { matcher } from './search.js';
 
 const rowSchema = z.object({
@@ -22,7 +25,7 @@ const rowSchema = z.object({
   alarm: z.string().optional().describe('Why the alarm was raised.'),
   feedback: feedbackSchema.optional(),
   findings: z
-    .array(z.object({ name: z.string(), reason: z.string(), step: z.int().optional() }))
+    .array(z.object({ name: z.string(), reason: z.string(), step: z.int().optional(), ...lossSchema.shape }))
     .describe('The first showing of each finding with each tool. Steps count from 1.'),
 });
 
@@ -30,6 +33,7 @@ export const runViewSchema = rowSchema.extend({
   alarmStep: z.int().optional(),
   tokens: z.number().optional(),
   cost: z.number().optional(),
+  ...lossSchema.shape,
   path: z
     .array(z.object({ symbol: z.string(), failed: z.boolean(), trace: z.string() }))
     .describe('Its first 500 steps.'),
@@ -40,6 +44,12 @@ export const searchSchema = filterSchema.extend({
   agent: z.string().optional().describe('With `finding`: the agent of that finding. So too for `rule` and `tool`.'),
   rule: z.string().optional(),
   tool: z.string().optional(),
+  match: z
+    .enum(['fingerprint', 'problem'])
+    .optional()
+    .describe(
+      'With `fingerprint`, an environment, agent, rule or tool that is not given must be absent. `problem` also leaves out the runs that count under another problem.',
+    ),
   limit: z.coerce.number().int().min(1).max(1000).default(50),
 });
 
@@ -61,7 +71,9 @@ function rowsOf({ outcomeOf }: RunList, triage: Triage): (run: IndexedRun) => Ru
   return (run) => {
     const { id, service, environment, start, summary } = run;
     const { release, steps, risk, alarm } = summary ?? {};
-    const findings = shownIn(run).map(({ name, reason, step }) => ({ name, reason, step }));
+    const findings = shownIn(run)
+      .filter(({ name }) => name !== UNUSUAL)
+      .map(({ name, reason, step, secondsLost, agentAtFault }) => ({ name, reason, step, secondsLost, agentAtFault }));
     const said = { outcome: outcomeOf(run), feedback: feedbackOf(run) };
     return {
       id,
@@ -81,7 +93,14 @@ function rowsOf({ outcomeOf }: RunList, triage: Triage): (run: IndexedRun) => Ru
 export function viewOf(run: IndexedRun, list: RunList, triage: Triage): RunView {
   const { alarmStep, inputTokens, outputTokens, cost, path } = run.summary ?? {};
   const tokens = (inputTokens ?? outputTokens) === undefined ? undefined : (inputTokens ?? 0) + (outputTokens ?? 0);
-  return { ...rowsOf(list, triage)(run), alarmStep, tokens, cost, path: path ? stepsOf(path) : [] };
+  return {
+    ...rowsOf(list, triage)(run),
+    alarmStep,
+    tokens,
+    cost,
+    ...lossOf(shownIn(run)),
+    path: path ? stepsOf(path) : [],
+  };
 }
 
 export function* searching(list: RunList, search: z.output<typeof searchSchema>, triage: Triage): Work<RunSearch> {
@@ -93,13 +112,15 @@ export function* searching(list: RunList, search: z.output<typeof searchSchema>,
     outcome: list.outcomeOf,
     alarm: ({ summary }) => summary?.alarm,
   });
-  const shows = (run: IndexedRun): boolean =>
-    search.finding === undefined ||
-    shownIn(run).some(
-      (found) =>
-        found.name === search.finding &&
-        (['agent', 'rule', 'tool'] as const).every((key) => found[key] === (search[key] ?? found[key])),
+  const { match } = search;
+  const fits = ({ run, found, folded }: Showing): boolean =>
+    found.name === search.finding &&
+    !(folded && match === 'problem') &&
+    (!match || run.environment === search.environment) &&
+    (['agent', 'rule', 'tool'] as const).every(
+      (key) => found[key] === (search[key] ?? (match ? undefined : found[key])),
     );
+  const shows = (run: IndexedRun): boolean => search.finding === undefined || showingsIn(run).some(fits);
   const passes = (run: IndexedRun): boolean => isWanted(run) && shows(run) && matches(run);
   const { top, total } = yield* topOf(list.runs, passes, ({ start }) => start, search.limit);
   return { runs: top.map(rowsOf(list, triage)), total };

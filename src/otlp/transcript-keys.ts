@@ -2,6 +2,7 @@
 export const TRANSCRIPT = {
   id: 'transcript.id',
   outcome: 'transcript.outcome',
+  scope: 'agent-fsm.transcript',
   /** The service of a transcript that names none. */
   service: 'transcripts',
 } as const;

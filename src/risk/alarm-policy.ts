@@ -4,9 +4,11 @@ import { findingsOf, HARMS, modeOf } from '../signals/detect.js';
 import type { Evidence, Finding } from '../signals/finding.js';
 import type { SignalState } from '../signals/state.js';
 import type { Step } from '../steps/timeline.js';
+import { AFTERMATH, causeOf, causesAfter, outageBehind, UNUSUAL } from './causes.js';
 import { paperMonitor } from './monitor.js';
 import type { Predictor } from './predictor.js';
 import type { Progress } from './progress.js';
+import { type Explanation, signOf } from './unusual.js';
 
 /** What only a host knows of a run. A replay knows none of it. */
 export interface Circumstances {
@@ -18,7 +20,7 @@ export interface Circumstances {
   now?: number | undefined;
   muted?: boolean | undefined;
   /** Whether someone has muted the problem that this finding belongs to. */
-  mutes?: ((told: Told) => boolean) | undefined;
+  mutes?: ((told: Pick<Told, 'name' | 'rule' | 'tool'>) => boolean) | undefined;
 }
 
 /** One agent's part in a run, as of a step. */
@@ -77,12 +79,15 @@ export class AlarmPolicy {
   pending: string | undefined;
   /** The first showing of each finding and tool that a span has carried. */
   told: readonly Told[] = [];
+  /** What made a score call for the alarm, whether or not that was muted. */
+  unusual: Told | undefined;
   /** While the alarm is up but nobody has been told: when the span that raised it began. */
   heldSince: number | undefined;
   /** For each finding that a span has carried: when its latest step began. */
   private toldUntil: Map<string, number> | undefined;
   /** What the next span that is written is to carry. */
   private showing: Told[] = [];
+  private showingUnusual: Told | undefined;
 
   /** Writes a step's risk and level, and notes its findings and whether it calls for the alarm. */
   assess(subject: Subject, out: Annotations): void {
@@ -94,9 +99,14 @@ export class AlarmPolicy {
     this.notice(subject, findingsOf(state), state.count - 1);
     if (this.reason || this.pending || muted) return;
     // What makes a run with a muted problem stand out is most likely that problem.
-    if (mutes && (this.told.some(mutes) || this.showing.some(mutes))) return;
-    if (state.context.config.alarm.rule === 'cycle_rate') this.pending = paperMonitor(state, training?.meanSteps ?? 0);
-    else if (learned?.high) this.pending = this.showing[0]?.reason ?? predictor!.explain(state, learned.risk, drifting);
+    if (mutes && [...this.told, ...this.showing, this.unusual].some((each) => each && this.isMuted(each, mutes)))
+      return;
+    const [marked] = this.showing;
+    let why: Explanation | undefined;
+    if (state.context.config.alarm.rule === 'cycle_rate') why = paperMonitor(state, training?.meanSteps ?? 0);
+    else if (learned?.high && marked) why = { reason: marked.reason, sign: signOf(keyOf(marked), marked.tool) };
+    else if (learned?.high) why = predictor!.explain(state, learned.risk, drifting);
+    if (why) this.noteUnusual(why, state.steps[state.count - 1]!, circumstances);
   }
 
   /** Notes the breaches by these steps, and those that no span has told. Call it first, so that a rule gives the reason. */
@@ -120,7 +130,8 @@ export class AlarmPolicy {
         at: step.source.start,
         seen: now,
       };
-      if (alarms && !this.reason && !muted && !mutes?.(told)) this.pending ??= reason;
+      if (alarms && mutes?.(told)) told.muted = true;
+      if (calls(told) && !this.reason && !muted) this.pending ??= reason;
       this.showing.push(told);
     }
   }
@@ -145,6 +156,7 @@ export class AlarmPolicy {
   /** Writes the findings that were noted and the alarm as it stands, and raises one that is pending. */
   write(out: Annotations): void {
     if (this.showing.length > 0) this.tell(out);
+    if (this.showingUnusual) [out.unusual, this.showingUnusual] = [this.showingUnusual, undefined];
     const raising = !this.reason && this.pending !== undefined;
     this.reason ??= this.pending;
     this.pending = undefined;
@@ -183,7 +195,8 @@ export class AlarmPolicy {
   }
 
   /** Takes up the findings and the alarm from what an earlier span was given. */
-  restore({ alarm, reason, told, loop, held }: Annotations, start: number): void {
+  restore({ alarm, reason, told, unusual, loop, held }: Annotations, start: number): void {
+    if (unusual && !(this.reason && this.unusual)) this.unusual = unusual;
     if (held === false || (held && !this.reason)) this.heldSince = held ? start : undefined;
     if (alarm) this.reason ??= reason;
     // Before there were findings, a span only said that it was part of a loop.
@@ -193,23 +206,45 @@ export class AlarmPolicy {
   /** Takes the findings that the step at `index` shows, and those that have come about since any span told of them. */
   private notice({ state, training, predictor, circumstances }: Subject, findings: Finding[], index?: number): void {
     const partial = circumstances.fragment && (training?.conversations ?? true);
+    const noticed = this.showing.length;
     for (const finding of findings) {
       const { detector, step, count } = finding;
       if ((!this.isNew(detector.name, step) && step.index !== index) || (detector.absence && partial)) continue;
       const explained = { ...finding, ...detector.explain(state, step, count) };
       explained.reason += predictor?.howUsual(explained) ?? '';
       const alarms = raisesAlarm(explained, state.context.config, predictor);
-      const told = {
+      this.showing.push({
         name: detector.name,
         tool: explained.tool,
         reason: explained.reason,
         marks: !alarms || undefined,
+        error: explained.error,
         at: step.source.start,
+        from: explained.from?.source.start,
+        after: AFTERMATH.includes(detector.name) ? causesAfter(state, explained.from ?? step) : undefined,
         seen: circumstances.now,
-      };
-      if (alarms && !this.reason && !circumstances.muted && !circumstances.mutes?.(told)) this.pending ??= told.reason;
-      this.showing.push(told);
+      });
     }
+    // A finding's cause may be one that is noticed after it.
+    for (let i = noticed; i < this.showing.length; i++) {
+      const told = this.showing[i]!;
+      if (!told.marks && circumstances.mutes && this.isMuted(told, circumstances.mutes)) told.muted = true;
+      if (calls(told) && !this.reason && !circumstances.muted) this.pending ??= told.reason;
+    }
+  }
+
+  /** A muted one is kept too: it is still listed, and the run's next step would only alarm for another sign. */
+  private noteUnusual({ reason, sign }: Explanation, step: Step, { mutes, now }: Circumstances): void {
+    const unusual: Told = { name: UNUSUAL, tool: sign, reason, at: step.source.start, seen: now };
+    if (mutes && this.isMuted(unusual, mutes)) unusual.muted = true;
+    else this.pending = reason;
+    this.unusual = this.showingUnusual = unusual;
+  }
+
+  /** A mute covers what counts under its problem, and what will if the turn ends on that outage. */
+  private isMuted(told: Told, mutes: NonNullable<Circumstances['mutes']>): boolean {
+    const cause = causeOf(told, [...this.told, ...this.showing]);
+    return [told, cause, outageBehind(cause)].some((each) => each && mutes(each));
   }
 
   private tell(out: Annotations): void {
@@ -228,9 +263,20 @@ export class AlarmPolicy {
     const key = keyOf(finding);
     this.toldUntil ??= new Map();
     this.toldUntil.set(key, Math.max(at, this.toldUntil.get(key) ?? at));
-    const known = this.told.some((each) => keyOf(each) === key && each.tool === tool);
-    if (!known && this.told.length < MOST_TOLD) this.told = [...this.told, finding];
+    const known = this.told.find((each) => keyOf(each) === key && each.tool === tool);
+    if (known) this.told = this.told.map((each) => (each === known ? shownAgain(known, finding) : each));
+    else if (this.told.length < MOST_TOLD) this.told = [...this.told, finding];
   }
+}
+
+/** Whether a finding calls for the alarm. */
+export const calls = ({ marks, muted }: Told): boolean => !marks && !muted;
+
+/** A finding may call for the alarm only at a later showing, as a loop does once it is long enough. */
+function shownAgain(first: Told, next: Told): Told {
+  const until = next.at > (first.until ?? first.at) ? next.at : first.until;
+  const calling = calls(next) && !calls(first) && { marks: undefined, muted: undefined, seen: next.seen };
+  return { ...first, until, ...calling };
 }
 
 /** Tools' names come from spans, so a run's list is capped. */

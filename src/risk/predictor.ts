@@ -12,6 +12,7 @@ import { spoken } from '../steps/symbols.js';
 import { calibrated, calibrationSchema, classifierSchema, rawScore } from './classifier.js';
 import { featureReader, featureTable } from './features.js';
 import { Rarity, raritySchema, symptomsOf } from './rarity.js';
+import { type Explanation, placedSymptom, signOf } from './unusual.js';
 import { blended, ridgeScore, wordRidgeSchema } from './word-classifier.js';
 
 /** A model that lists no signals was calibrated on revision 1 of these. */
@@ -206,16 +207,18 @@ export class Predictor {
     return `; ${this.doThat(findings.rates[fingerprintOf(name, tool)] ?? 0, findings.runs)}`;
   }
 
-  /** Why the run stands out, in a sentence. What most good runs do is no reason. */
-  explain(state: SignalState, risk: number | undefined, drifting: boolean): string {
-    const { fact, share: common } = this.rarity.rarest(state, !drifting);
+  /** Why the run stands out. What most good runs do is no reason. */
+  explain(state: SignalState, risk: number | undefined, drifting: boolean): Explanation {
+    const { name, fact, share: common } = this.rarity.rarest(state, !drifting);
     const chance = risk === undefined ? undefined : `${percent(risk)} of runs like this fail`;
     if (common > UNUSUAL) {
       const where = `by step ${state.count} (${spoken(state.symbol)})`;
-      return `${chance ?? 'few runs look like this'} ${where}, going by several small signs and no single one`;
+      const reason = `${chance ?? 'few runs look like this'} ${where}, going by several small signs and no single one`;
+      return { reason, sign: signOf('small_signs') };
     }
     const sentence = `${fact}; ${this.doThat(common, this.data.reference.runs)}`;
-    return chance && common > 0.1 ? `${chance}: ${sentence}` : sentence;
+    const reason = chance && common > 0.1 ? `${chance}: ${sentence}` : sentence;
+    return { reason, sign: placedSymptom(name, state, this.baseline.reference) };
   }
 
   private doThat(share: number, count: number): string {

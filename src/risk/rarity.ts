@@ -36,14 +36,14 @@ export class Rarity {
   }
 
   /** The rarest thing that the run is doing, and the share of reference runs that do it. */
-  rarest(state: SignalState, withSurprise: boolean): { fact: string; share: number } {
-    let best = { fact: '', share: 1, rank: Number.POSITIVE_INFINITY };
+  rarest(state: SignalState, withSurprise: boolean): { name: string; fact: string; share: number } {
+    let best = { name: '', fact: '', share: 1, rank: Number.POSITIVE_INFINITY };
     for (const [name, symptom] of this.symptoms) {
       const extent = symptom.now(state);
       if (extent === 0 || (symptom.surprise && !withSurprise)) continue;
       const share = this.reaching(name, extent) / this.runs;
       const rank = (share + 0.01) * (symptom.handicap ?? 1);
-      if (rank < best.rank) best = { fact: symptom.say(extent, state), share, rank };
+      if (rank < best.rank) best = { name, fact: symptom.say(extent, state), share, rank };
     }
     return best;
   }

@@ -1,4 +1,5 @@
 import { type AttributeKey, MIRROR, PREFIX } from '../otlp/span.js';
+import type { CallError } from '../steps/error-class.js';
 import { SIGNALS } from './index.js';
 import type { AttributeDeclaration, ValuesOf } from './signal.js';
 
@@ -40,8 +41,19 @@ export interface Told {
   quiet?: true | undefined;
   /** It calls for no alarm, by its setting or by the model. */
   marks?: true | undefined;
+  /** It would have called for the alarm, had its problem not been muted. */
+  muted?: true | undefined;
   reason: string;
+  /** Where it is about a call that failed: why that did. */
+  error?: CallError | undefined;
+  /** For `unusual`, whose `tool` is its sign: the tool that has that `error`. */
+  failing?: string | undefined;
   at: number;
+  /** When its fault began, if before its step, and when its latest step did, if it has shown again. */
+  from?: number | undefined;
+  until?: number | undefined;
+  /** Where it may follow from another finding: that one must have shown after this time. */
+  after?: number | undefined;
   /** When the span that showed it arrived, in milliseconds. */
   seen?: number | undefined;
 }
@@ -49,9 +61,9 @@ export interface Told {
 /** The attributes that we write on one span, without their prefix. What is unknown is left out. */
 export type AttributeValues = ValuesOf<Declared>;
 
-/** The same, with what is stored under these tags and written on no span: its findings, and whether news of the alarm was `held` back here, or let go. */
-export type Annotations = AttributeValues & { told?: Told[]; held?: boolean };
-export const UNWRITTEN_TAGS = { told: 39, held: 55 };
+/** The same, with what is stored under these tags and written on no span: its findings, what made its score `unusual`, and whether news of the alarm was `held` back here, or let go. */
+export type Annotations = AttributeValues & { told?: Told[]; unusual?: Told; held?: boolean };
+export const UNWRITTEN_TAGS = { told: 39, held: 55, unusual: 90 };
 
 /** Every attribute that we write. docs/reference/attributes.md is generated from this. */
 export const ATTRIBUTES = Object.assign({}, JUDGED, ...SIGNALS.map(({ attributes }) => attributes)) as Declared;

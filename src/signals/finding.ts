@@ -11,6 +11,8 @@ export interface Evidence {
   reason: string;
   /** Where it is about a call that failed: why that did. */
   error?: CallError | undefined;
+  /** The step at which the fault began, if that is an earlier one. Time lost counts from there. */
+  from?: Step | undefined;
   /** The first revision of the finding that would have shown this, if not 1. */
   since?: number;
 }

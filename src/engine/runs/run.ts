@@ -120,7 +120,8 @@ export class Run {
   summaryOf(subagent: string): RunSummary {
     const entries = new Map([...this.entries].filter(([, { record }]) => record.subagent === subagent));
     const starts = new Set([...entries.values()].map(({ record }) => record.start));
-    const alarm = { reason: this.alarm.reason, told: this.alarm.told.filter(({ at }) => starts.has(at)) };
+    const told = this.alarm.told.filter(({ at }) => starts.has(at));
+    const alarm = { reason: this.alarm.reason, told, unusual: undefined };
     return summarise({ ...this.name, id: subagent }, entries, this.cursorsOf(subagent), alarm, this.summary);
   }
 
@@ -294,6 +295,8 @@ export class Run {
       this.reported = record.top || !makesSteps(record);
     this.follow(record);
     this.alarm.restore(annotations, record.start);
+    // A span that late content had scored again has only kept this among what it left with.
+    this.alarm.unusual ??= (record.written as Annotations | undefined)?.unusual;
     if (!makesSteps(record)) return;
     if (this.named) {
       this.agents.add(record.agent);

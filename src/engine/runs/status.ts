@@ -1,5 +1,6 @@
 import { workflowMemory } from '../../automaton/memory.js';
 import { unjudgedIn } from './checks.js';
+import { lossOf } from './found.js';
 import type { Run } from './run.js';
 import type { Runs } from './runs.js';
 
@@ -16,6 +17,9 @@ export interface RunStatus {
   steps: number;
   inputTokens: number | undefined;
   outputTokens: number | undefined;
+  /** How long it has worked since its first fault began and, where it has several agents, whose fault that was. */
+  secondsLost?: number | undefined;
+  agentAtFault?: string | undefined;
   /** The names of what has been found in it so far. */
   findings: readonly string[];
   /** The names of the rules that it has broken. `declared` stands for the declared machine. */
@@ -50,6 +54,7 @@ export function statusOf({
   const marked = findings.findLast(({ quiet }) => !quiet);
   return {
     ...{ id, service, agent, release, traceId: trace, steps, inputTokens, outputTokens, risk, suspect },
+    ...lossOf(summary.unusual ? [...findings, summary.unusual] : findings),
     findings: [...new Set(findings.map(({ name }) => name))].sort(),
     rules: [...new Set(findings.flatMap(({ rule }) => rule ?? []))].sort(),
     unjudged: Object.fromEntries(unjudgedIn(summary.checks)),

@@ -3,29 +3,19 @@ import type { AlarmPolicy } from '../../risk/alarm-policy.js';
 import type { Entry } from '../../runlog/lines.js';
 import { type Path, pathOf } from '../../runlog/path.js';
 import type { RunName } from '../../runlog/run-key.js';
-import type { Annotations, Told } from '../../signals/attributes.js';
-import { makesSteps, type SpanRecord } from '../../steps/record.js';
+import type { Annotations } from '../../signals/attributes.js';
+import { makesSteps } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline.js';
 import type { Cursor } from '../score/cursor.js';
 import { suspects } from '../score/score.js';
 import { Usage } from '../score/usage.js';
 import type { Checks } from './checks.js';
 import { cursorKey, ownerOf } from './cursor-key.js';
+import { type FoundInRun, placed, stepAt } from './found.js';
 
 /** The most steps that a machine looks back. */
 const CONTEXT = 4;
 const MOST_LLMS = 8;
-
-export interface FoundInRun extends Told {
-  /** The trace of its step, and the tokens that the run spent after that. */
-  trace: string;
-  tokensAfter: number;
-  /** Its step's agent, if that has a cursor of its own, and its step's release. */
-  agent?: string | undefined;
-  release: string | undefined;
-  /** Its place among all the run's steps, from 1. */
-  step?: number | undefined;
-}
 
 /** A run as it stands, in a few values. Whatever lists, counts or compares runs reads this, and so wakes none. */
 export interface RunSummary extends Readonly<RunName> {
@@ -49,6 +39,8 @@ export interface RunSummary extends Readonly<RunName> {
   readonly cost: number | undefined;
   /** The first showing of each finding with each tool. */
   readonly findings: readonly FoundInRun[];
+  /** What made a score call for the alarm. It is no finding. */
+  readonly unusual: FoundInRun | undefined;
   readonly checks: Checks;
   /** It shows something that no span has carried, which is told if it closes so. */
   readonly untold: boolean;
@@ -68,37 +60,6 @@ export interface RunSummary extends Readonly<RunName> {
     | undefined;
 }
 
-/** The step of a span that began then. A step that a model call opened may since have been claimed by its tool span. */
-export function stepAt(all: readonly Step[], at: number, tool?: string): number {
-  const from = all.findIndex(({ source }) => source.start >= at);
-  const named = all.findIndex(({ source, action }) => source.start === at && action.tool === tool);
-  return named >= 0 ? named + 1 : from >= 0 ? from + 1 : all.length;
-}
-
-function placed(
-  finding: Told,
-  entries: ReadonlyMap<string, Entry>,
-  agents: readonly string[],
-  all: readonly Step[],
-): FoundInRun {
-  let step: SpanRecord | undefined;
-  let tokensAfter = 0;
-  for (const { record } of entries.values()) {
-    if (!makesSteps(record)) continue;
-    if (record.start === finding.at || !step) step = record;
-    if (record.start > finding.at) tokensAfter += (record.inputTokens ?? 0) + (record.outputTokens ?? 0);
-  }
-  const agent = agents.find((each) => each === step?.agent);
-  return {
-    ...finding,
-    trace: step?.trace ?? '',
-    tokensAfter,
-    agent,
-    release: step?.release,
-    step: stepAt(all, finding.at, finding.tool),
-  };
-}
-
 export const pathOfSteps = (steps: readonly Step[]): Path =>
   pathOf(steps.map(({ action, failed, source }) => ({ symbol: action.symbol, failed, trace: source.trace })));
 
@@ -106,7 +67,7 @@ export function summarise(
   { service, environment, unit, id }: RunName,
   entries: ReadonlyMap<string, Entry>,
   cursors: ReadonlyMap<string | undefined, Cursor<AgentModel>>,
-  { reason: alarm, told }: Pick<AlarmPolicy, 'reason' | 'told'>,
+  { reason: alarm, told, unusual }: Pick<AlarmPolicy, 'reason' | 'told' | 'unusual'>,
   judged: Pick<RunSummary, 'checks' | 'untold'>,
 ): RunSummary {
   const aliases: string[] = [];
@@ -142,6 +103,16 @@ export function summarise(
   if (cursors.size > 1) all.sort((a, b) => a.source.start - b.source.start);
   const { inputTokens, outputTokens, cost } = usage;
   const agents = [...new Set([...cursors.keys()].flatMap((key) => ownerOf(key).agent ?? []))];
+  const shown = unusual ? [...told, unusual] : told;
+  const found =
+    shown.length > 0
+      ? placed(
+          shown,
+          Array.from(entries.values(), ({ record }) => record),
+          agents,
+          all,
+        )
+      : [];
   // biome-ignore format: plain fields
   return {
     service, environment, unit, id, aliases, release, start, end, inputTokens, outputTokens, cost, risk, alarm, cutAt,
@@ -155,7 +126,8 @@ export function summarise(
     path: pathOfSteps(all),
     alarmStep: alarmAt === undefined ? undefined : stepAt(all, alarmAt),
     suspect: suspects(cursors.values()),
-    findings: told.map((finding) => placed(finding, entries, agents, all)),
+    findings: found.slice(0, told.length),
+    unusual: found[told.length],
     latest: latest && {
       agent: latest.record.agent,
       trace: latest.record.trace,

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { feedbackSchema, fingerprintSchema, problemKey } from '../../archive/registry-triage.js';
 import { timeSchema } from '../../config/agents.js';
 import { filterSchema } from '../../insights/filter.js';
-import { listingProblems, problemListSchema } from '../../insights/problems.js';
+import { problemListSchema } from '../../insights/problem-schema.js';
+import { listingProblems } from '../../insights/problems.js';
 import { pacedFinely } from '../ingest/paced.js';
 import { get, type Operation, post } from './operation.js';
 

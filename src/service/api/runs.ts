@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { countTransitions } from '../../automaton/counts.js';
-import { FINDING_NAMES } from '../../config/agents.js';
 import { pictureSchema, runStatusSchema } from '../../insights/answers.js';
 import { topOf } from '../../insights/filter.js';
-import { SUSPECT } from '../../insights/problems.js';
 import type { IndexedRun, RunList } from '../../insights/run-index.js';
+import { PROBLEM_NAMES } from '../../insights/run-problems.js';
 import {
   finding,
   listingServices,
@@ -45,7 +44,7 @@ export const RUN_OPERATIONS = {
     { about: 'Lists the services that have runs, and their releases.', models: 'unused', answer: serviceListSchema },
     async (host) => ({
       services: await pacedFinely(listingServices(await host.listRuns())),
-      findings: [...FINDING_NAMES, 'rule', SUSPECT],
+      findings: PROBLEM_NAMES,
       traceUrl: linkTemplate(host.config.alarm.trace_url),
     }),
   ),

@@ -2,14 +2,16 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { Release } from '../../archive/registry-releases.js';
 import { releaseKey, releaseName } from '../../archive/registry-releases.js';
-import { problemKey } from '../../archive/registry-triage.js';
+import { type ProblemFingerprint, problemKey } from '../../archive/registry-triage.js';
 import type { Config } from '../../config/schema.js';
-import type { Problem } from '../../insights/problems.js';
+import type { Problem } from '../../insights/problem-schema.js';
 import { hashText } from '../../ml/random.js';
 import { identityName } from '../../model/models.js';
 import { addressOf, problemAddress } from '../../ui/console/address.js';
 import { linkTemplate, percent, problemName, runsOf, traceLink, whole } from '../../ui/format.js';
+import { errorText, lossText, relatedText } from '../../ui/problem-text.js';
 import type { Alarm } from '../telemetry/observer.js';
+import type { Rise } from './rises.js';
 
 /** Something to tell people, before it takes the format of where it goes. */
 export const noticeSchema = z.object({
@@ -53,21 +55,36 @@ export const alarmNotice = (alarm: Alarm, config: Config): Notice => ({
   json: { ...alarm },
 });
 
-export const problemNoticeKey = (problem: Problem): string => `problem-${digest(problemKey(problem))}`;
+export const problemNoticeKey = (problem: ProblemFingerprint): string => `problem-${digest(problemKey(problem))}`;
 
-export function problemNotice(problem: Problem, returning: boolean, config: Config): Notice {
+const riseText = ({ from, to, hits, runs }: Rise): string =>
+  `It rose from ${percent(from)} to ${percent(to)} of runs, and was in ${whole(hits)} of the latest ${whole(runs)}.`;
+
+/** With a `rise`, that is the news, and not an alarm. */
+export function problemNotice(problem: Problem, returning: boolean, config: Config, rise?: Rise): Notice {
   const { service, environment, agent, finding, rule, tool, runs, share, reason, firstRelease, examples } = problem;
-  const [key, kind] = [problemNoticeKey(problem), rule === undefined ? 'problem' : 'rule'] as const;
-  const opening = rule !== undefined ? 'Broken rule' : returning ? 'Returning problem' : 'New problem';
+  const { errorClass, errorStatus, errorRuns, errorSince, related, agentAtFault, secondsLost } = problem;
+  const [key, kind] = [problemNoticeKey(problem), rule === undefined || rise ? 'problem' : 'rule'] as const;
+  const opening = kind === 'rule' ? 'Broken rule' : `${rise ? 'Rising' : returning ? 'Returning' : 'New'} problem`;
   const title = `${opening} in ${identityName(problem)}: ${problemName(problem)}`;
-  const links = linksTo(config, problemAddress(problem), problem.exampleTraces[0]);
+  // A link by name still finds runs that have since moved under another problem, so it is narrowed only where it must be.
+  const match = problem.folded || tool === undefined ? 'problem' : undefined;
+  const links = linksTo(config, problemAddress(problem, { match }), problem.exampleTraces[0]);
   const labels = { service, environment, agent, finding, rule, tool };
+  const summary = rise ? riseText(rise) : errorText(problem);
   const lines = [
+    summary,
     reason,
+    relatedText(problem),
     `${runsOf(runs)} (${percent(share)}) so far${firstRelease ? `, first in release ${firstRelease}` : ''}.`,
+    lossText(problem),
     `Examples: ${examples.slice(0, 3).join(', ')}`,
-  ];
-  const facts = { returning, runs, share, reason, firstRelease, examples, link: links[0]?.href };
+  ].flatMap((line) => line || []);
+  const facts = {
+    ...{ returning, runs, share, summary, reason, firstRelease, examples, link: links[0]?.href },
+    ...{ errorClass, errorStatus, errorRuns, errorSince, related, agentAtFault, secondsLost },
+    rise: rise && { from: rise.from, to: rise.to },
+  };
   return {
     key,
     kind,

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { causeOf } from '../../config/input-error.js';
 import { listingProblems } from '../../insights/problems.js';
 import type { RunList } from '../../insights/run-index.js';
+import type { Showing } from '../../insights/run-problems.js';
 import { type Context, tryStore } from '../context.js';
 import { pacedFinely } from '../ingest/paced.js';
 import type { LearningHost } from '../learning/learning.js';
@@ -10,9 +12,13 @@ import type { Alarm } from '../telemetry/observer.js';
 import { Announcer, toldSchema } from './announcer.js';
 import { RESEND_MS } from './formats.js';
 import { alarmNotice } from './notice.js';
+import { awaitsTurn, outagesIn } from './outages.js';
 import { type Message, messageSchema, Outbox, targetsOf } from './outbox.js';
+import { type Rises, risesSchema, watchingRates } from './rises.js';
 
 const TICK_MS = 500;
+/** While news waits for a turn to end, the next look comes this soon. */
+const SOON_SECONDS = 5;
 const LAST_CALL_MS = 3000;
 /** Messages that one call to the leader carries. */
 const HANDED_AT_ONCE = 100;
@@ -20,7 +26,11 @@ const HANDED_AT_ONCE = 100;
 const NOTIFICATIONS = {
   name: 'notifications',
   version: 1,
-  schema: z.object({ waiting: z.array(messageSchema).default([]), told: toldSchema.default([]) }),
+  schema: z.object({
+    waiting: z.array(messageSchema).default([]),
+    told: toldSchema.default([]),
+    rises: risesSchema.default({}),
+  }),
 };
 
 export interface NotifierHost extends Pick<LearningHost, 'registry' | 'leads' | 'flush'> {
@@ -38,6 +48,7 @@ export class Notifier {
   private readonly timer: NodeJS.Timeout;
   /** Only while it leads. */
   private announcer: Announcer | undefined;
+  private rises: Rises = {};
   private saved = { changes: 0, empty: true };
   private due = { problems: 0, resend: 0 };
   private looking = false;
@@ -80,7 +91,8 @@ export class Notifier {
 
   private lead(): Announcer {
     if (this.announcer) return this.announcer;
-    const { waiting = [], told = [] } = this.host.registry.readDocument(NOTIFICATIONS) ?? {};
+    const { waiting = [], told = [], rises = {} } = this.host.registry.readDocument(NOTIFICATIONS) ?? {};
+    this.rises = rises;
     this.announcer = new Announcer(this.context.config, (notice, stage) => this.outbox.send(notice, stage), told);
     this.saved = { changes: -1, empty: waiting.length + told.length === 0 };
     this.outbox.add(waiting);
@@ -108,19 +120,31 @@ export class Notifier {
   }
 
   private async look(announcer: Announcer): Promise<void> {
+    const { config } = this.context;
     this.looking = true;
+    let pause = config.notify.group_seconds;
     try {
       const list = await this.host.listRuns();
       const now = Date.now();
-      const { problems } = await pacedFinely(listingProblems(list, {}, this.host.registry.triage));
+      const inOutage = await pacedFinely(outagesIn(list.runs));
+      const isUnsettled = (showing: Showing): boolean => {
+        if (inOutage(showing)) return true;
+        if (!awaitsTurn(showing, now)) return false;
+        pause = Math.min(pause, SOON_SECONDS);
+        return true;
+      };
+      const { problems } = await pacedFinely(listingProblems(list, {}, this.host.registry.triage, isUnsettled));
+      const rises = await pacedFinely(watchingRates(this.rises, problems, list.runs, config, now));
       if (announcer === this.announcer) {
-        announcer.seeProblems(problems, now);
+        if (!isDeepStrictEqual(rises, this.rises)) this.saved.changes = -1;
+        this.rises = rises;
+        announcer.seeProblems(problems, now, rises);
         this.save();
       }
     } catch (error) {
       this.context.log.recurring({ cause: causeOf(error) }, 'cannot look for problems to tell of');
     }
-    this.due.problems = Date.now() + 1000 * this.context.config.notify.group_seconds;
+    this.due.problems = Date.now() + 1000 * pause;
     this.looking = false;
   }
 
@@ -131,7 +155,8 @@ export class Notifier {
       if (changes === this.saved.changes) return;
       const [waiting, told] = [this.outbox.messages, announcer.told];
       const empty = waiting.length + told.length === 0;
-      if (!empty || !this.saved.empty) this.host.registry.writeDocument(NOTIFICATIONS, { waiting, told });
+      if (!empty || !this.saved.empty)
+        this.host.registry.writeDocument(NOTIFICATIONS, { waiting, told, rises: this.rises });
       this.saved = { changes, empty };
     });
   }

@@ -59,9 +59,10 @@ export function Steps({ run: { path, findings, alarm, alarmStep, steps = 0 }, st
           {alarm && isAt(alarmStep, i) && <Badge tone="worse">alarm</Badge>}
           {findings
             .filter((found) => isAt(found.step, i))
-            .map(({ name, reason }) => (
+            .map(({ name, reason, agentAtFault }) => (
               <p class="found">
                 <Badge tone="bad">{name}</Badge> {visible(reason)}
+                {agentAtFault && <small> (agent: {visible(agentAtFault)})</small>}
               </p>
             ))}
         </li>

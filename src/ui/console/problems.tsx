@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Problem, ProblemList } from '../../insights/problems.js';
+import type { Problem, ProblemList } from '../../insights/problem-schema.js';
 import { Line } from '../components/line.js';
 import { Absent, Badge } from '../components/text.js';
 import { percent, problemName, runsOf, timeOf, visible, whole } from '../format.js';
+import { durationText, errorText } from '../problem-text.js';
 import { type Params, problemAddress } from './address.js';
 import { store, useAnswer } from './api.js';
 import { NotJudged } from './unjudged.js';
@@ -58,25 +59,45 @@ function Status({ problem: { status, mutedUntil } }: { problem: Problem }): VNod
   );
 }
 
-function ProblemItem({ problem, params: { release, hours } }: { problem: Problem; params: Params }): VNode {
+function ProblemItem({ problem, params: { release, hours, finding } }: { problem: Problem; params: Params }): VNode {
   const { runs, share, trend, history, tokensAfter, firstRelease, alarmed, right, wrong, labelled, failed } = problem;
+  const { secondsLost, agentAtFault, related, folded } = problem;
+  const error = errorText(problem, timeOf);
   const facts = [
+    agentAtFault && `Agent at fault: ${visible(agentAtFault)}`,
     `Last seen ${timeOf(problem.lastSeen)}`,
     alarmed > 0 ? `${runsOf(alarmed)} alarmed` : 'no run alarmed',
     right + wrong > 0 && `${right} marked right and ${wrong} wrong`,
     labelled > 0 && `${failed} of ${runsOf(labelled, 'labelled')} failed`,
+    folded && `in ${runsOf(folded, finding ? '' : 'more')} it followed from another problem`,
   ];
   return (
     <li class={`problem ${problem.status}`}>
       <div>
         <h3>
-          <a href={problemAddress(problem, { release, hours })}>{visible(problemName(problem))}</a>{' '}
+          <a href={problemAddress(problem, { release, hours, match: finding ? 'fingerprint' : 'problem' })}>
+            {visible(problemName(problem))}
+          </a>{' '}
           <small>
             in {nameOf({ service: problem.service, agent: problem.agent, environment: problem.environment })}
           </small>{' '}
           <Status problem={problem} />
         </h3>
+        {error && (
+          <p>
+            <b>{visible(error)}</b>
+          </p>
+        )}
         <p>{visible(problem.reason)}</p>
+        {related && (
+          <ul class="related">
+            {related.map((each) => (
+              <li>
+                It led to {visible(problemName(each))} in {runsOf(each.runs)}.
+              </li>
+            ))}
+          </ul>
+        )}
         {problem.title && (
           <details class="note">
             <summary>{problem.title}: what to do</summary>
@@ -102,6 +123,10 @@ function ProblemItem({ problem, params: { release, hours } }: { problem: Problem
         <div>
           <dt>Wasted tokens</dt>
           <dd>{tokensAfter === undefined ? '–' : whole(tokensAfter)}</dd>
+        </div>
+        <div>
+          <dt>Time lost</dt>
+          <dd>{secondsLost === undefined ? '–' : durationText(secondsLost)}</dd>
         </div>
         <div>
           <dt>First release</dt>
@@ -137,8 +162,8 @@ export function Problems(props: ViewProps): VNode {
           return (
             <>
               <p class="note">
-                {whole(runsWithProblems)} of {runsOf(runs)} show a problem. Wasted tokens are those spent after it
-                began. The worst come first, and those that are muted or resolved last.
+                {whole(runsWithProblems)} of {runsOf(runs)} show a problem. Wasted tokens and time lost are what the
+                agent spent after it began. The worst come first, and those that are muted or resolved last.
                 {omitted > 0 && ` ${whole(omitted)} rarer ones are not listed.`}
                 {partial && ' Not everything could be judged, as the end of this page says.'}
               </p>

@@ -4,6 +4,7 @@ import { RunMarks, RunPanel, stepIn } from '../components/run.js';
 import { Absent } from '../components/text.js';
 import { amend } from '../components/use-address.js';
 import { problemName, runsOf, timeOf, visible, whole } from '../format.js';
+import { durationText } from '../problem-text.js';
 import { addressOf } from './address.js';
 import { store, useAnswer, useDrawing } from './api.js';
 import { Filters, Loading, nameOf, type ViewProps } from './view.js';
@@ -110,6 +111,8 @@ export function Run({ view, params, known }: ViewProps): VNode {
             {placeOf(run)}
             {run.tokens !== undefined && ` · ${whole(run.tokens)} tokens`}
             {run.cost !== undefined && ` · $${run.cost.toFixed(4)}`}
+            {run.secondsLost !== undefined && ` · ${durationText(run.secondsLost)} lost`}
+            {run.agentAtFault && ` · agent at fault: ${visible(run.agentAtFault)}`}
             {!known.traceUrl && ' · Set alarm.trace_url to link to your tracing UI.'}
           </p>
           {run.alarm && <Feedback run={run} />}

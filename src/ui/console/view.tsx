@@ -86,14 +86,14 @@ export function Filters({ view, params, known, children }: ViewProps & { childre
         name="service"
         label="Service"
         options={anyOf(known.services.map(({ service }) => service))}
-        clears={['release', 'environment', 'agent']}
+        clears={['release', 'environment', 'agent', 'match']}
       />
       <Choice
         {...place}
         name="finding"
         label="Finding"
         options={anyOf(known.findings)}
-        clears={['rule', 'tool', 'agent']}
+        clears={['rule', 'tool', 'agent', 'match']}
       />
       <Choice {...place} name="release" label="Release" options={anyOf(releases)} />
       <Choice {...place} name="hours" label="Time" options={TIMES} />

@@ -1,6 +1,7 @@
 import type { Outcome } from '../../config/outcome.js';
 import type { Config } from '../../config/schema.js';
-import { pathOfSteps, stepAt } from '../../engine/runs/summary.js';
+import { stepAt } from '../../engine/runs/found.js';
+import { pathOfSteps } from '../../engine/runs/summary.js';
 import { scoreStep } from '../../engine/score/score.js';
 import type { RunRow } from '../../insights/run-views.js';
 import type { AgentModel } from '../../model/models.js';
