@@ -1,7 +1,7 @@
 import type { Config } from '../config/schema.js';
 import type { Annotations, Told } from '../signals/attributes.js';
 import { findingsOf, HARMS, modeOf } from '../signals/detect.js';
-import type { Evidence, Finding } from '../signals/finding.js';
+import type { Evidence, Finding, TurnEnd } from '../signals/finding.js';
 import type { SignalState } from '../signals/state.js';
 import type { Step } from '../steps/timeline.js';
 import { paperMonitor } from './monitor.js';
@@ -137,8 +137,8 @@ export class AlarmPolicy {
   }
 
   /** Notes what no span has told yet, for a span that reports on the run. Says whether there is anything. */
-  conclude(subjects: readonly Subject[], turnEnded: boolean): boolean {
-    for (const subject of subjects) this.notice(subject, findingsOf(subject.state, turnEnded));
+  conclude(subjects: readonly Subject[], ends: readonly TurnEnd[] | undefined): boolean {
+    for (const [i, subject] of subjects.entries()) this.notice(subject, findingsOf(subject.state, ends?.[i]));
     return this.showing.length > 0;
   }
 
@@ -194,9 +194,10 @@ export class AlarmPolicy {
   private notice({ state, training, predictor, circumstances }: Subject, findings: Finding[], index?: number): void {
     const partial = circumstances.fragment && (training?.conversations ?? true);
     for (const finding of findings) {
-      const { detector, step, count } = finding;
+      const { detector, step, count, end } = finding;
       if ((!this.isNew(detector.name, step) && step.index !== index) || (detector.absence && partial)) continue;
-      const explained = { ...finding, ...detector.explain(state, step, count) };
+      const explained = { ...finding, ...detector.explain(state, step, count, end) };
+      if (explained.absence && partial) continue;
       explained.reason += predictor?.howUsual(explained) ?? '';
       const alarms = raisesAlarm(explained, state.context.config, predictor);
       const told = {

@@ -1,4 +1,5 @@
 import { spoken } from '../steps/symbols.js';
+import { errorOf } from './failures.js';
 import { logged, perStep, plain } from './numbers.js';
 import { defineSignal } from './signal.js';
 import { slots } from './state.js';
@@ -20,9 +21,16 @@ export const errors = defineSignal({
   },
   attributes: {
     failed: { tag: 33, type: 'bool', when: 'only ever true', about: 'This step failed, whatever its status says.' },
+    error_class: {
+      tag: 64,
+      type: 'string',
+      when: 'the step failed',
+      about: 'Why: `timeout`, `rate_limit`, `unavailable`, `auth`, `not_found`, `invalid`, `refused` or `other`.',
+    },
   },
   annotate({ steps, count }, out) {
-    if (steps[count - 1]!.failed) out.failed = true;
+    const error = errorOf(steps[count - 1]!);
+    if (error) [out.failed, out.error_class] = [true, error.class];
   },
   features: {
     errors: ['The number of failed steps', logged(slot.errors)],

@@ -1,4 +1,5 @@
 import type { CallError } from '../steps/error-class.js';
+import type { Halt } from '../steps/facts/halt.js';
 import type { Step } from '../steps/timeline.js';
 import type { Reason } from './reasons.js';
 import type { Signal } from './signal.js';
@@ -13,6 +14,17 @@ export interface Evidence {
   error?: CallError | undefined;
   /** The first revision of the finding that would have shown this, if not 1. */
   since?: number;
+  /** This showing rests on something being absent. See `absence` below. */
+  absence?: true;
+}
+
+/** How it is known that a step is the last of its turn. */
+export interface TurnEnd {
+  /** What has ended: only the agent's own part, after which others may go on; the whole trace; or the run. With `next`, the next turn has begun. */
+  of: 'agent' | 'trace' | 'run' | 'next';
+  /** Of the spans above the steps that have ended since: why one ended early, and whether one left reasoning out of the agent's output. */
+  halt?: Halt | undefined;
+  cleanOutput?: true | undefined;
 }
 
 /** A finding's answer: yes, as how many times the run has done it; `NO`; or the reason why it cannot tell. */
@@ -44,11 +56,11 @@ export interface FindingDeclaration<Name extends string = string> {
   /** With this, the check asks it about a proposed call. It says what that call would do, after "because". */
   ifProposed?(finding: Finding & Evidence): string;
   /** Whether this step shows it. A step that gives it nothing to judge does not. */
-  detect(state: SignalState, step: Step, index: number): Detection;
+  detect(state: SignalState, step: Step, index: number, end?: TurnEnd): Detection;
   /** The same, for what shows only because the turn has ended at this step. */
-  detectAtEnd?(state: SignalState, step: Step, index: number): Detection;
+  detectAtEnd?(state: SignalState, step: Step, index: number, end: TurnEnd): Detection;
   /** Asked only about a step at which it was detected. */
-  explain(state: SignalState, step: Step, count: number): Evidence;
+  explain(state: SignalState, step: Step, count: number, end?: TurnEnd): Evidence;
 }
 
 /** Its slots hold the latest step that showed it, the count there, and the first reason why it could not tell. Steps and reasons count from 1. */
@@ -59,6 +71,8 @@ export interface Finding {
   detector: Detector;
   step: Step;
   count: number;
+  /** Where it shows only because the turn has ended. */
+  end?: TurnEnd;
 }
 
 type Attribute<Name extends string> = {

@@ -1,16 +1,22 @@
 import { baselineSurprise } from './baseline-surprise.js';
 import { declared } from './declared.js';
 import { errors } from './errors.js';
+import { callAsText } from './findings/call-as-text.js';
 import { contextGrowth } from './findings/context-growth.js';
 import { emptyReply } from './findings/empty-reply.js';
+import { endedOnError } from './findings/ended-on-error.js';
 import { falseSuccess } from './findings/false-success.js';
+import { gaveUp } from './findings/gave-up.js';
 import { invalidArguments } from './findings/invalid-arguments.js';
+import { leakedReasoning } from './findings/leaked-reasoning.js';
 import { loop } from './findings/loop.js';
 import { modelFailing } from './findings/model-failing.js';
+import { promisedAction } from './findings/promised-action.js';
 import { repeatedWrite } from './findings/repeated-write.js';
 import { skippedStep } from './findings/skipped-step.js';
 import { toolFailing } from './findings/tool-failing.js';
 import { truncated } from './findings/truncated.js';
+import { unfinished } from './findings/unfinished.js';
 import { ungroundedArgument } from './findings/ungrounded-argument.js';
 import { unknownTool } from './findings/unknown-tool.js';
 import { userRepeats } from './findings/user-repeats.js';
@@ -52,5 +58,11 @@ export const SIGNALS = [
   emptyReply,
   userRepeats,
   contextGrowth,
+  endedOnError,
+  callAsText,
+  unfinished,
+  promisedAction,
+  leakedReasoning,
+  gaveUp,
   words,
 ] as const;

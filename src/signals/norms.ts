@@ -15,6 +15,8 @@ export const normsSchema = z.object({
   lookups: z.array(lookupSchema).optional(),
   /** Each write of past runs, with the steps that came before it every time, but too few times to be a precedence. */
   writes: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
+  /** The calls that its turns usually end with, and so are its way of answering. */
+  endings: z.array(z.string()).optional(),
 });
 
 export type Norms = z.infer<typeof normsSchema>;

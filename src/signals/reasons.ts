@@ -20,6 +20,8 @@ export const REASONS = [
   'not_recorded',
   'read_before_rule',
   'too_costly',
+  'unknown_error',
+  'may_be_waiting',
 ] as const;
 
 export type Reason = (typeof REASONS)[number];

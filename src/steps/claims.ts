@@ -1,5 +1,6 @@
 // Whether a reply says that something was done, or that it was not, as far as English stock phrases can tell.
 import type { Config } from '../config/schema.js';
+import { type Deed, deedsIn, saysTestsPass } from './deeds.js';
 
 const PAST_VERB =
   /\b(?:\w{2,20}ed|sent|paid|made|done|(?:re)?set|put|given|(?:re)?written|(?:re)?wrote|sold|bought|built|frozen?|withdr(?:ew|awn)|shut|told(?! you)|let(?= (?!you|me)[\w ]{1,30} know))\b/gi;
@@ -69,6 +70,9 @@ export interface Account {
   claim: string | undefined;
   /** It names a failure or an obstacle. A claim stands beside that only if it is emphatic, and the obstacle an afterthought. */
   ownsUp: boolean;
+  /** The writes that it reports in so many words, with no doubt and no question about how to go on. */
+  deeds?: Deed[] | undefined;
+  testsPass?: boolean;
 }
 
 export function accountIn(reply: string, { done, failed }: Config['phrases']): Account {
@@ -86,5 +90,11 @@ export function accountIn(reply: string, { done, failed }: Config['phrases']): A
   const claim = (hedges.length > 0 ? sentences.slice(0, sentences.indexOf(hedges[0]!)) : sentences).filter(
     (each) => claims(each.replace(SUBORDINATE, ''), forms) || includesAny(each, done),
   );
-  return { claim: claim.join(' ') || undefined, ownsUp: hedges.length > 0 || (unsure && claim.length === 0) };
+  const plain = claim.length > 0 && !unsure && hedges.length === 0;
+  return {
+    claim: claim.join(' ') || undefined,
+    ownsUp: hedges.length > 0 || (unsure && claim.length === 0),
+    deeds: plain ? deedsIn(claim.map((each) => each.replace(SUBORDINATE, '')).join('\n'), text) : undefined,
+    testsPass: /tests|suite|specs/i.test(stated) && !/\bfail/i.test(stated) && saysTestsPass(sentences),
+  };
 }

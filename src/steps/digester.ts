@@ -3,13 +3,14 @@ import type { Span, Value } from '../otlp/span.js';
 import { Conditions } from './conditions.js';
 import { looksCut } from './cuts.js';
 import { matcherOf } from './effects.js';
+import { errorIn } from './error-class.js';
 import { errorOf, isPause } from './failure.js';
 import { type Fingerprint, Fingerprinter } from './fingerprint.js';
 import { identifiersIn, namedReferences } from './identifiers.js';
 import { withoutNoise } from './noise.js';
-import { causeIn, outcomeOf } from './outcome.js';
+import { causeIn, type Outcome, outcomeOf, testsFail } from './outcome.js';
 import { argumentText, particularsOf, resultOf, targetText } from './payload.js';
-import { plainResult } from './plain-values.js';
+import { plainResult, textWithin } from './plain-values.js';
 import type { ToolReading } from './reading.js';
 import type { Action, Answer } from './record.js';
 import { fields, flatText, isFields, parsed } from './values.js';
@@ -40,12 +41,20 @@ const LONGEST_CACHED = 16_000;
 const MATCHED_TEXT = 8192;
 /** A longer result is no check's verdict, but for a flag among its own fields. */
 const LONGEST_VERDICT = 600;
+const LONGEST_ERROR = 4000;
 
 function denialsIn(result: Value | undefined, text: string): string[] | undefined {
   if (text.length > LONGEST_VERDICT) return deniedVerbs(fields(result));
   const plain = plainResult(result);
   const [verbs, denial] = [deniedVerbs(fields(plain)), denialIn(plain)];
   return denial && !verbs?.includes(denial) ? [...(verbs ?? []), denial] : verbs;
+}
+
+/** An MCP server may send its error as a block of text, with no flag that says so. */
+function outcomeWithin(result: Value | undefined, text: string, command: boolean): Outcome {
+  const outcome = outcomeOf(result, text, command);
+  const inner = outcome.failed || text.length > LONGEST_ERROR ? undefined : textWithin(result);
+  return inner === undefined ? outcome : outcomeOf(inner, inner, command);
 }
 
 function cached<Kept>(cache: Map<string, Kept>, text: string, make: () => Kept): Kept {
@@ -145,7 +154,7 @@ export class Digester extends Fingerprinter {
   ofAnswer(result: Value | undefined, command: boolean, given = result, stated = false): Answer {
     const text = flatText(result);
     const { size, hash, sketch, words } = this.of(text);
-    const { failed, cause, document } = outcomeOf(result, text, command);
+    const { failed, cause, document } = outcomeWithin(result, text, command);
     const cut = looksCut(text, given) || undefined;
     const already = failed || stated ? doneAlready(text) : undefined;
     const quiet = withoutNoise(text, failed || stated);
@@ -162,6 +171,9 @@ export class Digester extends Fingerprinter {
       denies: command ? undefined : denialsIn(result, text),
       failsFor: this.config.failures.length > 0 ? this.failuresIn(given, text) : undefined,
     };
+    const error = failed || stated ? errorIn(text, command ? undefined : causeIn(text)) : undefined;
+    if (error) answer.error = error;
+    if (testsFail(text)) answer.testsFail = true;
     return cut || document || already ? { ...answer, cut, document, already } : answer;
   }
 

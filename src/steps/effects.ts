@@ -2,7 +2,7 @@ import { compileExpression, faultIn, type Matcher } from '../config/expression.j
 import type { Config } from '../config/schema.js';
 import type { Action, Answer } from './record.js';
 import { RANK } from './symbols.js';
-import { deniesTool, verbOf, wordsOf } from './verbs.js';
+import { deniesTool, onlyReads, verbOf, wordsOf } from './verbs.js';
 
 const MAX_CACHED = 5000;
 
@@ -76,7 +76,7 @@ const finishes = byName((tool) =>
 );
 
 /** Its arguments are the agent's answer to its user. */
-export const isFinalAnswer = ({ tool }: Action): boolean => tool !== undefined && finishes(tool);
+export const isFinalAnswer = ({ tool }: Pick<Action, 'tool'>): boolean => tool !== undefined && finishes(tool);
 
 /** The agent answers through this tool, if only with a reaction or a picture, or ends its work with it. */
 export const isClosing = ({ tool = '' }: Action): boolean =>
@@ -99,6 +99,15 @@ export const isWritingCommand = ({ symbol, effect }: Action): boolean => !effect
 /** Whether a shell command may do a tool's work: it changes files, runs a program or calls a service. */
 export const mayWrite = (action: Action): boolean =>
   isWritingCommand(action) || (isShellCommand(action) && !action.effect && /^(?:execute|network)$/.test(action.symbol));
+
+/** Whether a call is known to change nothing. */
+export function isRead(action: Action, config: Config): boolean {
+  const { kind, effect, tool = '', symbol } = action;
+  if (isShellCommand(action)) return effect !== undefined || /^(?:search|navigate|test)$/.test(symbol);
+  if (kind === 'retrieval' || effect === 'read') return true;
+  return !isWrite(action, config) && (readsByName(tool) || config.tools.reads.some((each) => fitsTool(each, tool)));
+}
+const readsByName = byName(onlyReads);
 
 export const editsFiles = ({ tool = '' }: Action): boolean =>
   /file|editor|^(?:multi_?)?edit$|^write$|patch$|str_?replace/i.test(tool);

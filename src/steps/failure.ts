@@ -27,5 +27,9 @@ export function errorOf(span: Span): string | undefined {
   return asName(exception.get('exception.message')) ?? span.statusMessage;
 }
 
+/** The same after its types, which often say more than the message does. */
+export const errorTextOf = (span: Span): string =>
+  `${asName(span.attributes.get('error.type')) ?? ''} ${exceptionTypeOf(span)}: ${errorOf(span)?.slice(0, 1000) ?? ''}`;
+
 export const modelFailed = ({ output, failed }: ModelReading, span: Span): boolean =>
   !output?.length && (Boolean(failed) || errorOf(span) !== undefined);

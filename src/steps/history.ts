@@ -84,13 +84,15 @@ export function latestCalls(span: Span): Call[] {
   return [];
 }
 
-/** Nothing, unless the call requests a write or a step that a rule is about, or is the only one to show it. */
+/** Nothing, unless the call requests a write or a step that a rule is about, may claim a write, or is the only one to show it. */
 export function historyOf(source: Source, { threaded }: ModelReading): History | undefined {
   if (source.history) return source.history;
-  const { record, config, span } = source;
+  const { record, config, span, digester } = source;
   const ruled = (action: Action): boolean => everyRule(config).some(({ step }) => step && isNamedBy(step, action));
   const matters =
-    (threaded && record.prompt) || record.actions.some((action) => isWrite(action, config) || ruled(action));
+    (threaded && record.prompt) ||
+    (!digester.verbatim && (record.claimsDone || record.wording?.foreign)) ||
+    record.actions.some((action) => isWrite(action, config) || ruled(action));
   if (matters) source.history = readHistory(span);
   return source.history;
 }

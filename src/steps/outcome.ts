@@ -186,3 +186,9 @@ export function outcomeOf(result: Value | undefined, text: string, command: bool
     return { failed: true, cause: 'bad_status' };
   return { failed: false, cause: text.length < 100 && NOTHING.test(opening) ? 'nothing_found' : undefined };
 }
+
+const TESTS_FAIL =
+  /(?<![\d.])[1-9]\d{0,5} (?:tests? )?(?:failed|failing|failures?)\b|^FAILED \(|^FAIL\b|test result: FAILED|\b[Ff]ail(?:ures|ed)?[:=] ?[1-9]|^[#ℹ] fail [1-9]/m;
+
+/** Whether a text ends as the runners of tests do when some have failed. A pipe may have hidden their exit code. */
+export const testsFail = (text: string): boolean => TESTS_FAIL.test(text.slice(-300));

@@ -55,3 +55,14 @@ export function plainResult(given: Value | undefined, depth = 0): Value | undefi
   const inner = typeof value === 'object' && value && depth < 6 ? (contentOf(value) ?? resultOf(value)) : value;
   return inner === value ? value : plainResult(inner, depth + 1);
 }
+
+/** How Python prints a result of MCP's client. */
+const PRINTED_TEXT =
+  /^(?:meta=None |CallToolResult\((?:meta=None, )?)?(?:content=)?\[?TextContent\(type='text', text=(['"])(.{0,600}?)\1[,)]/;
+
+/** The text that a result is only an envelope for, if it is one. */
+export function textWithin(result: Value | undefined): string | undefined {
+  if (typeof result === 'string' && !/^\[?\{'/.test(result)) return PRINTED_TEXT.exec(result)?.[2];
+  const plain = plainResult(isTextBlock(result ?? null) ? [result!] : result);
+  return typeof plain === 'string' && plain !== result ? plain : undefined;
+}

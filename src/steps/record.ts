@@ -1,4 +1,5 @@
 import type { Outcomes } from './conditions.js';
+import type { CallError } from './error-class.js';
 import type { Fact } from './fact.js';
 import type { FACTS } from './facts/index.js';
 import type { Fingerprint } from './fingerprint.js';
@@ -53,6 +54,10 @@ export interface Answer extends Fingerprint {
   document?: true | undefined;
   /** It failed because this verb's work had been done before. For a thing that exists already, the verb is `create`. */
   already?: string | undefined;
+  /** Why it failed, if it says. */
+  error?: CallError | undefined;
+  /** It sums up a run of tests, some of which failed. */
+  testsFail?: true | undefined;
   /** What the rules' conditions made of it. */
   outcomes?: Outcomes | undefined;
 }

@@ -25,6 +25,8 @@ const READERS = {
   verbatim: readersWithout([
     ...(['cutAt', 'crowded', 'earlierCalls', 'earlierReplies', 'resumes'] as const),
     ...(['instance', 'handler', 'layer', 'response', 'uncertainty', 'scores', 'alias', 'release'] as const),
+    // No finding that the check asks reads this.
+    'wording',
   ]),
 };
 

@@ -1,5 +1,6 @@
 import { joinOutcomes } from './conditions.js';
 import { failedBy } from './effects.js';
+import type { CallError } from './error-class.js';
 import { type Execution, ranDuring, ranEarly, repeats, sameArguments } from './executions.js';
 import type { Fingerprint } from './fingerprint.js';
 import { agree, CLOCK_SLACK, differ } from './overlap.js';
@@ -25,6 +26,10 @@ export interface Step extends Lead {
   action: Action;
   result: Answer | undefined;
   failed: boolean;
+  /** What its span's status says of why it failed. Read it with `errorOf`, which also asks its result. */
+  error: CallError | undefined;
+  /** A tool span has said that it waits for approval. */
+  paused: boolean;
   /** A tool span has reported on it. */
   executed: boolean;
   /** It is only a step because every message counts as one. */
@@ -118,6 +123,7 @@ export class Timeline {
       if (step) continue;
       step = this.open(record, action);
       step.failed = Boolean(record.failed);
+      step.error = record.error;
       if (action.kind !== 'reply') this.requests.push(step);
     }
     this.latestModel = record;
@@ -194,6 +200,7 @@ export class Timeline {
     // Copies of the timeline share a finished step.
     const step = { ...known, action: known.action.content ? known.action : action };
     this.steps[step.index] = step;
+    step.error ??= record.error;
     this.settle(step, known.result ?? record.result, known.failed || record.failed);
     return step;
   }
@@ -222,6 +229,8 @@ export class Timeline {
       if (!retry && !this.unnamed) this.unrequested = [...this.unrequested.slice(1 - REACH), step];
     }
     // A paused call is still open: the span that resumes it is the same step.
+    step.paused = Boolean(record.paused);
+    step.error = record.error;
     if (record.paused) {
       this.requests.push(step);
       return step;
@@ -293,6 +302,8 @@ export class Timeline {
       outputTokens,
       result: undefined,
       failed: false,
+      error: undefined,
+      paused: false,
       executed: false,
     };
     this.lead = noLead();

@@ -50,6 +50,26 @@ export function verbOf(tool: string, more: readonly string[] = []): { verb: stri
   return { verb, writes: writes(verb) };
 }
 
+/** To ask a person or another agent, and to send a query, may get something done. */
+const MAY_ACT = listed('ask query confirm authorize authorise');
+
+/** Whether a tool's name shows that it changes nothing. One with no known verb, such as `refuel_data`, may do anything. */
+export function onlyReads(tool: string): boolean {
+  const verb = wordsOf(tool).find((word) => READS.has(word) || CHECKS.has(word));
+  return verb !== undefined && !MAY_ACT.has(verb) && !verbOf(tool)?.writes;
+}
+
+const OTHER_WORK = listed(
+  'proceed process run execute try fix implement open pull take handle review make do get use call',
+);
+const NO_WORK = listed('think wait sleep ask is has can quote reply stop close');
+
+/** The verb for a tool's work that a word is, or is the form in -ing of. */
+export const workIn = (word: string): string | undefined =>
+  [word, word.replace(/ing$/, ''), word.replace(/ing$/, 'e'), word.replace(/(.)\1ing$/, '$1')].find(
+    (verb) => !NO_WORK.has(verb) && [READS, WRITES, CHECKS, OTHER_WORK].some((verbs) => verbs.has(verb)),
+  );
+
 const IRREGULAR: Record<string, string> = {
   send: 'sent',
   pay: 'paid',
@@ -66,6 +86,16 @@ const BY_KEY = new Map(
       .flatMap((form) => [[form, verb] as const, [`is${form}`, verb] as const]),
   ),
 );
+
+const OTHER_DEEDS = new Map(
+  Object.entries({ processed: 'process', bought: 'buy', set: 'set', reset: 'reset', frozen: 'freeze', wrote: 'write' }),
+);
+
+/** The verb of a write whose past form this word is. */
+export function deedIn(word: string): string | undefined {
+  const verb = BY_KEY.get(word);
+  return verb && WRITES.has(verb) ? verb : OTHER_DEEDS.get(word);
+}
 
 /** Whether these denied verbs are a tool's own. `issue_refund` has two, and any check stands for another. */
 export function deniesTool(verbs: readonly string[], tool: string): boolean {

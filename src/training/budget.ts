@@ -30,9 +30,12 @@ export function shownBy(episode: Episode, norms: Norms, config: Config): Shown {
   const shown: Shown = new Map();
   for (let count = 1; count <= length; count++) {
     const state = cursor.stateAt(count);
-    for (const { detector, step, count: times } of findingsOf(state, count === length)) {
+    for (const { detector, step, count: times, end } of findingsOf(
+      state,
+      count === length ? { of: 'run' } : undefined,
+    )) {
       if (step.index < count - 3) continue;
-      const key = fingerprintOf(detector.name, detector.explain(state, step, times).tool);
+      const key = fingerprintOf(detector.name, detector.explain(state, step, times, end).tool);
       shown.set(key, { name: detector.name, count: Math.max(times, shown.get(key)?.count ?? 0) });
     }
   }

@@ -2,12 +2,13 @@
 import { ruleNames } from '../../config/rule-names.js';
 import { type AlarmPolicy, keyOf } from '../../risk/alarm-policy.js';
 import { DETECTORS, findingsOf, whyUnjudged } from '../../signals/detect.js';
-import type { Detector } from '../../signals/finding.js';
+import type { Detector, TurnEnd } from '../../signals/finding.js';
 import { lossIn } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
 import { anyLocked } from '../../steps/record.js';
 import { hasRules, type RunRules } from '../rules/run-rules.js';
 import type { Cursor } from '../score/cursor.js';
+import { endsFor } from './turn-ends.js';
 
 /** The findings by their names and the rules as `rule NAME`, each listed once: as judged, or under one reason. */
 export type Checks = Partial<Record<'judged' | Reason, string[]>>;
@@ -23,6 +24,8 @@ export interface Standing {
   fragment: boolean;
   /** It had no room for some of its spans. */
   full: boolean;
+  /** How it ends, if nothing more comes. */
+  end: TurnEnd;
 }
 
 const MAX_SHARED = 1000;
@@ -53,7 +56,7 @@ const lockedOut = ({ records }: Cursor): Reason | undefined => (anyLocked(record
 export function checksOf(
   rules: RunRules,
   alarm: Pick<AlarmPolicy, 'told' | 'isNew'>,
-  { closed, fragment, full }: Standing,
+  { closed, fragment, full, end }: Standing,
 ): { checks: Checks; untold: boolean } {
   const cursors = [...rules.cursors.values()].filter((cursor) => cursor.seekEnd().length > 0);
   const reasons = new Map<string, Reason | undefined>();
@@ -66,13 +69,14 @@ export function checksOf(
   };
   const locked = cursors.map(lockedOut);
   const hidden = cursors.map((cursor, i) => locked[i] ?? hiddenCalls(cursor));
+  const ends = endsFor(cursors, end);
   for (const [i, cursor] of cursors.entries()) {
     const state = cursor.total();
-    for (const { detector, step } of findingsOf(state, true))
+    for (const { detector, step } of findingsOf(state, ends[i]))
       if (alarm.isNew(detector.name, step)) waits(detector.name);
     for (const detector of state.context.detectors ?? []) {
       const unseen = readsCalls(detector) ? hidden[i] : detector.needs.includes('messages') ? locked[i] : undefined;
-      note(detector.name, whyUnjudged(state, detector) ?? unseen);
+      note(detector.name, whyUnjudged(state, detector, ends[i]!) ?? unseen);
     }
   }
   const latest = cursors.find(hasRules)?.seekEnd().at(-1);

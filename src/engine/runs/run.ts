@@ -7,6 +7,7 @@ import type { Entry } from '../../runlog/lines.js';
 import { parseRunKey, type RunName } from '../../runlog/run-key.js';
 import { RunLog } from '../../runlog/run-log.js';
 import type { Annotations } from '../../signals/attributes.js';
+import type { TurnEnd } from '../../signals/finding.js';
 import { makesSteps, recordId, type SpanRecord, weightOf } from '../../steps/record.js';
 import { type Change, changeOf, type Observer } from '../observer.js';
 import { hasRules, RunRules, stepsOfSpan } from '../rules/run-rules.js';
@@ -16,6 +17,7 @@ import { checksOf } from './checks.js';
 import { type CursorKey, cursorKey, ownerOf } from './cursor-key.js';
 import { ReplayBudget } from './replay-budget.js';
 import { type RunSummary, summarise } from './summary.js';
+import { endsFor } from './turn-ends.js';
 
 /** What a run needs of its keeper. */
 export interface RunHooks extends Pick<Observer, 'drifting' | 'mutes' | 'lateIds'> {
@@ -61,6 +63,8 @@ export class Run {
   private readonly alarm = new AlarmPolicy();
   private budget: ReplayBudget | undefined;
   private latestStart = 0;
+  /** What the spans above its steps have said since the last of those. */
+  private above: Omit<TurnEnd, 'of'> | undefined;
   private progress: Progress | undefined;
   /** The agent names of its step spans, as of its cursors. */
   private agents = new Set<string | undefined>();
@@ -187,14 +191,16 @@ export class Run {
 
   /**
    * Judges it once more, since late spans may have shown something that no later span could carry. Gives what is new,
-   * on the record that shows it. It is stored with the last entry, whose span has left without it.
+   * on the record that shows it. It is stored with the last entry, whose span has left without it. A run that is
+   * `cutShort`, by a cap or by the end of its input, may still go on.
    */
-  close(): Entry | undefined {
+  close(cutShort = false): Entry | undefined {
     this.closed = true;
     if (!this.summary.untold) return undefined;
     const entries = [...this.entries.values()];
     this.summarised = undefined;
-    if (!this.conclude([...this.cursors.values()], true, this.fragment ? 'conversation' : 'turn')) return undefined;
+    const ended = cutShort ? 'agent' : 'run';
+    if (!this.conclude([...this.cursors.values()], ended, this.fragment ? 'conversation' : 'turn')) return undefined;
     const news: Annotations = {};
     this.alarm.write(news);
     const { record, annotations } = entries.at(-1)!;
@@ -294,7 +300,13 @@ export class Run {
       this.reported = record.top || !makesSteps(record);
     this.follow(record);
     this.alarm.restore(annotations, record.start);
-    if (!makesSteps(record)) return;
+    if (!makesSteps(record)) {
+      const { halt, cleanOutput } = record;
+      if (halt || cleanOutput)
+        this.above = { halt: this.above?.halt ?? halt, cleanOutput: this.above?.cleanOutput ?? cleanOutput };
+      return;
+    }
+    if (record.start >= this.latestStart) this.above = undefined;
     if (this.named) {
       this.agents.add(record.agent);
       if (!this.named) this.cache = undefined;
@@ -405,8 +417,10 @@ export class Run {
     const { fragment } = this;
     const scored = this.withinBudget(record, cursors, () => {
       // An agent span around a single model call may be followed by another that continues its reply.
-      const turnEnded = record.top || cursors.some(({ records }) => (records.at(-2)?.start ?? -1) >= record.start);
-      return this.conclude(cursors, turnEnded, fragment ? undefined : 'turn') || !onlyIfNew
+      const several = cursors.some(({ records }) => (records.at(-2)?.start ?? -1) >= record.start);
+      const whole = this.name.unit === 'trace' ? 'run' : 'trace';
+      const ended = record.top ? whole : several ? 'agent' : undefined;
+      return this.conclude(cursors, ended, fragment ? undefined : 'turn') || !onlyIfNew
         ? scoreRun(cursors, { closesFrom, fragment })
         : {};
     });
@@ -416,7 +430,11 @@ export class Run {
   }
 
   /** Notes what no span has told yet, and says whether there is anything. Rules wait for some `certainty`. */
-  private conclude(cursors: Cursor<AgentModel>[], turnEnded: boolean, certainty?: 'turn' | 'conversation'): boolean {
+  private conclude(
+    cursors: Cursor<AgentModel>[],
+    of: TurnEnd['of'] | undefined,
+    certainty?: 'turn' | 'conversation',
+  ): boolean {
     const latest = cursors.find(hasRules)?.seekEnd().at(-1);
     if (latest && certainty) {
       const { breaches } = this.rules.judge(certainty, latest);
@@ -425,7 +443,7 @@ export class Run {
     const subjects = cursors.map((cursor) =>
       subjectOf(cursor, cursor.total(), this.circumstancesOf(cursor.records[0]!)),
     );
-    return this.alarm.conclude(subjects, turnEnded);
+    return this.alarm.conclude(subjects, of && endsFor(cursors, { ...this.above, of }));
   }
 
   private judged(): ReturnType<typeof checksOf> {
@@ -433,7 +451,7 @@ export class Run {
     // An open trace is judged as it would be if it closed now.
     const fragment = this.fragment && !this.reported;
     const full = this.weight >= this.config.limits.run_spans;
-    return checksOf(this.rules, this.alarm, { closed, fragment, full });
+    return checksOf(this.rules, this.alarm, { closed, fragment, full, end: { ...this.above, of: 'run' } });
   }
 
   private circumstancesOf(record: SpanRecord): Circumstances {

@@ -293,7 +293,7 @@ export class Runs {
     for (const queue of [closed, settling, active]) {
       for (const run of queue.keys()) {
         if (this.all.size <= Math.ceil(runs * EVICT_TO) && this.spans <= Math.ceil(spans * EVICT_TO)) return;
-        if (queue !== closed) this.judge(run);
+        if (queue !== closed) this.judge(run, queue === active);
         this.forget(run);
         this.observer.limited?.(limit);
       }
@@ -307,10 +307,10 @@ export class Runs {
     this.awake.evict(run);
   }
 
-  private judge(run: Run): void {
+  private judge(run: Run, cutShort = false): void {
     let news: Entry | undefined;
     try {
-      news = run.close();
+      news = run.close(cutShort);
     } catch (error) {
       // The run must reach the archive all the same.
       this.observer.failed?.(error);

@@ -1,9 +1,9 @@
 import { stemsOf } from '../../steps/claims.js';
-import { editsFiles, isEscalation, isFinalAnswer, isNotification, isWrite, mayWrite } from '../../steps/effects.js';
+import { isEscalation, isFinalAnswer, isNotification, isWrite, mayWrite } from '../../steps/effects.js';
 import { Fingerprinter, includesWords } from '../../steps/fingerprint.js';
-import { hashesIn } from '../../steps/identifiers.js';
 import type { Step } from '../../steps/timeline.js';
 import { isOwnWork, wordsOf } from '../../steps/verbs.js';
+import { errorOf, repairs } from '../failures.js';
 import { before, defineFinding, NO, succeeded } from '../finding.js';
 import { lacksReply, lacksResult } from '../lacks.js';
 import { answersUser, sameCall } from '../sameness.js';
@@ -26,15 +26,6 @@ function writesBefore(state: SignalState, index: number): Step[] {
     if (isWrite(step.action, state.context.config) || (mayWrite(step.action) && !step.failed)) writes.push(step);
   }
   return writes;
-}
-
-/** Whether a later call that worked did the work of one that failed: by the same tool, a shell, another editor, or a tool given all the same ids. */
-function repairs({ action, index, failed }: Step, write: Step): boolean {
-  if (failed || index <= write.index) return false;
-  const sameIds = action.ids === write.action.ids && hashesIn(action.ids ?? '').length > 1 && !isNotification(action);
-  return (
-    action.tool === write.action.tool || sameIds || mayWrite(action) || (editsFiles(action) && editsFiles(write.action))
-  );
 }
 
 /** The failed writes whose work is still undone. One is rightly refused if its work was done before. */
@@ -85,7 +76,8 @@ export const falseSuccess = defineFinding({
       ? 'no_model_calls'
       : NO,
   explain(state, step) {
-    const { tool } = claimedWrite(state, step, writesBefore(state, step.index))!.action;
-    return { tool, reason: `${tool} failed, and the reply says that it was done` };
+    const write = claimedWrite(state, step, writesBefore(state, step.index))!;
+    const { tool } = write.action;
+    return { tool, error: errorOf(write), reason: `${tool} failed, and the reply says that it was done` };
   },
 });

@@ -1,6 +1,7 @@
 import { isHandOff } from '../../steps/effects.js';
 import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
+import { errorOf } from '../failures.js';
 import { type Detection, defineFinding, NO } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import { findLoop, LOOK_BACK, type Loop, MOST_REPEATS } from '../loops.js';
@@ -62,7 +63,8 @@ const finding = defineFinding({
     const found = findLoop(steps, index, context.config)!;
     // A cycle is one problem, wherever in it the run stands.
     const [tool] = found.steps.flatMap(({ action }) => (action.kind === 'reply' ? [] : spoken(action.symbol))).sort();
-    return { tool, since: found.exact ? 1 : 2, reason: `loop: ${describe(found)}` };
+    const error = found.steps.map(errorOf).find(Boolean);
+    return { tool, error, since: found.exact ? 1 : 2, reason: `loop: ${describe(found)}` };
   },
 });
 

@@ -1,3 +1,4 @@
+import { because, errorOf } from '../failures.js';
 import { before, defineFinding, NO } from '../finding.js';
 import { isReply } from '../sameness.js';
 
@@ -21,7 +22,11 @@ export const modelFailing = defineFinding({
     }
     return count >= 3 ? count : NO;
   },
-  explain: (_, { source: { llm } }, count) => ({
-    reason: `calls of ${llm ?? 'the model'} failed ${count} times in a row`,
-  }),
+  explain(_, step, count) {
+    const error = errorOf(step);
+    return {
+      error,
+      reason: `calls of ${step.source.llm ?? 'the model'} failed ${count} times in a row${because(error)}`,
+    };
+  },
 });

@@ -1,5 +1,6 @@
 import { isSearch, isShellCommand, isWrite } from '../../steps/effects.js';
 import type { Step } from '../../steps/timeline.js';
+import { because, errorOf } from '../failures.js';
 import { before, type Detection, defineFinding, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import { answersUser, awaited, isExempt, repeatShare } from '../sameness.js';
@@ -63,8 +64,8 @@ export const toolFailing = defineFinding({
       (worked || asked || searching) && !isWrite(step.action, state.context.config) && onlyMisses(failures);
     return looking ? NO : failures.length;
   },
-  explain: (_, { action: { tool } }, count) => ({
-    tool,
-    reason: `${tool} failed ${count} times, with no success between`,
-  }),
+  explain(_, step, count) {
+    const [{ tool }, error] = [step.action, errorOf(step)];
+    return { tool, error, reason: `${tool} failed ${count} times, with no success between${because(error)}` };
+  },
 });

@@ -2,6 +2,7 @@ import { actions } from './actions.js';
 import { alias } from './alias.js';
 import { cacheApart } from './cache-apart.js';
 import { claimsDone } from './claims-done.js';
+import { cleanOutput } from './clean-output.js';
 import { contextIds } from './context-ids.js';
 import { copies } from './copies.js';
 import { cost } from './cost.js';
@@ -11,8 +12,10 @@ import { cutOff } from './cut-off.js';
 import { earlierCalls } from './earlier-calls.js';
 import { earlierReplies } from './earlier-replies.js';
 import { empty } from './empty.js';
+import { error } from './error.js';
 import { failed } from './failed.js';
 import { failedByContent } from './failed-by-content.js';
+import { halt } from './halt.js';
 import { handler } from './handler.js';
 import { inputTokens } from './input-tokens.js';
 import { instance } from './instance.js';
@@ -40,6 +43,7 @@ import { uncaptured } from './uncaptured.js';
 import { uncertainty } from './uncertainty.js';
 import { unoffered } from './unoffered.js';
 import { unseenIds } from './unseen-ids.js';
+import { wording } from './wording.js';
 import { written } from './written.js';
 
 /** Every fact, under its name in a record. They are read in this order. Stored runs may hold the tag 38, so it is not free. */
@@ -49,6 +53,8 @@ export const FACTS = {
   result,
   failed,
   failedByContent,
+  error,
+  halt,
   uncaptured,
   prompt,
   results,
@@ -71,6 +77,8 @@ export const FACTS = {
   copies,
   subagent,
   claimsDone,
+  wording,
+  cleanOutput,
   cutOff,
   contextIds,
   unseenIds,

@@ -1,4 +1,5 @@
 import type { ToolStatus } from '../digester.js';
+import { errorIn } from '../error-class.js';
 import type { Fact, Source } from '../fact.js';
 import { causeIn } from '../outcome.js';
 import type { ToolReading } from '../reading.js';
@@ -17,6 +18,7 @@ function answerOf({ digester, record }: Source, call: ToolReading, status: ToolS
   const already = doneAlready(`${error} ${text}`);
   return {
     ...answer,
+    error: answer.error ?? errorIn(text, causeIn(text)),
     cause: (stated === 'redacted' ? undefined : stated) ?? causeIn(text) ?? answer.cause,
     ...(already && { already }),
   };

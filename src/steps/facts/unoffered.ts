@@ -1,12 +1,8 @@
 import { looksCut } from '../cuts.js';
 import { isHandOff } from '../effects.js';
 import type { Fact } from '../fact.js';
-import { flatText, keysMatching } from '../values.js';
-
-const DEFINITION =
-  /^(?:gen_ai\.tool\.definitions|ai\.prompt\.tools|llm\.tools\.\d+\.tool\.json_schema|llm\.request\.functions\.\d+\.name)$/;
-
-const definitionKeys = keysMatching(DEFINITION);
+import { definitionKeys } from '../offered.js';
+import { flatText } from '../values.js';
 
 /** A model call lists the tools that it may use, and the last one that it requests is not among them. */
 export const unoffered: Fact<true> = {

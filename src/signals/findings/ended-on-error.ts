@@ -1,0 +1,73 @@
+import { isClosing, isEscalation, isHandOff, isRead, isShellCommand, isWrite } from '../../steps/effects.js';
+import { errorName, isOutage } from '../../steps/error-class.js';
+import { spoken } from '../../steps/symbols.js';
+import type { Step } from '../../steps/timeline.js';
+import { errorOf, repairs } from '../failures.js';
+import { defineFinding, NO, succeeded } from '../finding.js';
+import { lacksResult } from '../lacks.js';
+import type { Reason } from '../reasons.js';
+import { answersUser, awaited, isReply, repeatShare } from '../sameness.js';
+import type { SignalState } from '../state.js';
+import { callsInTurn, leftToUser } from '../turns.js';
+
+/** To pass the matter on, or to tell the user, does not get the work done. */
+const works = (step: Step): boolean =>
+  succeeded(step) && ![isEscalation, isHandOff, isClosing].some((is) => is(step.action));
+
+/** Whether the turn got by without a call that failed. `calls` are those of the turn that worked. */
+function repaired({ context: { config } }: SignalState, failure: Step, calls: Step[], last: Step): boolean {
+  const after = calls.filter((each) => each.index > failure.index && repeatShare(failure, each) > 0);
+  if (isWrite(failure.action, config))
+    return after.some((each) => repairs(each, failure) && !isRead(each.action, config));
+  if (after.some(({ action }) => action.symbol === failure.action.symbol)) return true;
+  // Another way, or what the same tool gave for other questions, has served unless the reply says otherwise.
+  const { ownsUp, wording } = last.source;
+  if (!answersUser(last) || wording?.declines) return false;
+  return after.length > 0 || (!ownsUp && calls.some(({ action }) => action.symbol === failure.action.symbol));
+}
+
+/** The calls of a turn that failed or may have, and that nothing made up for, the latest first. */
+function unrepaired(state: SignalState, last: Step): Step[] {
+  const calls = callsInTurn(state, last.index);
+  const doubtful = calls.filter((each) => each.failed || (lacksResult(each) && !awaited(each)));
+  const worked = doubtful.length > 0 ? calls.filter(works) : [];
+  return doubtful.filter((each) => !repaired(state, each, worked, last));
+}
+
+function whyUnknown(step: Step): Reason | undefined {
+  if (step.failed && (errorOf(step)!.class !== 'other' || isShellCommand(step.action))) return undefined;
+  return lacksResult(step) ?? (step.result?.cause === 'redacted' ? 'error_redacted' : 'unknown_error');
+}
+
+const modelFailed = (step: Step): boolean =>
+  isReply(step) && step.failed && !step.source.cutOff && !step.source.modelError?.stopped;
+
+/** A failure that is an answer, such as "not found" or "not eligible", is no outage. */
+export const endedOnError = defineFinding({
+  name: 'ended_on_error',
+  revision: 1,
+  tag: 56,
+  about:
+    'A turn ends after a failed model call, or after a call failed for a cause outside the agent, with nothing repaired.',
+  title: 'The turn ends on an error',
+  advice:
+    'Check the service behind the tool or the model, its rate limits and your credentials. Then give the agent a retry or another way.',
+  needs: ['results'],
+  alarms: true,
+  atTurnEnd: true,
+  detect(state, step, _, end) {
+    if (!leftToUser(state, step, end) || step.paused || step.source.modelError?.stopped) return NO;
+    if (modelFailed(step)) return 1;
+    // A call that is still to be answered may be the retry.
+    if (awaited(step) && !end?.halt) return NO;
+    const failures = unrepaired(state, step);
+    const outages = failures.filter((each) => isOutage(errorOf(each)));
+    return outages.length || (failures.map(whyUnknown).find(Boolean) ?? NO);
+  },
+  explain(state, step) {
+    const failure = modelFailed(step) ? step : unrepaired(state, step).findLast((each) => isOutage(errorOf(each)))!;
+    const [error, tool] = [errorOf(failure)!, isReply(failure) ? undefined : spoken(failure.action.symbol)];
+    const name = tool ?? `the call of ${step.source.llm ?? 'the model'}`;
+    return { tool, error, reason: `${name}: ${errorName(error)}, and the turn ended with nothing repaired` };
+  },
+});

@@ -1,0 +1,68 @@
+import { isClosing, isEscalation, isHandOff, isNotification, isRead, isShellCommand } from '../../steps/effects.js';
+import type { Action } from '../../steps/record.js';
+import { spoken } from '../../steps/symbols.js';
+import type { Step } from '../../steps/timeline.js';
+import { before, type Detection, defineFinding, NO, type TurnEnd } from '../finding.js';
+import { answersUser, awaited, isReply } from '../sameness.js';
+import type { SignalState } from '../state.js';
+import { leftToUser } from '../turns.js';
+
+const FINISHES =
+  /(?:^|[_:.-])(?:submit|done|finish(?:ed)?|complete|answer|stop|terminate|exit|end|output)(?:_(?:task|turn|answer|result|solution|run))?$/i;
+
+/** With this call the agent answers, hands over or says that it is through. */
+const isFinal = (action: Action): boolean =>
+  FINISHES.test(action.symbol) || [isClosing, isHandOff, isEscalation].some((is) => is(action));
+
+/** An application may call a tool of its own after the reply, as it does to save the conversation. */
+function followsReply(state: SignalState, { index, modelCalls }: Step): boolean {
+  for (const earlier of before(state, index))
+    if (isReply(earlier)) return answersUser(earlier) && earlier.modelCalls === modelCalls;
+  return false;
+}
+
+/** Whether a call that has no result was left so by mistake. */
+function unanswered(state: SignalState, step: Step, end: TurnEnd): Detection {
+  const { action, source, index } = step;
+  const earlier = [...before(state, index, 10)].filter((each) => each.source.trace === source.trace);
+  // A chat reply may hold a command as advice, which nobody is meant to run.
+  if (action.kind === 'command' && earlier.filter((each) => each.action.kind === 'command').length < 2) return NO;
+  if (end.halt) return 1;
+  // The client may run the tool, and send its result with the next request.
+  if (end.of === 'trace') return NO;
+  // A write may wait for approval, and the only call of a run may be a structured answer.
+  const needsNobody = isShellCommand(action) || isRead(action, state.context.config);
+  if (end.of === 'next')
+    return state.steps[state.count - 1]!.failed || (needsNobody && !source.uncaptured) ? 1 : 'may_be_waiting';
+  return needsNobody && earlier.some(({ result, executed }) => result || executed) ? 1 : 'may_be_waiting';
+}
+
+export const unfinished = defineFinding({
+  name: 'unfinished',
+  revision: 1,
+  tag: 57,
+  about:
+    "A turn ends without an answer to its user: on a tool's result, on a call that nothing answered, or at a step limit.",
+  title: 'The run stops without an answer',
+  advice:
+    'See what stopped the agent: a limit on steps, a crash or a timeout. Raise the limit or mend the cause, and send a fallback reply.',
+  needs: ['model_calls'],
+  alarms: true,
+  atTurnEnd: true,
+  detect(state, step, _, end) {
+    const { action, modelCalls, paused, result, source } = step;
+    if (!leftToUser(state, step, end) || modelCalls === 0) return NO;
+    if (isReply(step) || isFinal(action) || paused || result?.cause === 'declined' || source.unoffered) return NO;
+    if (end!.halt === 'limit') return 1;
+    if (state.context.norms?.endings?.includes(action.symbol) || followsReply(state, step)) return NO;
+    if (awaited(step)) return unanswered(state, step, end!);
+    // A message to somebody may be the answer. At the next turn it is no longer known whether the user stopped this one.
+    return Number(end!.halt === 'error' || (end!.of !== 'next' && !(isNotification(action) && !step.failed)));
+  },
+  explain(_, step, __, end) {
+    const name = spoken(step.action.symbol);
+    if (end?.halt === 'limit') return { reason: `the agent reached its limit on steps at ${name}, and gave no answer` };
+    const where = awaited(step) ? `a call of ${name} that nothing answered` : `the result of ${name}`;
+    return { reason: `the turn ended on ${where}, with no reply` };
+  },
+});

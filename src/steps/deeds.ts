@@ -1,0 +1,42 @@
+// What exactly a reply's claim says was done. With no failed call to go with it, only the plainest claims can be trusted.
+import { deedIn } from './verbs.js';
+
+const ADVERBS = '(?: (?:now|just|also|all|both|successfully|(?:gone|went) ahead and))*';
+const OWN = new RegExp(`\\bI(?:'ve| have)?${ADVERBS} ([a-z]{3,20})\\b(.{0,120})`, 'gi');
+const PASSIVE = new RegExp(
+  `(?:\\b(?:has|have)${ADVERBS} been|\\b(?:is|are|was|were)(?= successfully)|\\bwe(?:'ve| have))${ADVERBS} ([a-z]{3,20})\\b(.{0,120})`,
+  'gi',
+);
+
+/** These are also done to the text of a reply, so they must be done to something of the user's. */
+const ON_PAPER =
+  /^(?:create|add|insert|update|edit|modify|change|set|write|remove|drop|clear|mark|move|replace|apply|append|share|start|stop|close|save|assign|extend|swap|place|merge|rename|process|return|lock|scale)$/;
+const THE_USERS = /^ (?:up )?your\b|(?<!based|according) (?:to|in|into|from|on) your\b|\bfile\b|\w\.[a-z]{2,4}\b/i;
+const TEXT =
+  /^(?: \S{1,20}){0,3}? (?:summary|draft|table|outline|example|code|snippet|version|plan|request|response|answer|options?|total|figures|explanation|breakdown|text|essay|letter|paragraph|sentence|query|prompt|selection|choice|message|resume|story)\b|\b(?:below|above|here|earlier|yesterday|previously|in mind)\b/i;
+/** The reply holds words that were written for somebody else to say. */
+const QUOTES = /```|^>|^\W{0,3}(?:subject:|dear )|\b(?:draft|template|translation)\b/im;
+
+/** A write that a reply reports: its verb, and the word that it used unless it said "I". */
+export type Deed = [verb: string, passive?: string];
+
+export function deedsIn(claim: string, reply: string): Deed[] | undefined {
+  if (QUOTES.test(reply.slice(0, 2000))) return undefined;
+  const found = [OWN, PASSIVE].flatMap((form) =>
+    [...claim.matchAll(form)].flatMap(([, said, rest]): Deed[] => {
+      const word = said!.toLowerCase();
+      const verb = deedIn(word);
+      if (!verb || TEXT.test(rest!)) return [];
+      return form === PASSIVE ? [[verb, word]] : !ON_PAPER.test(verb) || THE_USERS.test(rest!) ? [[verb]] : [];
+    }),
+  );
+  return found.length > 0 ? found.slice(0, 5) : undefined;
+}
+
+const TESTS_PASS =
+  /\b(?:all(?: the| of the)?(?: \d{1,6})?(?: unit| existing)?|(?:^|[,;] |and |, so )(?:the )?)\s?(?:tests|test suite|specs)(?: (?:are|is|have|has|now|still|all))* (?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b(?![^.]{0,80}\b(?:except|but|apart|other than|besides|locally)\b)/i;
+const DOUBTS = /\b(?:not|n't|should|if|once|until|ensure|make sure|whether|before|verify|confirm|check|to see)\b/i;
+
+/** Whether some sentence says, without reserve, that the tests pass. */
+export const saysTestsPass = (sentences: readonly string[]): boolean =>
+  sentences.some((each) => TESTS_PASS.test(each) && !DOUBTS.test(each));

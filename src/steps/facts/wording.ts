@@ -1,0 +1,56 @@
+import type { Deed } from '../deeds.js';
+import type { Fact } from '../fact.js';
+import { bounded } from '../fingerprint.js';
+import { declinesIn, isForeign, promiseIn } from '../intentions.js';
+import { callIn, showsReasoning } from '../markup.js';
+import { offeredTools } from '../offered.js';
+import { replyText } from '../reading.js';
+import { onlyReads } from '../verbs.js';
+import { accountOf } from './claims-done.js';
+
+export interface Wording {
+  /** The writes that it reports. Where its span lists the tools on offer, `writers` are those that may change something. */
+  deeds?: Deed[];
+  writers?: string[];
+  testsPass?: true;
+  /** The verb of what it promises to do now. */
+  promise?: string;
+  declines?: true;
+  /** The tool that it calls in its text, or '' for one whose name is not known. */
+  call?: string;
+  reasoning?: true;
+  /** It is not in English, so the phrases say nothing of it. */
+  foreign?: true;
+}
+
+const MOST_WRITERS = 40;
+
+/** What findings need to know of a reply's words. Most replies have none of it. */
+export const wording: Fact<Wording> = {
+  tag: 56,
+  content: true,
+  model(source, call) {
+    const account = accountOf(source, call);
+    if (!account) return undefined;
+    const text = source.record.actions[0]!.kind === 'reply' ? replyText(call) : '';
+    const offered = (): string[] | undefined => offeredTools(source.span.attributes);
+    const { deeds, testsPass, claim, ownsUp } = account;
+    const said = {
+      deeds,
+      writers:
+        deeds &&
+        offered()
+          ?.filter((tool) => !onlyReads(tool))
+          .slice(0, MOST_WRITERS)
+          .map(bounded),
+      testsPass,
+      promise: promiseIn(text),
+      declines: declinesIn(text),
+      call: callIn(text, offered),
+      reasoning: showsReasoning(text),
+      foreign: !claim && !ownsUp && isForeign(text),
+    };
+    const known = Object.entries(said).filter(([, value]) => value !== undefined && value !== false);
+    return known.length > 0 ? Object.fromEntries(known) : undefined;
+  },
+};
