@@ -29,6 +29,7 @@ const tools = [
   tool('send_email', 'Send an email.', { to: z.string(), body: z.string() }),
   tool('fetch_page', 'Read a web page.', { url: z.string() }),
 ];
+const bash = tool('bash', 'Run a shell command.', { command: z.string() });
 
 const exporter = new InMemorySpanExporter();
 const provider = new BasicTracerProvider({
@@ -39,9 +40,9 @@ context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
 trace.setGlobalTracerProvider(provider);
 
 const [framework, json] = process.argv.slice(2);
-const { greeting, ...job } = JSON.parse(json);
+const { greeting, shell, ...job } = JSON.parse(json);
 const { createAgent } = await import(`./${framework}.mjs`);
-const reply = createAgent({ ...job, origin, tools });
+const reply = createAgent({ ...job, origin, tools: shell ? [...tools, bash] : tools });
 
 let history = greeting ? [{ role: 'assistant', content: greeting }] : [];
 for await (const line of createInterface({ input: process.stdin })) {

@@ -3,14 +3,14 @@ import { createOpenAI } from '@ai-sdk/openai';
 import { OpenTelemetry } from '@ai-sdk/otel';
 import { generateText, registerTelemetry, stepCountIs, tool } from 'ai';
 
-export function createAgent({ name, content, instructions, origin, tools }) {
+export function createAgent({ name, content, instructions, origin, tools, stepLimit }) {
   // The SDK has no conversation id of its own.
   registerTelemetry(new OpenTelemetry({ enrichSpan: () => ({ 'gen_ai.conversation.id': name }) }));
   const options = {
     model: createOpenAI({ baseURL: `${origin}/v1`, apiKey: 'unused' }).chat('gpt-4o-mini'),
     instructions,
     tools: Object.fromEntries(tools.map(({ name, ...rest }) => [name, tool(rest)])),
-    stopWhen: stepCountIs(10),
+    stopWhen: stepCountIs(stepLimit ?? 10),
     telemetry: { functionId: 'support', recordInputs: content, recordOutputs: content },
   };
   return async (messages) => [...messages, ...(await generateText({ ...options, messages })).responseMessages];
