@@ -4,11 +4,11 @@ import { findingsOf, HARMS, modeOf } from '../signals/detect.js';
 import type { Evidence, Finding, TurnEnd } from '../signals/finding.js';
 import type { SignalState } from '../signals/state.js';
 import type { Step } from '../steps/timeline.js';
-import { AFTERMATH, causeOf, causesAfter, outageBehind, UNUSUAL } from './causes.js';
+import { AFTERMATH, causeOf, causesAfter, outageBehind } from './causes.js';
 import { paperMonitor } from './monitor.js';
 import type { Predictor } from './predictor.js';
 import type { Progress } from './progress.js';
-import { type Explanation, signOf } from './unusual.js';
+import { type Explanation, signOf, unusualAt } from './unusual.js';
 
 /** What only a host knows of a run. A replay knows none of it. */
 export interface Circumstances {
@@ -106,7 +106,7 @@ export class AlarmPolicy {
     if (state.context.config.alarm.rule === 'cycle_rate') why = paperMonitor(state, training?.meanSteps ?? 0);
     else if (learned?.high && marked) why = { reason: marked.reason, sign: signOf(keyOf(marked), marked.tool) };
     else if (learned?.high) why = predictor!.explain(state, learned.risk, drifting);
-    if (why) this.noteUnusual(why, state.steps[state.count - 1]!, circumstances);
+    if (why) this.noteUnusual({ ...unusualAt(state, why), seen: circumstances.now }, mutes);
   }
 
   /** Notes the breaches by these steps, and those that no span has told. Call it first, so that a rule gives the reason. */
@@ -235,10 +235,9 @@ export class AlarmPolicy {
   }
 
   /** A muted one is kept too: it is still listed, and the run's next step would only alarm for another sign. */
-  private noteUnusual({ reason, sign }: Explanation, step: Step, { mutes, now }: Circumstances): void {
-    const unusual: Told = { name: UNUSUAL, tool: sign, reason, at: step.source.start, seen: now };
+  private noteUnusual(unusual: Told, mutes: Circumstances['mutes']): void {
     if (mutes && this.isMuted(unusual, mutes)) unusual.muted = true;
-    else this.pending = reason;
+    else this.pending = unusual.reason;
     this.unusual = this.showingUnusual = unusual;
   }
 

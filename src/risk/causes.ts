@@ -4,6 +4,7 @@ import { before, succeeded } from '../signals/finding.js';
 import { answersUser, isReply } from '../signals/sameness.js';
 import type { SignalState } from '../signals/state.js';
 import { type CallError, isOutage } from '../steps/error-class.js';
+import { agree } from '../steps/overlap.js';
 import type { Step } from '../steps/timeline.js';
 
 export const OUTAGE = 'ended_on_error';
@@ -32,7 +33,8 @@ export function outageBehind({ name, tool, error, failing }: Told): Pick<Told, '
 }
 
 function sameFailures(found: Told, cause: Told): boolean {
-  if (found.tool !== cause.tool) return false;
+  // A cycle, or a user's rule for symbols, gives the same calls another name.
+  if (found.tool !== cause.tool) return agree(found.from, cause.from) && agree(found.error?.class, cause.error?.class);
   if (cause.name === OUTAGE && found.error) return outageBehind(found) !== undefined;
   if (found.error && cause.error) return found.error.class === cause.error.class;
   return found.at >= began(cause) && began(found) <= ended(cause);

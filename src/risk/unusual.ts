@@ -1,17 +1,28 @@
 // What an alarm from a score alone is grouped by. Mutes are stored under these names, so they hold no count or id.
 import type { Automaton } from '../automaton/automaton.js';
 import { INIT } from '../automaton/counts.js';
+import type { Told } from '../signals/attributes.js';
+import { errorOf } from '../signals/failures.js';
 import { before } from '../signals/finding.js';
-import { sameCall } from '../signals/sameness.js';
+import { isReply, sameCall } from '../signals/sameness.js';
 import type { SignalState } from '../signals/state.js';
 import { bounded } from '../steps/fingerprint.js';
 import { spoken } from '../steps/symbols.js';
 import type { Step } from '../steps/timeline.js';
+import { UNUSUAL } from './causes.js';
 
 /** Why a run stands out: in a sentence, and as the name of the sign that weighs most. */
 export interface Explanation {
   reason: string;
   sign: string;
+}
+
+/** It notes a call that has just failed, since an outage may be what the score has seen. The latest step may be the retry. */
+export function unusualAt(state: SignalState, { reason, sign }: Explanation): Told {
+  const failure = [...before(state, state.count, 2)].find(({ failed }) => failed);
+  const failing = failure && !isReply(failure) ? spoken(failure.action.symbol) : undefined;
+  const at = state.steps[state.count - 1]!.source.start;
+  return { name: UNUSUAL, tool: sign, reason, error: failure && errorOf(failure), failing, at };
 }
 
 /** For example `errors of edit`. */

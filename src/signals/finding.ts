@@ -92,6 +92,14 @@ export function* before({ steps }: SignalState, index: number, most = 200): Gene
   for (let i = index - 1; i >= Math.max(0, index - most); i--) if (!steps[i]!.passive) yield steps[i]!;
 }
 
+/** The earliest of the latest `count` steps of some kind, up to this one. */
+export const firstOf = (
+  state: SignalState,
+  step: Step,
+  count: number,
+  fits: (step: Step) => boolean,
+): Step | undefined => [...before(state, step.index + 1)].filter(fits).slice(0, count).at(-1);
+
 /** A finding that must look at a whole run looks no further back than this. */
 export const LONGEST_SEARCH = 2000;
 

@@ -12,7 +12,7 @@ export function utcTime(time: string): string {
 /** For example `get_order: unavailable (503) in 60 runs since 14:02 UTC`. */
 export function errorText(problem: Problem, timeText: (time: string) => string = utcTime): string | undefined {
   const { finding, tool = 'the model', errorClass, errorStatus, errorRuns, errorSince } = problem;
-  if (!errorClass) return undefined;
+  if (!errorClass || errorClass === 'other') return undefined;
   const error = errorName({ class: errorClass, status: errorStatus });
   const since = errorSince ? ` since ${timeText(errorSince)}` : '';
   // An unusual run has its sign where others have a tool.

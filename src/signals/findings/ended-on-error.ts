@@ -3,7 +3,7 @@ import { errorName, isOutage } from '../../steps/error-class.js';
 import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
 import { errorOf, repairs } from '../failures.js';
-import { defineFinding, NO, succeeded } from '../finding.js';
+import { before, defineFinding, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { answersUser, awaited, isReply, repeatShare } from '../sameness.js';
@@ -68,6 +68,11 @@ export const endedOnError = defineFinding({
     const failure = modelFailed(step) ? step : unrepaired(state, step).findLast((each) => isOutage(errorOf(each)))!;
     const [error, tool] = [errorOf(failure)!, isReply(failure) ? undefined : spoken(failure.action.symbol)];
     const name = tool ?? `the call of ${step.source.llm ?? 'the model'}`;
-    return { tool, error, reason: `${name}: ${errorName(error)}, and the turn ended with nothing repaired` };
+    let from = failure;
+    for (const earlier of before(state, failure.index)) {
+      if (!modelFailed(from) || !modelFailed(earlier)) break;
+      from = earlier;
+    }
+    return { tool, error, from, reason: `${name}: ${errorName(error)}, and the turn ended with nothing repaired` };
   },
 });

@@ -78,6 +78,6 @@ export const falseSuccess = defineFinding({
   explain(state, step) {
     const write = claimedWrite(state, step, writesBefore(state, step.index))!;
     const { tool } = write.action;
-    return { tool, error: errorOf(write), reason: `${tool} failed, and the reply says that it was done` };
+    return { tool, error: errorOf(write), from: write, reason: `${tool} failed, and the reply says that it was done` };
   },
 });

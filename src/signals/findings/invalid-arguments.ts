@@ -1,5 +1,5 @@
 import type { Step } from '../../steps/timeline.js';
-import { before, defineFinding, NO } from '../finding.js';
+import { before, defineFinding, firstOf, NO } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { awaited, repeatShare } from '../sameness.js';
@@ -35,8 +35,9 @@ export const invalidArguments = defineFinding({
     }
     return count > 1 ? count : NO;
   },
-  explain: (_, { action: { tool } }, count) => ({
-    tool,
-    reason: `${tool} rejected its arguments ${count} times in a row`,
+  explain: (state, step, count) => ({
+    tool: step.action.tool,
+    from: firstOf(state, step, count, (each) => each.action.tool === step.action.tool),
+    reason: `${step.action.tool} rejected its arguments ${count} times in a row`,
   }),
 });

@@ -2,7 +2,7 @@ import { isHandOff } from '../../steps/effects.js';
 import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
 import { errorOf } from '../failures.js';
-import { type Detection, defineFinding, NO } from '../finding.js';
+import { type Detection, defineFinding, firstOf, NO } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import { findLoop, LOOK_BACK, type Loop, MOST_REPEATS } from '../loops.js';
 import { awaited, isExempt, isReply, Turn } from '../sameness.js';
@@ -59,12 +59,14 @@ const finding = defineFinding({
   ifProposed: () =>
     'it would continue a loop: the same was tried before, and nothing changed. Try another way, or stop',
   detect: (state, step, index) => findLoop(state.steps, index, state.context.config)?.repeats ?? doubtAt(state, step),
-  explain({ steps, context }, { index }) {
-    const found = findLoop(steps, index, context.config)!;
+  explain(state, step) {
+    const found = findLoop(state.steps, step.index, state.context.config)!;
     // A cycle is one problem, wherever in it the run stands.
     const [tool] = found.steps.flatMap(({ action }) => (action.kind === 'reply' ? [] : spoken(action.symbol))).sort();
     const error = found.steps.map(errorOf).find(Boolean);
-    return { tool, error, since: found.exact ? 1 : 2, reason: `loop: ${describe(found)}` };
+    const symbols = found.steps.map(({ action }) => action.symbol);
+    const from = firstOf(state, step, found.repeats * symbols.length, ({ action }) => symbols.includes(action.symbol));
+    return { tool, error, from, since: found.exact ? 1 : 2, reason: `loop: ${describe(found)}` };
   },
 });
 

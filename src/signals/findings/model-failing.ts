@@ -1,5 +1,5 @@
 import { because, errorOf } from '../failures.js';
-import { before, defineFinding, NO } from '../finding.js';
+import { before, defineFinding, firstOf, NO } from '../finding.js';
 import { isReply } from '../sameness.js';
 
 /** A call that its caller stopped, as when a user interrupts, is no failure of the model's. */
@@ -22,10 +22,11 @@ export const modelFailing = defineFinding({
     }
     return count >= 3 ? count : NO;
   },
-  explain(_, step, count) {
+  explain(state, step, count) {
     const error = errorOf(step);
     return {
       error,
+      from: firstOf(state, step, count, ({ failed }) => failed),
       reason: `calls of ${step.source.llm ?? 'the model'} failed ${count} times in a row${because(error)}`,
     };
   },

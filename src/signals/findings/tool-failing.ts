@@ -1,7 +1,7 @@
 import { isSearch, isShellCommand, isWrite } from '../../steps/effects.js';
 import type { Step } from '../../steps/timeline.js';
 import { because, errorOf } from '../failures.js';
-import { before, type Detection, defineFinding, NO, succeeded } from '../finding.js';
+import { before, type Detection, defineFinding, firstOf, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import { answersUser, awaited, isExempt, repeatShare } from '../sameness.js';
 import type { SignalState } from '../state.js';
@@ -64,8 +64,9 @@ export const toolFailing = defineFinding({
       (worked || asked || searching) && !isWrite(step.action, state.context.config) && onlyMisses(failures);
     return looking ? NO : failures.length;
   },
-  explain(_, step, count) {
+  explain(state, step, count) {
     const [{ tool }, error] = [step.action, errorOf(step)];
-    return { tool, error, reason: `${tool} failed ${count} times, with no success between${because(error)}` };
+    const from = firstOf(state, step, count, (each) => each.action.tool === tool && isFailure(each));
+    return { tool, error, from, reason: `${tool} failed ${count} times, with no success between${because(error)}` };
   },
 });

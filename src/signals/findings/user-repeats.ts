@@ -1,6 +1,6 @@
 import { likeness } from '../../steps/fingerprint.js';
 import type { Step } from '../../steps/timeline.js';
-import { before, type Detection, defineFinding, NO } from '../finding.js';
+import { before, type Detection, defineFinding, firstOf, NO } from '../finding.js';
 import { hidesReply, lossIn, unread } from '../lacks.js';
 import { answersUser } from '../sameness.js';
 import type { SignalState } from '../state.js';
@@ -59,5 +59,8 @@ export const userRepeats = defineFinding({
     const same = turns[0] === step ? turns.filter((turn) => sameRequest(step, turn)) : [];
     return same.length >= 3 && !onTimer(same) ? same.length : NO;
   },
-  explain: (_, __, count) => ({ reason: `the user has asked for nearly the same thing in ${count} turns` }),
+  explain: (state, step, count) => ({
+    from: firstOf(state, step, count, (each) => sameRequest(step, each)),
+    reason: `the user has asked for nearly the same thing in ${count} turns`,
+  }),
 });
