@@ -45,7 +45,13 @@ test('the command groups runs by fingerprint, worst first, with no model', () =>
     ...{ status: 'open', raised: 2, right: 0, wrong: 0, lastRaised: '2026-01-01T00:02:10.000Z' },
     ...{ service: 'shop', finding: 'loop', tool: 'search', runs: 2, share: 0.5, alarmed: 2, labelled: 2, failed: 1 },
     ...{ firstSeen: '2026-01-01T00:01:00.005Z', lastSeen: '2026-01-01T00:02:00.005Z', firstRelease: '1' },
-    ...{ tokensAfter: 220, reason: expect.stringContaining('search'), examples, exampleTraces: examples },
+    ...{
+      tokensAfter: 220,
+      secondsLost: 0.018,
+      reason: expect.stringContaining('search'),
+      examples,
+      exampleTraces: examples,
+    },
   });
   const { stdout } = cli(['problems', spans]);
   expect(stdout).toContain('2 problems in 3 of 4 runs, worst first.\n\n1. loop (search) in shop\n');
@@ -135,10 +141,10 @@ test('a trend is a change that chance would seldom give', () => {
 test("a partition's open runs come in pages that fit a record, each run once", async () => {
   const { engine, send } = startEngine();
   send(Array.from({ length: 1200 }, (_, trace) => tool('a', { trace })));
-  const first = await openPage(engine.runs, '');
-  const second = await openPage(engine.runs, first.entries.at(-1).key);
-  expect([first.more, second.more]).toEqual([true, false]);
-  const keys = [...first.entries, ...second.entries].map(({ key }) => key);
+  const pages = [await openPage(engine.runs, '')];
+  while (pages.at(-1).more) pages.push(await openPage(engine.runs, pages.at(-1).entries.at(-1).key));
+  expect(pages.length).toBeGreaterThan(1);
+  const keys = pages.flatMap(({ entries }) => entries.map(({ key }) => key));
   expect(keys).toEqual([...engine.runs.all.keys()].sort());
 });
 
