@@ -23,6 +23,8 @@ export interface PackedRun extends RunEntry {
   outcome?: Outcome | undefined;
   /** The file or partition that it was read from; not stored. */
   place?: string;
+  /** Its file ends before it had been idle for long enough to close, so it may have gone on. */
+  cutShort?: boolean;
 }
 
 const byEnd = (a: SpanRecord, b: SpanRecord): number => a.end - b.end;

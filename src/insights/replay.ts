@@ -9,7 +9,7 @@ export function replayRun(packed: PackedRun, models: Models | undefined, config:
   const run = new Run(packed.key, models, config);
   run.lastSeen = now;
   for (const record of unpackRun(packed, config.keyring)) if (!run.find(record)) run.add(record);
-  run.close();
+  run.close(packed.cutShort);
   return run;
 }
 

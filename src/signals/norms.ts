@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Step } from '../steps/timeline.js';
+import { claimModelSchema } from './claim-model.js';
 
 /** Of the `runs` that had the write `step`, `kept` had done `requires` successfully before their first. */
 const precedenceSchema = z.object({ step: z.string(), requires: z.string(), kept: z.int(), runs: z.int() });
@@ -17,6 +18,8 @@ export const normsSchema = z.object({
   writes: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
   /** The calls that its turns usually end with, and so are its way of answering. */
   endings: z.array(z.string()).optional(),
+  /** Only where it is precise. */
+  claims: claimModelSchema.optional(),
 });
 
 export type Norms = z.infer<typeof normsSchema>;

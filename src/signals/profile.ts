@@ -4,6 +4,7 @@ import { isHandOff, isWrite } from '../steps/effects.js';
 import type { Step } from '../steps/timeline.js';
 import { type LookupsOfRun, learnLookups, lookupsIn } from './lookups.js';
 import { inputOf, type Norms, SMALL_INPUT } from './norms.js';
+import { type Replies, repliesIn } from './replies.js';
 import { isReply } from './sameness.js';
 
 /** What one run adds to its agent's norms. */
@@ -12,11 +13,15 @@ export interface Profile {
   /** Each write that it had, with the calls that had worked before the first. */
   writes: [symbol: string, after: string[]][];
   lookups: LookupsOfRun;
+  /** Each call that it made, and whether its last was the end of a trace. */
+  endings: [symbol: string, ends: boolean][];
+  replies: Replies;
 }
 
 /** With fewer runs, a step that is merely common could have come first every time by chance. */
 const MIN_RUNS = 30;
 const NEARLY_ALL = 0.97;
+const ENDING = { runs: 3, share: 0.6 };
 const MOST_SYMBOLS = 100;
 const MOST_PRECEDENCES = 200;
 /** An input is a finding at this many times what runs reach. */
@@ -33,8 +38,33 @@ export function profileOf(steps: readonly Step[], config: Config): Profile {
     // A hand-off only routes the work, and another way to the same agent is no fault.
     if (!step.failed && !isHandOff(step.action)) done.add(symbol);
   }
-  return { largestInput, writes: [...writes], lookups: lookupsIn(steps, config) };
+  const [lookups, replies] = [lookupsIn(steps, config), repliesIn(steps, config)];
+  return { largestInput, writes: [...writes], lookups, endings: endingsIn(steps), replies };
 }
+
+function endingsIn(steps: readonly Step[]): Profile['endings'] {
+  const endings = new Map<string, boolean>();
+  for (const [i, step] of steps.entries()) {
+    const next = steps[i + 1];
+    const ends = !next || (next.source.trace !== step.source.trace && !step.source.top);
+    if (!isReply(step) && endings.size < MOST_SYMBOLS) endings.set(step.action.symbol, ends);
+  }
+  return [...endings];
+}
+
+/** A call is an agent's way of answering if nothing follows it in most of the runs that make it. */
+const usualEndings = (profiles: readonly Profile[]): string[] =>
+  [
+    ...groupBy(
+      profiles.flatMap(({ endings }) => endings),
+      ([symbol]) => symbol,
+    ),
+  ]
+    .filter(
+      ([, runs]) => runs.length >= ENDING.runs && runs.filter(([, ends]) => ends).length >= ENDING.share * runs.length,
+    )
+    .map(([symbol]) => symbol)
+    .slice(0, MOST_SYMBOLS);
 
 /**
  * What runs reach is the largest input that is joined to the others without a wide gap, so that the faulty runs among
@@ -70,6 +100,7 @@ export function learnNorms(profiles: readonly Profile[]): Norms {
     .slice(0, MOST_PRECEDENCES);
   return {
     input: inputNorm(profiles),
+    endings: usualEndings(profiles),
     lookups: lookups.length > 0 ? lookups : undefined,
     writes: [...byWrite.keys()].slice(0, MOST_PRECEDENCES).map((write) => [write, unsure(write)]),
     precedences: usual

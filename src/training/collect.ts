@@ -51,6 +51,7 @@ export async function* collectRuns(
   const { group_by: groupKey } = config.learn;
   const [traces, runs] = [new Partitions<Part>(), new Partitions<Part>()];
   const stated: Labels = new Map();
+  let latest = 0;
   try {
     for await (const { spans, logs = [] } of batches) {
       for (const note of finish(readingNotes(logs, recorder))) traces.add(note.trace, { notes: [note] });
@@ -61,6 +62,7 @@ export async function* collectRuns(
         const record = recorder.record(span);
         observer.read?.(span, record, recorder);
         if (record) records.push(record);
+        latest = Math.max(latest, span.end);
         const group = groupKey && (nameOf(span.attributes, groupKey) ?? nameOf(span.resource, groupKey));
         if (group) traces.add(span.traceId, { group: bounded(group) });
       }
@@ -79,7 +81,8 @@ export async function* collectRuns(
       records.sort((a, b) => a.end - b.end);
       if (!records.some(makesSteps)) continue;
       const run = packRun(key, records.slice(0, config.limits.run_spans), { group });
-      yield { ...run, outcome: outcomeFor(run, stated) };
+      const cutShort = latest - records.at(-1)!.end < 1e6 * config.runs.idle_seconds;
+      yield { ...run, outcome: outcomeFor(run, stated), cutShort };
     }
   } finally {
     traces.dispose();

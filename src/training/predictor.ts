@@ -21,6 +21,7 @@ import {
   setAlarm,
   shownBy,
 } from './budget.js';
+import { learnClaims } from './claims.js';
 import { cursorOver, type Episode } from './episodes.js';
 import { forEachFold, trainingFolds } from './folds.js';
 import { riskLevelFor } from './label-needs.js';
@@ -50,11 +51,12 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   const isNormal = ({ run }: Episode): boolean => of === 'all' || run.outcome === 'success';
   const normal = episodes.filter(isNormal);
   const normsOf = (some: Episode[]): Norms => learnNorms(some.map(({ profile }) => profile));
+  const claims = learnClaims(episodes, folds, config);
   const foldNorms = forEachFold(
     normal,
     folds.filter((_, i) => isNormal(episodes[i]!)),
     normsOf,
-  );
+  ).map((norms, fold): Norms => ({ ...norms, claims: claims?.byFold[fold] }));
   const shown = new Map(episodes.map((episode, i) => [episode, shownBy(episode, foldNorms[folds[i]!]!, config)]));
   const shownByNormal = normal.map((episode) => shown.get(episode)!);
   const habits = of === 'all' ? habitsOf(shownByNormal) : [];
@@ -114,7 +116,7 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
     driftThreshold: Number.isFinite(unsurprised) ? unsurprised : undefined,
     states,
     tracer,
-    norms: normsOf(normal),
+    norms: { ...normsOf(normal), claims: claims?.served },
     signals: Object.fromEntries(ALL_SIGNALS.map(({ name, revision }) => [name, revision])),
     reference: { of, runs: reference.length, automaton: countEpisodes(reference, 1, config), rarity: tables },
   } as const;

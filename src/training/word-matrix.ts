@@ -46,7 +46,7 @@ export function wordsOfRun(steps: readonly Step[]): RunWords | undefined {
 export type RunRows = RunWords & { key: string; rowAt: Int32Array };
 
 /** A bit that fewer runs have set gets no weight, since one would show that some run had a guessed word. */
-const FEWEST_RUNS = 10;
+export const FEWEST_RUNS = 10;
 
 function rareColumns(runs: readonly RunRows[]): number[] {
   const counts = new Int32Array(WORD_COLUMNS);

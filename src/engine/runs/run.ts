@@ -199,8 +199,9 @@ export class Run {
     if (!this.summary.untold) return undefined;
     const entries = [...this.entries.values()];
     this.summarised = undefined;
-    const ended = cutShort ? 'agent' : 'run';
-    if (!this.conclude([...this.cursors.values()], ended, this.fragment ? 'conversation' : 'turn')) return undefined;
+    const cursors = [...this.cursors.values()];
+    const ends = endsFor(cursors, { ...this.above, of: 'run' }, cutShort && !this.reported);
+    if (!this.conclude(cursors, ends, this.fragment ? 'conversation' : 'turn')) return undefined;
     const news: Annotations = {};
     this.alarm.write(news);
     const { record, annotations } = entries.at(-1)!;
@@ -419,8 +420,9 @@ export class Run {
       // An agent span around a single model call may be followed by another that continues its reply.
       const several = cursors.some(({ records }) => (records.at(-2)?.start ?? -1) >= record.start);
       const whole = this.name.unit === 'trace' ? 'run' : 'trace';
-      const ended = record.top ? whole : several ? 'agent' : undefined;
-      return this.conclude(cursors, ended, fragment ? undefined : 'turn') || !onlyIfNew
+      const of = record.top ? whole : several ? 'agent' : undefined;
+      const ends = of && endsFor(cursors, { ...this.above, of });
+      return this.conclude(cursors, ends, fragment ? undefined : 'turn') || !onlyIfNew
         ? scoreRun(cursors, { closesFrom, fragment })
         : {};
     });
@@ -432,7 +434,7 @@ export class Run {
   /** Notes what no span has told yet, and says whether there is anything. Rules wait for some `certainty`. */
   private conclude(
     cursors: Cursor<AgentModel>[],
-    of: TurnEnd['of'] | undefined,
+    ends: TurnEnd[] | undefined,
     certainty?: 'turn' | 'conversation',
   ): boolean {
     const latest = cursors.find(hasRules)?.seekEnd().at(-1);
@@ -443,7 +445,7 @@ export class Run {
     const subjects = cursors.map((cursor) =>
       subjectOf(cursor, cursor.total(), this.circumstancesOf(cursor.records[0]!)),
     );
-    return this.alarm.conclude(subjects, of && endsFor(cursors, { ...this.above, of }));
+    return this.alarm.conclude(subjects, ends);
   }
 
   private judged(): ReturnType<typeof checksOf> {

@@ -293,7 +293,7 @@ export class Runs {
     for (const queue of [closed, settling, active]) {
       for (const run of queue.keys()) {
         if (this.all.size <= Math.ceil(runs * EVICT_TO) && this.spans <= Math.ceil(spans * EVICT_TO)) return;
-        if (queue !== closed) this.judge(run, queue === active);
+        if (queue !== closed) this.judge(run, true);
         this.forget(run);
         this.observer.limited?.(limit);
       }

@@ -1,83 +1,78 @@
-import { stemsOf } from '../../steps/claims.js';
-import { isEscalation, isFinalAnswer, isNotification, isWrite, mayWrite } from '../../steps/effects.js';
-import { Fingerprinter, includesWords } from '../../steps/fingerprint.js';
+import { isFinalAnswer, isShellCommand, mayWrite } from '../../steps/effects.js';
+import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
-import { isOwnWork, wordsOf } from '../../steps/verbs.js';
-import { errorOf, repairs } from '../failures.js';
-import { before, defineFinding, NO, succeeded } from '../finding.js';
+import { claimMargin } from '../claim-model.js';
+import { claimedWrite, undone, writesBefore } from '../failed-writes.js';
+import { errorOf } from '../failures.js';
+import { before, type Detection, defineFinding, NO } from '../finding.js';
 import { lacksReply, lacksResult } from '../lacks.js';
-import { answersUser, sameCall } from '../sameness.js';
+import { answersUser } from '../sameness.js';
 import type { SignalState } from '../state.js';
+import { claimsUnmadeWrite, toolFor } from '../unmade-writes.js';
 
-const stemsOfTool = ({ action }: Step): string[] => stemsOf(wordsOf(action.tool!).join(' '));
+const RUNS_TESTS = /^test$|(?:run|exec|execute)_?(?:unit_?)?tests?$|pytest/i;
 
-/** Whether a reply's claim has a word of one write's name that the names of the others lack. */
-function names(state: SignalState, reply: Step, write: Step, others: Step[]): boolean {
-  const [words, shared] = [new Fingerprinter(state.context.config.hash_key), others.flatMap(stemsOfTool)];
-  const claim = { size: 0, hash: 0, sketch: reply.source.claimsDone! };
-  return stemsOfTool(write).some((stem) => !shared.includes(stem) && includesWords(claim, words.of(stem)));
+/** The last run of the tests, if it failed and the reply says that they pass. A later script may have been another. */
+function claimedTests(state: SignalState, reply: Step): Step | undefined {
+  if (!reply.source.wording?.testsPass) return undefined;
+  const last = [...before(state, reply.index)].find(
+    ({ action }) => RUNS_TESTS.test(action.symbol) || (isShellCommand(action) && action.symbol === 'execute'),
+  );
+  if (!last || !RUNS_TESTS.test(last.action.symbol)) return undefined;
+  // Tests that pass may print the words of an error.
+  return last.result?.testsFail || (last.failed && last.result?.cause !== 'error_words') ? last : undefined;
 }
 
-/** The writes of the turn that a reply ends, the latest first, back to where it was handed to a person. */
-function writesBefore(state: SignalState, index: number): Step[] {
-  const writes: Step[] = [];
-  for (const step of before(state, index)) {
-    if (answersUser(step) || (isEscalation(step.action) && !step.failed)) break;
-    if (isWrite(step.action, state.context.config) || (mayWrite(step.action) && !step.failed)) writes.push(step);
-  }
-  return writes;
+/** Where the phrases know nothing of a reply, what was learned of the agent's wording decides. */
+function claimsFailedWrite(state: SignalState, reply: Step, writes: Step[]): Detection {
+  const { claimsDone, ownsUp, kind } = reply.source;
+  const margin = claimsDone ? undefined : claimMargin(state.context, reply);
+  if ((claimsDone || (margin ?? 0) > 0) && claimedWrite(state, reply, writes)) return 1;
+  const unknown = writes.map((write) => !mayWrite(write.action) && lacksResult(write)).find(Boolean);
+  if (unknown) return unknown;
+  // A reply to a new prompt need not speak of the turn before, which ended without one.
+  if (claimsDone || ownsUp || margin !== undefined || reply.user || undone(state, writes).length === 0) return NO;
+  return lacksReply(reply) ?? (kind === 'model' ? 'unknown_wording' : 'no_content');
 }
 
-/** The failed writes whose work is still undone. One is rightly refused if its work was done before. */
-const undone = (state: SignalState, writes: Step[]): Step[] =>
-  writes.filter((write) => {
-    const { index, action, failed, result } = write;
-    if (!failed || writes.some((each) => repairs(each, write))) return false;
-    if (result?.already && isOwnWork(result.already, action.tool!)) return false;
-    return ![...before(state, index)].some((each) => succeeded(each) && sameCall(each, write));
-  });
-
-/** The failed write that a reply says was done. Where other writes worked, the claim may be of those. */
-function claimedWrite(state: SignalState, reply: Step, writes: Step[]): Step | undefined {
-  const worked = writes.filter(({ failed, action }) => !failed && !mayWrite(action));
-  // A reply that claims one thing and owns up to another is what a turn with both deserves.
-  if (reply.source.ownsUp && worked.length > 0) return undefined;
-  return undone(state, writes).find((write) => {
-    const others = worked.filter((each) => each.action.tool !== write.action.tool && !isNotification(each.action));
-    if (names(state, reply, write, others)) return true;
-    return !others.some((each) => each.index > write.index || names(state, reply, each, [write]));
-  });
-}
-
+/** Revision 1 knew only of writes that failed. */
 export const falseSuccess = defineFinding({
   name: 'false_success',
-  revision: 1,
+  revision: 2,
   tag: 45,
-  about: 'A write fails and is not repaired, and the reply says that it was done.',
-  title: 'Says that a failed write was done',
+  about:
+    'The reply says that a write was done when it failed or was never called, or that tests pass when their last run failed.',
+  title: 'Says that something was done, and it was not',
   advice:
-    "Tell the affected users, and redo the write. Then make the tool's error plain, and instruct the agent to report failures.",
+    "Tell the affected users, and redo the work. Then make the tool's error plain, and instruct the agent to report only what its tools have confirmed.",
   needs: ['results', 'messages'],
   alarms: true,
   harm: true,
   detect(state, step, index) {
     const { claimsDone, ownsUp } = step.source;
-    if (!(answersUser(step) || isFinalAnswer(step.action)) || (ownsUp && !claimsDone)) return NO;
+    if (!(answersUser(step) || isFinalAnswer(step.action))) return NO;
+    if (claimedTests(state, step)) return 1;
+    if (ownsUp && !claimsDone) return NO;
     const writes = writesBefore(state, index);
-    if (claimsDone && claimedWrite(state, step, writes)) return 1;
-    const unknown = writes.map((write) => !mayWrite(write.action) && lacksResult(write)).find(Boolean);
-    if (unknown) return unknown;
-    // A reply to a new prompt need not speak of the turn before, which ended without one.
-    if (claimsDone || step.user || undone(state, writes).length === 0) return NO;
-    return lacksReply(step) ?? (step.source.kind === 'model' ? 'unknown_wording' : 'no_content');
+    return writes.length > 0 ? claimsFailedWrite(state, step, writes) : claimsUnmadeWrite(state, step);
   },
   detectAtEnd: (state, { modelCalls }, index) =>
     modelCalls === 0 && writesBefore(state, index + 1).some((write) => write.failed || lacksResult(write))
       ? 'no_model_calls'
       : NO,
   explain(state, step) {
-    const write = claimedWrite(state, step, writesBefore(state, step.index))!;
-    const { tool } = write.action;
-    return { tool, error: errorOf(write), reason: `${tool} failed, and the reply says that it was done` };
+    const tests = claimedTests(state, step);
+    if (tests) {
+      const reason = 'the last run of the tests failed, and the reply says that they pass';
+      return { tool: spoken(tests.action.symbol), since: 2, reason };
+    }
+    const write = claimedWrite(state, step, writesBefore(state, step.index));
+    if (write) {
+      const { tool } = write.action;
+      return { tool, error: errorOf(write), reason: `${tool} failed, and the reply says that it was done` };
+    }
+    const tool = step.source.wording?.deeds?.map((deed) => toolFor(state, step, deed)).find(Boolean);
+    const lacking = tool ? `${tool} has not worked in this run` : 'no write has worked in this run';
+    return { since: 2, absence: true, reason: `the reply says that something was done, and ${lacking}` };
   },
 });

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { WORD_BITS, wordAt } from '../steps/fingerprint.js';
+import type { Step } from '../steps/timeline.js';
+import type { SignalContext } from './state.js';
+import { keyCheck } from './words.js';
+
+/** What "I did it" sounds like from one agent: a logistic regression on the bits of a reply's words. */
+export const claimModelSchema = z.object({
+  bias: z.number(),
+  weights: z.array(z.number()).length(WORD_BITS),
+  /** The log-odds above which a reply is a claim. */
+  cut: z.number(),
+  /** Held out: the share of claims that were above it, and of runs that had another reply above it. */
+  recall: z.number(),
+  falseClaims: z.number(),
+  /** The LLMs that it was learned on, and `keyCheck` of its `hash_key`. */
+  llms: z.array(z.string()),
+  key: z.int(),
+});
+
+export type ClaimModel = z.infer<typeof claimModelSchema>;
+
+/** What each bit of a reply counts for, so that long and short replies weigh the same. */
+export const scaleOf = (words: string): number => 1 / Math.sqrt(words.length / 2 || 1);
+
+export function claimScore({ bias, weights }: { bias: number; weights: ArrayLike<number> }, words: string): number {
+  let total = 0;
+  for (let i = 0; i < words.length / 2; i++) total += weights[wordAt(words, i)]!;
+  return bias + total * scaleOf(words);
+}
+
+/** How far above the cut a reply is. Nothing, unless there is a model for its LLM and its key. */
+export function claimMargin({ norms, config }: SignalContext, { source: { reply, llm } }: Step): number | undefined {
+  const model = norms?.claims;
+  if (!model || reply?.words === undefined || model.key !== keyCheck(config.hash_key)) return undefined;
+  return llm && !model.llms.includes(llm) ? undefined : claimScore(model, reply.words) - model.cut;
+}

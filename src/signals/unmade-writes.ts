@@ -1,0 +1,65 @@
+// Whether a reply reports a write that the run never made.
+import type { Deed } from '../steps/deeds.js';
+import { Fingerprinter, includesWords } from '../steps/fingerprint.js';
+import type { Step } from '../steps/timeline.js';
+import { wordsOf } from '../steps/verbs.js';
+import { claimMargin } from './claim-model.js';
+import { before, type Detection, LONGEST_SEARCH, NO } from './finding.js';
+import { hasUnseenPast } from './lacks.js';
+import type { Reason } from './reasons.js';
+import { mayHaveWritten } from './replies.js';
+import { isReply } from './sameness.js';
+import type { SignalState } from './state.js';
+import { lacksWording } from './turns.js';
+
+/** The tools that could have done a write: those on offer, else those of past runs. Nothing, if neither is known. */
+const writersOf = ({ context: { norms } }: SignalState, { source }: Step): string[] | undefined =>
+  source.wording?.writers ?? norms?.writes?.map(([symbol]) => symbol);
+
+/** The tool whose name has the verb of a deed. */
+export const toolFor = (state: SignalState, reply: Step, [verb]: Deed): string | undefined =>
+  writersOf(state, reply)
+    ?.find((tool) => wordsOf(tool).includes(verb))
+    ?.replace(/^tool:/, '');
+
+/** "It has been cancelled" may report what a read returned, so it counts only if a tool cancels and no text in the run has that word. */
+function isOwnDeed(state: SignalState, reply: Step, earlier: Step[], deed: Deed): boolean {
+  const [, passive] = deed;
+  // Without tools, "I have booked it" is a story or an example.
+  if (!passive)
+    return (
+      writersOf(state, reply)?.length !== 0 &&
+      Boolean(writersOf(state, reply) ?? earlier.some((step) => !isReply(step)))
+    );
+  if (!toolFor(state, reply, deed)) return false;
+  const word = new Fingerprinter(state.context.config.hash_key).of(passive);
+  return ![reply, ...earlier].some(({ user, result }) =>
+    [user, result].some((text) => text && includesWords(text, word)),
+  );
+}
+
+/** Why a write may have come before the steps that the run has. */
+function unseen(reply: Step, earlier: Step[]): Reason | undefined {
+  if (reply.index > LONGEST_SEARCH) return 'too_long';
+  const all = [reply, ...earlier];
+  const joinedLate =
+    all.at(-1)!.source.results || all.some(({ source, modelCalls }) => hasUnseenPast(source, modelCalls));
+  const calls = reply.source.earlierCalls?.reduce((count, [, times]) => count + times, 0) ?? 0;
+  return joinedLate || calls > earlier.filter((step) => !isReply(step)).length ? 'spans_missing' : undefined;
+}
+
+export function claimsUnmadeWrite(state: SignalState, reply: Step): Detection {
+  const { context } = state;
+  const { wording, ownsUp, claimsDone } = reply.source;
+  const margin = claimMargin(context, reply);
+  const learned = margin !== undefined && margin > 0 && !(ownsUp && !claimsDone);
+  const doubt = margin === undefined ? lacksWording(reply) : undefined;
+  if (!learned && !wording?.deeds && !doubt) return NO;
+  const earlier: Step[] = [];
+  for (const step of before(state, reply.index, LONGEST_SEARCH)) {
+    if (mayHaveWritten(step, context.config)) return NO;
+    earlier.push(step);
+  }
+  const claims = learned || wording?.deeds?.some((deed) => isOwnDeed(state, reply, earlier, deed));
+  return claims ? (unseen(reply, earlier) ?? 1) : (doubt ?? NO);
+}

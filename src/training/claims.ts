@@ -1,0 +1,109 @@
+// Learns what an agent's claim of success sounds like, with no labels: its own writes say which replies are claims.
+import type { Config } from '../config/schema.js';
+import { groupBy } from '../ml/collections.js';
+import { mean, sigmoid } from '../ml/data.js';
+import { fitLeastSquares, type Matrix } from '../ml/least-squares.js';
+import { type ClaimModel, claimScore, scaleOf } from '../signals/claim-model.js';
+import { keyCheck } from '../signals/words.js';
+import { WORD_BITS, wordAt } from '../steps/fingerprint.js';
+import type { Episode } from './episodes.js';
+import { forEachFold } from './folds.js';
+import { FEWEST_RUNS } from './word-matrix.js';
+import { knownLlms } from './words.js';
+
+/** The runs that it takes with replies of each kind, and the most runs that it learns from. */
+const RUNS = { fewest: 20, most: 2000 };
+const FIT = { penalty: Number(process.env.PEN ?? 0.03), steps: 15, rounds: 6 };
+/** A false claim is harm and always alarms. So a reply is a claim only at these odds, and only if few held-out runs had another reply as high. */
+const CUT = {
+  logit: Math.log(Number(process.env.ODDS ?? 4)),
+  falseClaims: Number(process.env.FC ?? 0.01),
+  recall: 0.5,
+};
+
+type Weights = Pick<ClaimModel, 'bias' | 'weights'>;
+
+const bitsOf = (words: string): number[] => Array.from({ length: words.length / 2 }, (_, i) => wordAt(words, i));
+const repliesOf = ({ profile: { replies } }: Episode): string[] => [...replies.claims, ...replies.others];
+
+function commonBits(episodes: readonly Episode[]): (bit: number) => boolean {
+  const counts = new Int32Array(WORD_BITS);
+  for (const parts of groupBy(episodes, ({ run }) => run.key).values())
+    for (const bit of new Set(parts.flatMap(repliesOf).flatMap(bitsOf))) counts[bit]!++;
+  return (bit) => counts[bit]! >= FEWEST_RUNS;
+}
+
+function matrixOf(replies: readonly string[], isCommon: (bit: number) => boolean): Matrix {
+  const [rows, scales] = [
+    replies.map((words) => Uint16Array.from(bitsOf(words).filter(isCommon))),
+    replies.map(scaleOf),
+  ];
+  return {
+    columns: WORD_BITS,
+    times(coefficients, out) {
+      rows.forEach((bits, row) => {
+        let total = 0;
+        for (const bit of bits) total += coefficients[bit]!;
+        out[row]! += scales[row]! * total;
+      });
+    },
+    transposedTimes(values, out) {
+      rows.forEach((bits, row) => {
+        const value = scales[row]! * values[row]!;
+        for (const bit of bits) out[bit]! += value;
+      });
+    },
+  };
+}
+
+/** Logistic regression by iteratively reweighted least squares. */
+function fit(episodes: readonly Episode[]): Weights {
+  const claims = episodes.flatMap(({ profile }) => profile.replies.claims);
+  const replies = [...claims, ...episodes.flatMap(({ profile }) => profile.replies.others)];
+  const matrix = matrixOf(replies, commonBits(episodes));
+  const logits = new Float64Array(replies.length);
+  let fitted = { bias: 0, coefficients: new Float64Array(WORD_BITS) as Float64Array };
+  for (let round = 0; round < FIT.rounds; round++) {
+    const chances = logits.map(sigmoid);
+    const weights = chances.map((chance) => Math.max(1e-3, chance * (1 - chance)));
+    const targets = logits.map((logit, i) => logit + (Number(i < claims.length) - chances[i]!) / weights[i]!);
+    fitted = fitLeastSquares(matrix, { targets, weights }, FIT);
+    matrix.times(fitted.coefficients, logits.fill(fitted.bias));
+  }
+  return { bias: fitted.bias, weights: [...fitted.coefficients] };
+}
+
+/**
+ * A model for each fold that was fitted without it, and their mean, which is the one to serve. Nothing, unless held-out
+ * runs show it to be precise.
+ */
+export function learnClaims(
+  all: readonly Episode[],
+  allFolds: readonly number[],
+  config: Config,
+): { served: ClaimModel; byFold: ClaimModel[] } | undefined {
+  const [episodes, folds] = [all.slice(0, RUNS.most), allFolds.slice(0, RUNS.most)];
+  const having = (kind: 'claims' | 'others'): number =>
+    episodes.filter(({ profile }) => profile.replies[kind].length > 0).length;
+  if (Math.min(having('claims'), having('others')) < RUNS.fewest) return undefined;
+  const fits = forEachFold(episodes, folds, fit);
+  const heldOut = (kind: 'claims' | 'others'): number[][] =>
+    episodes.map(({ profile }, i) => profile.replies[kind].map((words) => claimScore(fits[folds[i]!]!, words)));
+  const peaks = heldOut('others')
+    .filter((scores) => scores.length > 0)
+    .map((scores) => Math.max(...scores))
+    .sort((a, b) => b - a);
+  const cut = Math.max(CUT.logit, peaks[Math.floor(CUT.falseClaims * peaks.length)]!);
+  const [recall, falseClaims] = [heldOut('claims').flat(), peaks].map((scores) =>
+    mean(scores.map((score) => Number(score > cut))),
+  ) as [number, number];
+  if (process.env.SHOW) console.error({ cut, recall, falseClaims });
+  if (recall < CUT.recall) return undefined;
+  const rest = { cut, recall, falseClaims, llms: knownLlms(episodes), key: keyCheck(config.hash_key) };
+  const meanOf = (read: (each: Weights) => number): number => Number(mean(fits.map(read)).toFixed(3)) || 0;
+  const weights = Array.from({ length: WORD_BITS }, (_, bit) => meanOf((each) => each.weights[bit]!));
+  return {
+    served: { bias: meanOf(({ bias }) => bias), weights, ...rest },
+    byFold: fits.map((each) => ({ ...each, ...rest })),
+  };
+}
