@@ -6,7 +6,7 @@ import { learning } from './support/learning.js';
 import { ASK, interleaved, lookups, outage, SORRY } from './support/outage.js';
 import { until } from './support/processes.js';
 import { says, spansOf, times, user } from './support/scripts.js';
-import { request, stuckRun } from './support/spans.js';
+import { request, stuckRun, toolRun } from './support/spans.js';
 
 /** A service that looks for problems at every tick, so that it sees runs at every stage. */
 async function notifying(settings = {}) {
@@ -98,6 +98,21 @@ test('an outage takes over the message about failures that could not wait for th
   expect(sent).toEqual(['news: New problem in shop: tool_failing (get_order)']);
   announcer.seeProblems([], 90_000);
   expect(sent[1]).toBe('over: New problem in shop: tool_failing (get_order)');
+});
+
+test('an alarm from a score alone is told, and its runs can be listed and muted', async () => {
+  const it = await notifying({ alarm: { rule: 'cycle_rate' } });
+  const unusual = { service: 'shop', finding: 'unusual', tool: 'stay of edit' };
+  const alarms = async (trace) => (await it.post(toolRun(trace, Array(12).fill('edit')))).at(-1)['run.alarm'];
+  expect(await alarms('first')).toBe(true);
+  await it.looked();
+  expect(it.messages()).toMatchObject([{ ...unusual, title: 'New problem in shop: unusual (stay of edit)' }]);
+  await it.api('POST /v1/problems/status', { ...unusual, status: 'muted', until: '2999-01-01T00:00:00Z' });
+  expect(await alarms('second')).toBe(false);
+  expect(await it.api(`GET /v1/runs?${new URLSearchParams(unusual)}`)).toMatchObject({
+    total: 2,
+    runs: [{ findings: [] }, { findings: [] }],
+  });
 });
 
 test('a problem that only marks is told once when it rises, through a restart, and ends when it falls back', async () => {

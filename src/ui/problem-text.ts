@@ -4,7 +4,7 @@ import { errorName } from '../steps/error-class.js';
 import { problemName, runsOf, whole } from './format.js';
 
 /** With its date, unless that is today. */
-export function utcTime(time: string): string {
+function utcTime(time: string): string {
   const [day, today] = [time.slice(0, 10), new Date().toJSON().slice(0, 10)];
   return `${day === today ? '' : `${day} `}${time.slice(11, 16)} UTC`;
 }

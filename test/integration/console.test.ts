@@ -2,7 +2,10 @@ import { expect, test } from 'vitest';
 import { isInView, tabTo, useBrowser } from '../support/browser.js';
 import { corpus } from '../support/corpus.js';
 import { learning } from '../support/learning.js';
+import { captured } from '../support/matrix.mjs';
+import { ASK, lookups, outage } from '../support/outage.js';
 import { launch, until, whileAlive } from '../support/processes.js';
+import { says, spansOf, times } from '../support/scripts.js';
 import { agent, hex, request, stuckRun, tool } from '../support/spans.js';
 
 const open = useBrowser();
@@ -83,6 +86,25 @@ test('without a token, problems are muted, resolved and filtered, and runs are s
   await page.fill('[type=search]', 'good');
   await shows(page, '.note', /^1 run\.$/);
   expect(await page.textContent('.list .id')).toBe(labelled[0]);
+});
+
+test('an outage shows its error and what it led to, a count is that of its list, and a run names the agent at fault', async () => {
+  const it = await learning();
+  const recovered = spansOf([ASK, ...lookups(3), ...lookups(1, 'shipped'), says('It has shipped.')]);
+  await it.send([
+    { request: request([...times(6, (n) => outage(`run${n}`, 1 + 2 * (n % 2))), ...recovered]) },
+    { request: captured('openai-agents').agent_tool_false_success },
+  ]);
+  const page = await open(`${it.service.url}/`);
+  await shows(page, '.problem', 'get_order: unavailable (503) in 6 runs since');
+  await shows(page, '.related', 'It led to tool_failing (get_order) in 3 runs.');
+  await page.click('a:text("tool_failing (get_order)")');
+  await shows(page, '.note', /^1 run with tool_failing/);
+  await page.goBack();
+  await shows(page, '.problem', 'Agent at fault: billing');
+  await page.click('a:text("false_success")');
+  await page.click('.list a.id');
+  await shows(page, '.note', /ms lost · agent at fault: billing/);
 });
 
 test('the demo shows a worse release that can be accepted, and every view fits a phone in the dark', async () => {

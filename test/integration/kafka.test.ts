@@ -15,6 +15,7 @@ import { collector, shippedCollector } from '../support/collector.js';
 import { corpus } from '../support/corpus.js';
 import { hooks } from '../support/hooks.js';
 import { adminOf, createTopic, groupSettings, javaTool, openGroup, protobuf } from '../support/kafka.js';
+import { interleaved, outage } from '../support/outage.js';
 import { cli, freePort, listen, postSpans, scratch, sink, until } from '../support/processes.js';
 import { releaseRuns } from '../support/releases.js';
 import { hex, request, stuckRun, tool, verdictOf, verdictsIn } from '../support/spans.js';
@@ -421,6 +422,23 @@ test("a release's verdict is the same on every worker, is told once, and outlive
   await cli(['releases', 'accept', '2', '--url', next.url]);
   expect(await releases(next)).toMatchObject([{ version: '2', verdict: 'worse', status: 'accepted' }]);
   expect(hook.bodies).toHaveLength(1);
+});
+
+test('an outage is one problem and one message for the group, in open and in archived runs', async () => {
+  const hook = await hooks();
+  const notify = { to: [{ url: hook.url }], group_seconds: 0.2 };
+  const workers = await twoWorkers(await group({}, { notify, runs: { idle_seconds: 3 } }));
+  await workers[0].post(request(interleaved([1, 1, 1, 3, 3, 3].map((tries, n) => outage(`run${n}`, tries)))));
+  const problems = async ({ url }) => (await (await fetch(`${url}/v1/problems`)).json()).problems;
+  const closed = async () => {
+    const counts = await Promise.all(workers.map((worker) => worker.metric('runs_closed_total{service="shop"}')));
+    return (counts[0] || 0) + (counts[1] || 0);
+  };
+  await until(async () => hook.posts.length > 0 && (await closed()) >= 6);
+  const error = { finding: 'ended_on_error', errorClass: 'unavailable', errorStatus: 503 };
+  for (const worker of workers)
+    expect(await problems(worker)).toMatchObject([{ ...error, runs: 6, secondsLost: 2.7, related: { length: 3 } }]);
+  expect(hook.posts).toMatchObject([{ body: error }]);
 });
 
 test('any worker serves the console, a mute reaches all, and waiting notifications outlive the workers', async () => {

@@ -24,7 +24,12 @@ function reworded(value, key = '') {
   return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, reworded(inner, name)]));
 }
 
+/** Past releases listed no problem for an alarm from the learned score. */
+const withoutUnusual = (list) => ({ ...list, problems: list.problems?.filter(({ finding }) => finding !== 'unusual') });
+
 /** Each recorded attribute and field must have its recorded value. A later release may add others. */
 export function expectRecorded(actual, recorded) {
-  for (const [part, value] of Object.entries(recorded)) expect.soft(actual[part], part).toMatchObject(reworded(value));
+  const comparable = { ...actual, lists: actual.lists?.map(withoutUnusual) };
+  for (const [part, value] of Object.entries(recorded))
+    expect.soft(comparable[part], part).toMatchObject(reworded(value));
 }
