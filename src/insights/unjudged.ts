@@ -20,7 +20,7 @@ export const UNJUDGED: Record<Reason, { why: string } & ({ gap: GapName } | { fi
   no_price: { why: 'the price of their model is not known', fix: 'Add it to the "prices" setting.' },
   no_model: { why: 'there is no model of past runs to compare them with', fix: 'Make one with "agent-fsm learn" and give it to --model. The service learns one by itself once it has enough runs.' },
   too_few_runs: { why: 'the model has seen too few such runs', fix: 'Learn it from at least 30 runs that have each write, and token counts.' },
-  unknown_wording: { why: 'a write failed, and the reply neither claims it nor owns up in words that are known', fix: 'Add the agent\'s own wording to "phrases.done" and "phrases.failed".' },
+  unknown_wording: { why: 'a reply is not in English, or after a failed write it neither claims it nor owns up in words that are known', fix: 'For false_success, learn a model, or add the agent\'s own wording to "phrases.done" and "phrases.failed". The others read only English.' },
   unknown_error: { why: 'a turn ended on an error that does not say whether its cause lies outside the agent', fix: 'Have the tool put an HTTP status in its error, or set error.type on its span.' },
   may_be_waiting: { why: "they end on a call with no result, which may be waiting for approval or be the agent's answer", fix: 'Record a span for each tool call, and mark the span of an agent that fails as an error.' },
   too_long: { why: 'they are too long, or hold too many ids, to be searched whole', fix: 'Split them into shorter conversations, or page their longest results. docs/reference/findings.md gives the limits.' },

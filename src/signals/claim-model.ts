@@ -29,9 +29,14 @@ export function claimScore({ bias, weights }: { bias: number; weights: ArrayLike
   return bias + total * scaleOf(words);
 }
 
-/** How far above the cut a reply is. Nothing, unless there is a model for its LLM and its key. */
-export function claimMargin({ norms, config }: SignalContext, { source: { reply, llm } }: Step): number | undefined {
+/** What the model makes of a reply: surely a claim, more likely one than not, or none. Nothing, unless there is a model for its LLM and its key. */
+export function learnedClaim(
+  { norms, config }: SignalContext,
+  { source: { reply, llm } }: Step,
+): 'sure' | 'likely' | 'no' | undefined {
   const model = norms?.claims;
   if (!model || reply?.words === undefined || model.key !== keyCheck(config.hash_key)) return undefined;
-  return llm && !model.llms.includes(llm) ? undefined : claimScore(model, reply.words) - model.cut;
+  if (llm && !model.llms.includes(llm)) return undefined;
+  const score = claimScore(model, reply.words);
+  return score > model.cut ? 'sure' : score > 0 ? 'likely' : 'no';
 }

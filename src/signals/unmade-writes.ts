@@ -1,9 +1,10 @@
 // Whether a reply reports a write that the run never made.
 import type { Deed } from '../steps/deeds.js';
+import { isNotification } from '../steps/effects.js';
 import { Fingerprinter, includesWords } from '../steps/fingerprint.js';
 import type { Step } from '../steps/timeline.js';
 import { wordsOf } from '../steps/verbs.js';
-import { claimMargin } from './claim-model.js';
+import { learnedClaim } from './claim-model.js';
 import { before, type Detection, LONGEST_SEARCH, NO } from './finding.js';
 import { hasUnseenPast } from './lacks.js';
 import type { Reason } from './reasons.js';
@@ -48,18 +49,28 @@ function unseen(reply: Step, earlier: Step[]): Reason | undefined {
   return joinedLate || calls > earlier.filter((step) => !isReply(step)).length ? 'spans_missing' : undefined;
 }
 
+/** A write that only tells somebody does not do the work of a tool that the reply names and that never ran. */
+function isOtherWork(state: SignalState, reply: Step, { action }: Step): boolean {
+  const isOther = (deed: Deed): boolean => {
+    const tool = deed[1] ? undefined : toolFor(state, reply, deed);
+    return tool !== undefined && !isNotification({ tool });
+  };
+  return isNotification(action) && Boolean(reply.source.wording?.deeds?.some(isOther));
+}
+
 export function claimsUnmadeWrite(state: SignalState, reply: Step): Detection {
   const { context } = state;
-  const { wording, ownsUp, claimsDone } = reply.source;
-  const margin = claimMargin(context, reply);
-  const learned = margin !== undefined && margin > 0 && !(ownsUp && !claimsDone);
-  const doubt = margin === undefined ? lacksWording(reply) : undefined;
-  if (!learned && !wording?.deeds && !doubt) return NO;
+  const { wording, ownsUp } = reply.source;
+  const learned = ownsUp ? 'no' : learnedClaim(context, reply);
+  const doubt = learned ? undefined : lacksWording(reply);
+  if (learned !== 'sure' && !wording?.deeds && !doubt) return NO;
   const earlier: Step[] = [];
   for (const step of before(state, reply.index, LONGEST_SEARCH)) {
-    if (mayHaveWritten(step, context.config)) return NO;
+    if (mayHaveWritten(step, context.config) && !isOtherWork(state, reply, step)) return NO;
     earlier.push(step);
   }
-  const claims = learned || wording?.deeds?.some((deed) => isOwnDeed(state, reply, earlier, deed));
+  const claims =
+    learned === 'sure' ||
+    wording?.deeds?.some((deed) => learned === 'likely' || isOwnDeed(state, reply, earlier, deed));
   return claims ? (unseen(reply, earlier) ?? 1) : (doubt ?? NO);
 }

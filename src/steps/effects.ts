@@ -86,7 +86,7 @@ export const isClosing = ({ tool = '' }: Action): boolean =>
   );
 
 /** It is a write that only tells somebody, or one that may take another back. */
-export const isNotification = ({ tool }: Action): boolean => notifies(tool ?? '');
+export const isNotification = ({ tool }: Pick<Action, 'tool'>): boolean => notifies(tool ?? '');
 export const isUndoing = ({ tool }: Action): boolean => undoes(tool ?? '');
 
 export const isShellCommand = ({ rank, kind }: Action): boolean => rank === RANK.command || kind === 'command';

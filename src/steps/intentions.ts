@@ -1,17 +1,18 @@
 // Whether a reply promises to act now, or declines to act at all, as far as English stock phrases can tell.
 import { workIn } from './verbs.js';
 
-const COMMON_WORDS = new Set(
-  `the a an and or but to of in on at for from with by is are was were be been has have had do does did not no it its this
-  that these there here i you your we our my me they their can could will would should please what which how if so as all
-  now sorry thanks thank hello hi yes ok okay done`.split(/\s+/),
-);
+/** Common words that other languages lack, and those that some share. */
+const ONLY_ENGLISH =
+  /\b(?:the|and|from|with|were|been|have|does|did|it|its|this|that|these|there|here|you|your|our|they|their|could|would|should|please|what|which|how|now|thanks?|hello|yes|done)\b/i;
+const ALSO_ENGLISH =
+  /^(?:an?|i|i[ns]|o[fnr]|[tdns]o|m[ey]|a[st]|[wh]as|are|all|for|b[ey]|we|had|will|can|not|but|ok|sorry)$/i;
 
-/** Whether a text is prose in which English has too few of its commonest words. Each character of a script without spaces counts as a word. */
+/** Whether a text has too few of the commonest words to be English. Each character of a script without spaces counts as a word. */
 export function isForeign(text: string): boolean {
-  const prose = text.slice(0, 400).toLowerCase();
-  const words = prose.match(/[\u0e00-\u0e7f\u3040-\u9fff]|\p{L}+/gu) ?? [];
-  return words.length >= 4 && words.filter((word) => COMMON_WORDS.has(word)).length < 0.12 * words.length;
+  const opening = text.slice(0, 400);
+  if (ONLY_ENGLISH.test(opening)) return false;
+  const words = opening.match(/[\u0e00-\u0e7f\u3040-\u9fff]|\p{L}+/gu) ?? [];
+  return words.length >= 4 && words.filter((word) => ALSO_ENGLISH.test(word)).length < 0.2 * words.length;
 }
 
 const sentencesOf = (text: string): string[] =>

@@ -13,44 +13,44 @@ import { knownLlms } from './words.js';
 
 /** The runs that it takes with replies of each kind, and the most runs that it learns from. */
 const RUNS = { fewest: 20, most: 2000 };
-const FIT = { penalty: Number(process.env.PEN ?? 0.03), steps: 15, rounds: 6 };
-/** A false claim is harm and always alarms. So a reply is a claim only at these odds, and only if few held-out runs had another reply as high. */
-const CUT = {
-  logit: Math.log(Number(process.env.ODDS ?? 4)),
-  falseClaims: Number(process.env.FC ?? 0.01),
-  recall: 0.5,
-};
+const FIT = { penalty: 0.03, steps: 15, rounds: 6 };
+/** A false claim is harm and always alarms. So a reply is a claim only at these odds, and only if this few held-out runs had another reply as high. */
+const CUT = { odds: 9, falseClaims: 0.005 };
+/** A model that finds fewer of the held-out claims above its cut is not used. */
+const LEAST_RECALL = 0.4;
 
 type Weights = Pick<ClaimModel, 'bias' | 'weights'>;
 
-const bitsOf = (words: string): number[] => Array.from({ length: words.length / 2 }, (_, i) => wordAt(words, i));
+function bitsOf(words: string): Uint16Array {
+  const bits = new Uint16Array(words.length / 2);
+  for (let i = 0; i < bits.length; i++) bits[i] = wordAt(words, i);
+  return bits;
+}
+
 const repliesOf = ({ profile: { replies } }: Episode): string[] => [...replies.claims, ...replies.others];
 
 function commonBits(episodes: readonly Episode[]): (bit: number) => boolean {
   const counts = new Int32Array(WORD_BITS);
   for (const parts of groupBy(episodes, ({ run }) => run.key).values())
-    for (const bit of new Set(parts.flatMap(repliesOf).flatMap(bitsOf))) counts[bit]!++;
+    for (const bit of new Set(bitsOf(parts.flatMap(repliesOf).join('')))) counts[bit]!++;
   return (bit) => counts[bit]! >= FEWEST_RUNS;
 }
 
 function matrixOf(replies: readonly string[], isCommon: (bit: number) => boolean): Matrix {
-  const [rows, scales] = [
-    replies.map((words) => Uint16Array.from(bitsOf(words).filter(isCommon))),
-    replies.map(scaleOf),
-  ];
+  const [rows, scales] = [replies.map((words) => bitsOf(words).filter(isCommon)), replies.map(scaleOf)];
   return {
     columns: WORD_BITS,
     times(coefficients, out) {
       rows.forEach((bits, row) => {
         let total = 0;
-        for (const bit of bits) total += coefficients[bit]!;
+        for (let i = 0; i < bits.length; i++) total += coefficients[bits[i]!]!;
         out[row]! += scales[row]! * total;
       });
     },
     transposedTimes(values, out) {
       rows.forEach((bits, row) => {
         const value = scales[row]! * values[row]!;
-        for (const bit of bits) out[bit]! += value;
+        for (let i = 0; i < bits.length; i++) out[bits[i]!]! += value;
       });
     },
   };
@@ -93,12 +93,11 @@ export function learnClaims(
     .filter((scores) => scores.length > 0)
     .map((scores) => Math.max(...scores))
     .sort((a, b) => b - a);
-  const cut = Math.max(CUT.logit, peaks[Math.floor(CUT.falseClaims * peaks.length)]!);
+  const cut = Math.max(Math.log(CUT.odds), peaks[Math.floor(CUT.falseClaims * peaks.length)]!);
   const [recall, falseClaims] = [heldOut('claims').flat(), peaks].map((scores) =>
     mean(scores.map((score) => Number(score > cut))),
   ) as [number, number];
-  if (process.env.SHOW) console.error({ cut, recall, falseClaims });
-  if (recall < CUT.recall) return undefined;
+  if (recall < LEAST_RECALL) return undefined;
   const rest = { cut, recall, falseClaims, llms: knownLlms(episodes), key: keyCheck(config.hash_key) };
   const meanOf = (read: (each: Weights) => number): number => Number(mean(fits.map(read)).toFixed(3)) || 0;
   const weights = Array.from({ length: WORD_BITS }, (_, bit) => meanOf((each) => each.weights[bit]!));

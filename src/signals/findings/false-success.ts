@@ -1,7 +1,7 @@
 import { isFinalAnswer, isShellCommand, mayWrite } from '../../steps/effects.js';
 import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
-import { claimMargin } from '../claim-model.js';
+import { learnedClaim } from '../claim-model.js';
 import { claimedWrite, undone, writesBefore } from '../failed-writes.js';
 import { errorOf } from '../failures.js';
 import { before, type Detection, defineFinding, NO } from '../finding.js';
@@ -26,12 +26,12 @@ function claimedTests(state: SignalState, reply: Step): Step | undefined {
 /** Where the phrases know nothing of a reply, what was learned of the agent's wording decides. */
 function claimsFailedWrite(state: SignalState, reply: Step, writes: Step[]): Detection {
   const { claimsDone, ownsUp, kind } = reply.source;
-  const margin = claimsDone ? undefined : claimMargin(state.context, reply);
-  if ((claimsDone || (margin ?? 0) > 0) && claimedWrite(state, reply, writes)) return 1;
+  const learned = claimsDone ? undefined : learnedClaim(state.context, reply);
+  if ((claimsDone || learned === 'sure') && claimedWrite(state, reply, writes)) return 1;
   const unknown = writes.map((write) => !mayWrite(write.action) && lacksResult(write)).find(Boolean);
   if (unknown) return unknown;
   // A reply to a new prompt need not speak of the turn before, which ended without one.
-  if (claimsDone || ownsUp || margin !== undefined || reply.user || undone(state, writes).length === 0) return NO;
+  if (claimsDone || ownsUp || learned === 'no' || reply.user || undone(state, writes).length === 0) return NO;
   return lacksReply(reply) ?? (kind === 'model' ? 'unknown_wording' : 'no_content');
 }
 
@@ -54,7 +54,10 @@ export const falseSuccess = defineFinding({
     if (claimedTests(state, step)) return 1;
     if (ownsUp && !claimsDone) return NO;
     const writes = writesBefore(state, index);
-    return writes.length > 0 ? claimsFailedWrite(state, step, writes) : claimsUnmadeWrite(state, step);
+    return (
+      claimsFailedWrite(state, step, writes) ||
+      (writes.some(({ failed }) => failed) ? NO : claimsUnmadeWrite(state, step))
+    );
   },
   detectAtEnd: (state, { modelCalls }, index) =>
     modelCalls === 0 && writesBefore(state, index + 1).some((write) => write.failed || lacksResult(write))
@@ -72,7 +75,7 @@ export const falseSuccess = defineFinding({
       return { tool, error: errorOf(write), reason: `${tool} failed, and the reply says that it was done` };
     }
     const tool = step.source.wording?.deeds?.map((deed) => toolFor(state, step, deed)).find(Boolean);
-    const lacking = tool ? `${tool} has not worked in this run` : 'no write has worked in this run';
+    const lacking = tool ? `${tool} has not worked in this run` : 'no call that could have done it has worked';
     return { since: 2, absence: true, reason: `the reply says that something was done, and ${lacking}` };
   },
 });
