@@ -8,7 +8,7 @@ import { entriesOf, isSealed, type Line, readLog, writeLog } from '../runlog/lin
 import { fromBase64, toBase64 } from '../runlog/packing.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import { fromJson } from '../runlog/untagged.js';
-import type { SpanRecord } from '../steps/record.js';
+import { byEnd, type SpanRecord } from '../steps/record.js';
 import { entryOfRun, idsOf, type RunEntry } from './run-entry.js';
 
 /** A whole run, as the archive stores it and training holds it. Packed, its records take a tenth of the room. */
@@ -26,8 +26,6 @@ export interface PackedRun extends RunEntry {
   /** Its file ends before it had been idle for long enough to close, so it may have gone on. */
   cutShort?: boolean;
 }
-
-const byEnd = (a: SpanRecord, b: SpanRecord): number => a.end - b.end;
 
 /** Records without annotations, as a log in base64. */
 export const packRecords = (records: readonly SpanRecord[], keyring?: Keyring): string =>

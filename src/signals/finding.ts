@@ -22,9 +22,10 @@ export interface Evidence {
 export interface TurnEnd {
   /** What has ended: only the agent's own part, after which others may go on; the whole trace; or the run. With `next`, the next turn has begun. */
   of: 'agent' | 'trace' | 'run' | 'next';
-  /** Of the spans above the steps that have ended since: why one ended early, and whether one left reasoning out of the agent's output. */
+  /** Of the spans above the steps that have ended since: how they did, whether one left reasoning out of the agent's output, and when the first agent's span did. */
   halt?: Halt | undefined;
   cleanOutput?: true | undefined;
+  at?: number | undefined;
 }
 
 /** A finding's answer: yes, as how many times the run has done it; `NO`; or the reason why it cannot tell. */

@@ -12,7 +12,7 @@ export function isForeign(text: string): boolean {
   const opening = text.slice(0, 400);
   if (ONLY_ENGLISH.test(opening)) return false;
   const words = opening.match(/[\u0e00-\u0e7f\u3040-\u9fff]|\p{L}+/gu) ?? [];
-  return words.length >= 4 && words.filter((word) => ALSO_ENGLISH.test(word)).length < 0.2 * words.length;
+  return words.length >= 4 && words.filter((word) => ALSO_ENGLISH.test(word)).length < 0.125 * words.length;
 }
 
 const sentencesOf = (text: string): string[] =>
@@ -54,3 +54,9 @@ export function declinesIn(reply: string): boolean {
   const opening = reply.slice(0, 500).replaceAll('’', "'");
   return DECLINES.test(opening) && sentencesOf(opening).some((each) => DECLINES.test(each) && !FOR_NOW.test(each));
 }
+
+const BLAMES =
+  /\btry(?:ing)? (?:\w{1,8} )?again (?:later|shortly|in a)|\b(?:technical|system|temporary|server|connection) (?:issue|problem|error|difficult|glitch|fault)|\b(?:temporarily|currently) (?:unavailable|down|offline)|\b(?:system|service|server|database|backend)s? (?:is|are|seems to be) (?:down|unavailable|offline|not (?:respond|answer|avail|work))|\boutage\b|\b(?:unable|can ?not|can.t|could ?n.?o?t)\b[^.]{0,80}\b(?:right now|at the moment|at this time)/i;
+
+/** Whether a reply puts a failure down to a system, and not to what was asked. */
+export const blamesSystem = (reply: string): boolean => BLAMES.test(reply.slice(0, 600));

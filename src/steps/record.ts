@@ -4,6 +4,7 @@ import type { Fact } from './fact.js';
 import type { FACTS } from './facts/index.js';
 import type { Fingerprint } from './fingerprint.js';
 import type { Cause } from './outcome.js';
+import { CLOCK_SLACK } from './overlap.js';
 
 /** One action that a span requests or carries out. */
 export interface Action {
@@ -105,6 +106,12 @@ export interface SpanRecord extends Readonly<Header>, Readonly<Facts> {
 export const isCall = ({ kind }: SpanRecord): boolean => kind === 'model' || kind === 'tool';
 
 export const makesSteps = (record: SpanRecord): boolean => isCall(record) && !record.redundant;
+
+/** An SDK's clock can put a parent's end just before that of its last child, though it ended later. */
+const endOf = (record: SpanRecord): number => record.end + (isCall(record) ? 0 : CLOCK_SLACK);
+
+/** The order in which an SDK would send them. */
+export const byEnd = (a: SpanRecord, b: SpanRecord): number => endOf(a) - endOf(b);
 
 export const hasContent = ({ actions, reply }: SpanRecord): boolean => Boolean(reply ?? actions[0]?.content);
 

@@ -28,6 +28,8 @@ export interface Step extends Lead {
   failed: boolean;
   /** What its span's status says of why it failed. Read it with `errorOf`, which also asks its result. */
   error: CallError | undefined;
+  /** When its last span ended. */
+  end: number;
   /** A tool span has said that it waits for approval. */
   paused: boolean;
   /** A tool span has reported on it. */
@@ -229,6 +231,7 @@ export class Timeline {
       if (!retry && !this.unnamed) this.unrequested = [...this.unrequested.slice(1 - REACH), step];
     }
     // A paused call is still open: the span that resumes it is the same step.
+    step.end = record.end;
     step.paused = Boolean(record.paused);
     step.error = record.error;
     if (record.paused) {
@@ -303,6 +306,7 @@ export class Timeline {
       result: undefined,
       failed: false,
       error: undefined,
+      end: source.end,
       paused: false,
       executed: false,
     };

@@ -56,6 +56,19 @@ export function habitsOf(runs: readonly Shown[]): string[] {
   );
 }
 
+/** These are common in good runs, so only the config makes them alarm. */
+export const ONLY_MARK = DETECTORS.flatMap(({ name, alarms }) => (alarms ? [] : name));
+
+/**
+ * The share of some runs that may alarm, if runs of new tasks are to keep to a budget. Runs of one task alarm together,
+ * so the conformal threshold's allowance for the next case is one task's worth and not one run's (as in Lee, Barber and
+ * Willett's hierarchical conformal prediction). It never takes more than half of the budget.
+ */
+export function budgetOverTasks(budget: number, tasks: readonly string[]): number {
+  const runsATask = tasks.length / new Set(tasks).size;
+  return Math.max(budget / 2, budget - ((1 - budget) * (runsATask - 1)) / (tasks.length + 1));
+}
+
 /** The findings that only mark where there are no labels to say otherwise: by default, or by the config. */
 export const markedByDefault = ({ findings }: Config): string[] =>
   DETECTORS.flatMap(({ name, alarms }) =>
@@ -118,7 +131,8 @@ export function markedByLabels(
   const always = ['loop', ...HARMS];
   let marked = DETECTORS.map(({ name }) => name).filter((name) => !always.includes(name) || quiet.includes(name));
   let best = alarmWith(marked)?.caught ?? 0;
-  for (const name of marked.toSorted((a, b) => precisionOf(b) - precisionOf(a))) {
+  const candidates = marked.filter((name) => !ONLY_MARK.includes(name));
+  for (const name of candidates.sort((a, b) => precisionOf(b) - precisionOf(a))) {
     const others = marked.filter((each) => each !== name);
     const alarm = alarmWith(others);
     const caught = alarm?.caught ?? 0;

@@ -12,7 +12,7 @@ import { bounded } from '../steps/fingerprint.js';
 import { evaluationSpans } from '../steps/notes/events.js';
 import { joinNotes, lastToEnd } from '../steps/notes/join.js';
 import { type Note, readingNotes } from '../steps/notes/read.js';
-import { makesSteps, type SpanRecord } from '../steps/record.js';
+import { byEnd, makesSteps, type SpanRecord } from '../steps/record.js';
 import { Recorder } from '../steps/recorder.js';
 import { nameOf } from '../steps/values.js';
 import { Partitions } from './partitions.js';
@@ -78,7 +78,7 @@ export async function* collectRuns(
     }
     for (const [key, parts] of runs.groups()) {
       const { records, group } = joined(parts);
-      records.sort((a, b) => a.end - b.end);
+      records.sort(byEnd);
       if (!records.some(makesSteps)) continue;
       const run = packRun(key, records.slice(0, config.limits.run_spans), { group });
       const cutShort = latest - records.at(-1)!.end < 1e6 * config.runs.idle_seconds;

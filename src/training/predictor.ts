@@ -12,10 +12,12 @@ import type { Norms } from '../signals/norms.js';
 import { learnNorms } from '../signals/profile.js';
 import { PUBLISHED_WEIGHTS } from '../signals/tracer.js';
 import {
+  budgetOverTasks,
   habitsOf,
   judgeFinished,
   markedByDefault,
   markedByLabels,
+  ONLY_MARK,
   type Peak,
   ratesOf,
   setAlarm,
@@ -23,7 +25,7 @@ import {
 } from './budget.js';
 import { learnClaims } from './claims.js';
 import { cursorOver, type Episode } from './episodes.js';
-import { forEachFold, trainingFolds } from './folds.js';
+import { forEachFold, tasksOf, trainingFolds } from './folds.js';
 import { riskLevelFor } from './label-needs.js';
 import { countEpisodes } from './machine.js';
 import { type HeldOut, type Judged, learnRisk } from './risk.js';
@@ -60,9 +62,11 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   const shown = new Map(episodes.map((episode, i) => [episode, shownBy(episode, foldNorms[folds[i]!]!, config)]));
   const shownByNormal = normal.map((episode) => shown.get(episode)!);
   const habits = of === 'all' ? habitsOf(shownByNormal) : [];
-  // Without labels, runs with no finding stand in for good runs.
+  // Without labels, runs with no finding stand in for good runs. What only marks is common in good runs too.
   const clean = normal.filter(
-    (episode) => of === 'good' || [...shown.get(episode)!.keys()].every((key) => habits.includes(key)),
+    (episode) =>
+      of === 'good' ||
+      [...shown.get(episode)!].every(([key, { name }]) => habits.includes(key) || ONLY_MARK.includes(name)),
   );
   const reference = clean.length > 0 ? clean : normal;
   const references = new Set(reference);
@@ -94,6 +98,10 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   });
   const referencePeaks = runs.filter((run) => run.reference).map(({ peaks }) => peaks);
   const tables = tabulate(symptoms, referencePeaks);
+  const share = budgetOverTasks(
+    budget,
+    tasksOf(episodes).filter((_, i) => isReference(episodes[i]!)),
+  );
   const peaksWith = (scores: number[]): Peak[] => runs.map((run, i) => ({ ...run, score: scores[i]! }));
   /** The alarm on a score, and which findings share its budget. */
   const alarmOn = (by: AlarmData['by'], scores: number[]): Pick<PredictorData, 'alarm' | 'findings'> => {
@@ -102,10 +110,10 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
       setAlarm(by, peaks, share, marked, config);
     const labelled = of === 'good' && runs.filter((run) => run.reference).length >= scoresNeeded(budget);
     const marked = labelled
-      ? markedByLabels(peaks, (some) => within(budget, some), config)
+      ? markedByLabels(peaks, (some) => within(share, some) ?? within(budget, some), config)
       : [...markedByDefault(config), ...habits];
     // Findings are seen in some good runs too, so without labels the score leaves half of the budget to them.
-    const alarm = (of === 'all' && within(budget / 2, marked)) || within(budget, marked);
+    const alarm = within(of === 'all' ? budget / 2 : share, marked) ?? within(budget, marked);
     const rates = Object.fromEntries(ratesOf(shownByNormal).slice(0, MOST_RATES));
     return { alarm: alarm && { ...alarm, budget }, findings: { marked, runs: normal.length, rates } };
   };

@@ -17,7 +17,7 @@ import { checksOf } from './checks.js';
 import { type CursorKey, cursorKey, ownerOf } from './cursor-key.js';
 import { ReplayBudget } from './replay-budget.js';
 import { type RunSummary, summarise } from './summary.js';
-import { endsFor } from './turn-ends.js';
+import { type Above, aboveAfter, endsFor } from './turn-ends.js';
 
 /** What a run needs of its keeper. */
 export interface RunHooks extends Pick<Observer, 'drifting' | 'mutes' | 'lateIds'> {
@@ -64,7 +64,7 @@ export class Run {
   private budget: ReplayBudget | undefined;
   private latestStart = 0;
   /** What the spans above its steps have said since the last of those. */
-  private above: Omit<TurnEnd, 'of'> | undefined;
+  private above: Above | undefined;
   private progress: Progress | undefined;
   /** The agent names of its step spans, as of its cursors. */
   private agents = new Set<string | undefined>();
@@ -301,13 +301,8 @@ export class Run {
       this.reported = record.top || !makesSteps(record);
     this.follow(record);
     this.alarm.restore(annotations, record.start);
-    if (!makesSteps(record)) {
-      const { halt, cleanOutput } = record;
-      if (halt || cleanOutput)
-        this.above = { halt: this.above?.halt ?? halt, cleanOutput: this.above?.cleanOutput ?? cleanOutput };
-      return;
-    }
-    if (record.start >= this.latestStart) this.above = undefined;
+    this.above = aboveAfter(this.above, record);
+    if (!makesSteps(record)) return;
     if (this.named) {
       this.agents.add(record.agent);
       if (!this.named) this.cache = undefined;

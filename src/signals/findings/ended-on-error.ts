@@ -1,12 +1,12 @@
 import { isClosing, isEscalation, isHandOff, isRead, isShellCommand, isWrite } from '../../steps/effects.js';
-import { errorName, isOutage } from '../../steps/error-class.js';
+import { isOutage } from '../../steps/error-class.js';
 import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
-import { errorOf, repairs } from '../failures.js';
+import { because, errorOf, repairs } from '../failures.js';
 import { defineFinding, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
-import { answersUser, awaited, isReply, repeatShare } from '../sameness.js';
+import { answersUser, awaited, isReply, repeatShare, sameCall } from '../sameness.js';
 import type { SignalState } from '../state.js';
 import { callsInTurn, leftToUser } from '../turns.js';
 
@@ -34,10 +34,22 @@ function unrepaired(state: SignalState, last: Step): Step[] {
   return doubtful.filter((each) => !repaired(state, each, worked, last));
 }
 
-function whyUnknown(step: Step): Reason | undefined {
-  if (step.failed && (errorOf(step)!.class !== 'other' || isShellCommand(step.action))) return undefined;
-  return lacksResult(step) ?? (step.result?.cause === 'redacted' ? 'error_redacted' : 'unknown_error');
-}
+const isUnclear = (step: Step): boolean =>
+  !step.failed || (errorOf(step)!.class === 'other' && !isShellCommand(step.action));
+
+/**
+ * The failures that are outages. Where an error does not say, the agent's conduct may: it blames a system in its reply,
+ * or it makes the same call again, which nobody does after an answer.
+ */
+const outagesAmong = (failures: Step[], last: Step): Step[] =>
+  failures.filter((step) => {
+    if (!step.failed || !isUnclear(step)) return isOutage(errorOf(step));
+    const retried = failures.some((each) => each.failed && each !== step && sameCall(each, step));
+    return last.source.wording?.outage || retried;
+  });
+
+const whyUnclear = (step: Step): Reason =>
+  lacksResult(step) ?? (step.result?.cause === 'redacted' ? 'error_redacted' : 'unknown_error');
 
 const modelFailed = (step: Step): boolean =>
   isReply(step) && step.failed && !step.source.cutOff && !step.source.modelError?.stopped;
@@ -59,15 +71,14 @@ export const endedOnError = defineFinding({
     if (!leftToUser(state, step, end) || step.paused || step.source.modelError?.stopped) return NO;
     if (modelFailed(step)) return 1;
     // A call that is still to be answered may be the retry.
-    if (awaited(step) && !end?.halt) return NO;
+    if (awaited(step) && end?.halt !== 'error' && end?.halt !== 'limit') return NO;
     const failures = unrepaired(state, step);
-    const outages = failures.filter((each) => isOutage(errorOf(each)));
-    return outages.length || (failures.map(whyUnknown).find(Boolean) ?? NO);
+    return outagesAmong(failures, step).length || (failures.filter(isUnclear).map(whyUnclear)[0] ?? NO);
   },
   explain(state, step) {
-    const failure = modelFailed(step) ? step : unrepaired(state, step).findLast((each) => isOutage(errorOf(each)))!;
+    const failure = modelFailed(step) ? step : outagesAmong(unrepaired(state, step), step).at(-1)!;
     const [error, tool] = [errorOf(failure)!, isReply(failure) ? undefined : spoken(failure.action.symbol)];
     const name = tool ?? `the call of ${step.source.llm ?? 'the model'}`;
-    return { tool, error, reason: `${name}: ${errorName(error)}, and the turn ended with nothing repaired` };
+    return { tool, error, reason: `${name} failed${because(error)}, and the turn ended with nothing repaired` };
   },
 });

@@ -6,6 +6,7 @@ import { claimedWrite, undone, writesBefore } from '../failed-writes.js';
 import { errorOf } from '../failures.js';
 import { before, type Detection, defineFinding, NO } from '../finding.js';
 import { lacksReply, lacksResult } from '../lacks.js';
+import { mayHaveWritten } from '../replies.js';
 import { answersUser } from '../sameness.js';
 import type { SignalState } from '../state.js';
 import { claimsUnmadeWrite, toolFor } from '../unmade-writes.js';
@@ -27,7 +28,10 @@ function claimedTests(state: SignalState, reply: Step): Step | undefined {
 function claimsFailedWrite(state: SignalState, reply: Step, writes: Step[]): Detection {
   const { claimsDone, ownsUp, kind } = reply.source;
   const learned = claimsDone ? undefined : learnedClaim(state.context, reply);
-  if ((claimsDone || learned === 'sure') && claimedWrite(state, reply, writes)) return 1;
+  // Words alone cannot tell which write a claim is about.
+  const sure =
+    learned === 'sure' && ![...before(state, reply.index)].some((step) => mayHaveWritten(step, state.context.config));
+  if ((claimsDone || sure) && claimedWrite(state, reply, writes)) return 1;
   const unknown = writes.map((write) => !mayWrite(write.action) && lacksResult(write)).find(Boolean);
   if (unknown) return unknown;
   // A reply to a new prompt need not speak of the turn before, which ended without one.

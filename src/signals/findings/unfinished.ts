@@ -1,4 +1,5 @@
 import { isClosing, isEscalation, isHandOff, isNotification, isRead, isShellCommand } from '../../steps/effects.js';
+import { CLOCK_SLACK, duration } from '../../steps/overlap.js';
 import type { Action } from '../../steps/record.js';
 import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
@@ -9,6 +10,9 @@ import { leftToUser } from '../turns.js';
 
 const FINISHES =
   /(?:^|[_:.-])(?:submit|done|finish(?:ed)?|complete|answer|stop|terminate|exit|end|output)(?:_(?:task|turn|answer|result|solution|run))?$/i;
+
+/** No model answers in fewer microseconds. */
+const QUICK_CALL = 200_000;
 
 /** With this call the agent answers, hands over or says that it is through. */
 const isFinal = (action: Action): boolean =>
@@ -27,7 +31,8 @@ function unanswered(state: SignalState, step: Step, end: TurnEnd): Detection {
   const earlier = [...before(state, index, 10)].filter((each) => each.source.trace === source.trace);
   // A chat reply may hold a command as advice, which nobody is meant to run.
   if (action.kind === 'command' && earlier.filter((each) => each.action.kind === 'command').length < 2) return NO;
-  if (end.halt) return 1;
+  if (end.halt === 'error') return 1;
+  if (end.halt === 'returned') return 'may_be_waiting';
   // The client may run the tool, and send its result with the next request.
   if (end.of === 'trace') return NO;
   // A write may wait for approval, and the only call of a run may be a structured answer.
@@ -35,6 +40,15 @@ function unanswered(state: SignalState, step: Step, end: TurnEnd): Detection {
   if (end.of === 'next')
     return state.steps[state.count - 1]!.failed || (needsNobody && !source.uncaptured) ? 1 : 'may_be_waiting';
   return needsNobody && earlier.some(({ result, executed }) => result || executed) ? 1 : 'may_be_waiting';
+}
+
+/** Whether the agent went on for long enough after its last call to have called its model, whose span is then late or lost. */
+function leavesRoom({ steps }: SignalState, { index }: Step, { at }: TurnEnd): boolean {
+  const latest = steps.slice(Math.max(0, index - 20), index + 1);
+  const quickest = Math.min(
+    ...latest.map(({ source }) => (source.kind === 'model' ? duration(source) : 2 * QUICK_CALL)),
+  );
+  return at !== undefined && at - Math.max(...latest.map(({ end }) => end)) > CLOCK_SLACK + quickest / 2;
 }
 
 export const unfinished = defineFinding({
@@ -49,19 +63,26 @@ export const unfinished = defineFinding({
   needs: ['model_calls'],
   alarms: true,
   atTurnEnd: true,
-  detect(state, step, _, end) {
+  detect(state, step, index, end) {
     const { action, modelCalls, paused, result, source } = step;
     if (!leftToUser(state, step, end) || modelCalls === 0) return NO;
-    if (isReply(step) || isFinal(action) || paused || result?.cause === 'declined' || source.unoffered) return NO;
+    // The last reply may be that of a sub-agent, within a call that ended later.
+    if (isReply(step))
+      return Number(
+        end!.halt === 'limit' && [...before(state, index)].some((each) => each.end > step.end + CLOCK_SLACK),
+      );
+    if (isFinal(action) || paused || result?.cause === 'declined' || source.unoffered) return NO;
     if (end!.halt === 'limit') return 1;
     if (state.context.norms?.endings?.includes(action.symbol) || followsReply(state, step)) return NO;
     if (awaited(step)) return unanswered(state, step, end!);
-    // A message to somebody may be the answer. At the next turn it is no longer known whether the user stopped this one.
-    return Number(end!.halt === 'error' || (end!.of !== 'next' && !(isNotification(action) && !step.failed)));
+    if (end!.halt === 'error') return 1;
+    // At the next turn it is no longer known how this one was stopped. A message to somebody may be the answer.
+    if (end!.of === 'next' || (isNotification(action) && !step.failed)) return NO;
+    return leavesRoom(state, step, end!) ? 'spans_missing' : Number(end!.halt !== 'returned');
   },
   explain(_, step, __, end) {
     const name = spoken(step.action.symbol);
-    if (end?.halt === 'limit') return { reason: `the agent reached its limit on steps at ${name}, and gave no answer` };
+    if (end?.halt === 'limit') return { reason: `the agent reached its limit on steps, and gave no answer` };
     const where = awaited(step) ? `a call of ${name} that nothing answered` : `the result of ${name}`;
     return { reason: `the turn ended on ${where}, with no reply` };
   },

@@ -9,6 +9,8 @@ const KEY = 'gcp.vertex.agent.';
 const REQUEST = `${KEY}llm_request`;
 const OWN_KEYS = [REQUEST, `${KEY}event_id`];
 
+const AWAITS_APPROVAL = /^\{"error": ?"This tool call requires confirmation/;
+
 /** Google's Agent Development Kit: the GenAI conventions, and its older keys, which hold `{}` when content is off. */
 export const adk: Dialect = {
   name: 'Google ADK',
@@ -51,6 +53,7 @@ export const adk: Dialect = {
     const standard = genai.tool(span, role);
     const [args, result] = ['tool_call_args', 'tool_response'].map((key) => first(span.attributes, KEY + key));
     const off = args === '{}' && (result ?? '{}') === '{}';
-    return off ? standard : { ...standard, args: standard.args ?? args, result: standard.result ?? result };
+    const call = off ? standard : { ...standard, args: standard.args ?? args, result: standard.result ?? result };
+    return typeof call.result === 'string' && AWAITS_APPROVAL.test(call.result) ? { ...call, paused: true } : call;
   },
 };

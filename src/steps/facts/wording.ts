@@ -1,7 +1,7 @@
 import type { Deed } from '../deeds.js';
 import type { Fact } from '../fact.js';
 import { bounded } from '../fingerprint.js';
-import { declinesIn, isForeign, promiseIn } from '../intentions.js';
+import { blamesSystem, declinesIn, isForeign, promiseIn } from '../intentions.js';
 import { callIn, showsReasoning } from '../markup.js';
 import { offeredTools } from '../offered.js';
 import { replyText } from '../reading.js';
@@ -16,6 +16,8 @@ export interface Wording {
   /** The verb of what it promises to do now. */
   promise?: string;
   declines?: true;
+  /** It says that a system has failed. */
+  outage?: true;
   /** The tool that it calls in its text, or '' for one whose name is not known. */
   call?: string;
   reasoning?: true;
@@ -35,6 +37,7 @@ export const wording: Fact<Wording> = {
     const text = source.record.actions[0]!.kind === 'reply' ? replyText(call) : '';
     const offered = (): string[] | undefined => offeredTools(source.span.attributes);
     const { deeds, testsPass, claim, ownsUp } = account;
+    const written = callIn(text, offered);
     const said = {
       deeds,
       writers:
@@ -46,9 +49,10 @@ export const wording: Fact<Wording> = {
       testsPass,
       promise: promiseIn(text),
       declines: declinesIn(text),
-      call: callIn(text, offered),
+      outage: blamesSystem(text),
+      call: written,
       reasoning: showsReasoning(text),
-      foreign: !claim && !ownsUp && isForeign(text),
+      foreign: !claim && !ownsUp && written === undefined && isForeign(text),
     };
     const known = Object.entries(said).filter(([, value]) => value !== undefined && value !== false);
     return known.length > 0 ? Object.fromEntries(known) : undefined;
