@@ -89,6 +89,11 @@ test.each([
     [ASK, ...lookups(3, 'Error: invalid arguments: id must be a string'), says(SORRY)],
     ['invalid_arguments get_order > gave_up > loop get_order > tool_failing get_order'],
   ],
+  [
+    'an error that says nothing, and retries',
+    [ASK, ...lookups(3, 'Error: something went wrong'), says(SORRY)],
+    [`${OUTAGE} > gave_up > loop get_order > tool_failing get_order`],
+  ],
   ['giving up alone', [ASK, says(SORRY)], ['gave_up']],
   [
     'harm in an outage',

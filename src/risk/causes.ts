@@ -20,9 +20,9 @@ export const AFTERMATH = [GAVE_UP, 'unfinished', 'empty_reply', 'promised_action
 const began = ({ from, at }: Told): number => from ?? at;
 const ended = ({ until, at }: Told): number => until ?? at;
 
-/** Any failed model call can end a turn on an error. */
+/** Any failed model call can end a turn on an error, and so can an error that does not say what it is. */
 const stopsWork = (tool: string | undefined, error: CallError | undefined): boolean =>
-  isOutage(error) || (error !== undefined && tool === undefined);
+  isOutage(error) || error?.class === 'other' || (error !== undefined && tool === undefined);
 
 /** The outage that a finding counts under if its turn ends so, which may not be known for some seconds yet. */
 export function outageBehind({ name, tool, error, failing }: Told): Pick<Told, 'name' | 'tool'> | undefined {
@@ -35,8 +35,9 @@ export function outageBehind({ name, tool, error, failing }: Told): Pick<Told, '
 function sameFailures(found: Told, cause: Told): boolean {
   // A cycle, or a user's rule for symbols, gives the same calls another name.
   if (found.tool !== cause.tool) return agree(found.from, cause.from) && agree(found.error?.class, cause.error?.class);
-  if (cause.name === OUTAGE && found.error) return outageBehind(found) !== undefined;
-  if (found.error && cause.error) return found.error.class === cause.error.class;
+  const known = found.error && found.error.class !== 'other' ? found.error : undefined;
+  if (known && cause.name === OUTAGE) return outageBehind(found) !== undefined;
+  if (known && cause.error) return known.class === cause.error.class;
   return found.at >= began(cause) && began(found) <= ended(cause);
 }
 
