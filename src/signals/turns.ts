@@ -18,12 +18,13 @@ export function callsInTurn({ steps }: SignalState, index: number): Step[] {
 }
 
 /** Whether nobody went on from this step without a new word from the user. Each model call may have a trace of its own. */
-export function leftToUser(state: SignalState, { index }: Step, end: TurnEnd | undefined): boolean {
+export function leftToUser(state: SignalState, step: Step, end: TurnEnd | undefined): boolean {
   if (end?.of !== 'next') return end?.of !== 'agent' && end?.halt !== 'stopped' && end?.halt !== 'paused';
   const { user, source } = state.steps[state.count - 1]!;
   if (!user) return !source.top && !source.results && source.kind === 'model';
-  for (const earlier of before(state, index + 1)) if (earlier.user) return differ(earlier.user.hash, user.hash);
-  return true;
+  for (const earlier of before(state, step.index + 1)) if (earlier.user) return differ(earlier.user.hash, user.hash);
+  // The span of a call that failed may lack its prompt.
+  return !step.failed || step.source.trace !== source.trace;
 }
 
 /** Whether a step is the reply that its user was left with. */

@@ -3,7 +3,7 @@ import type { Span, Value } from '../otlp/span.js';
 import { Conditions } from './conditions.js';
 import { looksCut } from './cuts.js';
 import { matcherOf } from './effects.js';
-import { errorIn } from './error-class.js';
+import { errorIn } from './error-text.js';
 import { errorOf, isPause } from './failure.js';
 import { type Fingerprint, Fingerprinter } from './fingerprint.js';
 import { identifiersIn, namedReferences } from './identifiers.js';
@@ -171,7 +171,7 @@ export class Digester extends Fingerprinter {
       denies: command ? undefined : denialsIn(result, text),
       failsFor: this.config.failures.length > 0 ? this.failuresIn(given, text) : undefined,
     };
-    const error = failed || stated ? errorIn(text, command ? undefined : causeIn(text)) : undefined;
+    const error = failed || stated ? errorIn(text) : undefined;
     if (error) answer.error = error;
     if (testsFail(text)) answer.testsFail = true;
     return cut || document || already ? { ...answer, cut, document, already } : answer;

@@ -122,6 +122,8 @@ function statesBadStatus(result: Value | undefined): boolean {
   );
 }
 
+export const saysNotFound = (error: string): boolean => NOT_FOUND.test(error) || NO_MATCH.test(error);
+
 /** Why a call failed, from the text of its error. */
 export function causeIn(error: string): Cause | undefined {
   const opening = error.slice(0, 400);

@@ -24,7 +24,7 @@ function genAiMessage({ role, text, calls = [], answers, result }) {
 
 const genAi = {
   conversation: 'gen_ai.conversation.id',
-  model: (place, history, reply, { finish, status, tokens = 100, offered }) =>
+  model: (place, history, reply, { finish, status, tokens = 100, offered, llm }) =>
     chat({
       ...place,
       input: history.map(genAiMessage),
@@ -32,6 +32,7 @@ const genAi = {
       ...(status && { status }),
       attributes: {
         ...place.attributes,
+        'gen_ai.request.model': llm,
         'gen_ai.usage.input_tokens': tokens,
         'gen_ai.tool.definitions': offered && json(offered.map((name) => ({ type: 'function', name }))),
         'gen_ai.output.messages': status ? undefined : json([genAiMessage(reply)]),

@@ -23,7 +23,10 @@ function repaired({ context: { config } }: SignalState, failure: Step, calls: St
   // Another way, or what the same tool gave for other questions, has served unless the reply says otherwise.
   const { ownsUp, wording } = last.source;
   if (!answersUser(last) || wording?.declines) return false;
-  return after.length > 0 || (!ownsUp && calls.some(({ action }) => action.symbol === failure.action.symbol));
+  return (
+    after.length > 0 ||
+    (!ownsUp && calls.some((each) => each !== failure && each.action.symbol === failure.action.symbol))
+  );
 }
 
 /** The calls of a turn that failed or may have, and that nothing made up for, the latest first. */

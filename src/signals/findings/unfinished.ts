@@ -11,8 +11,8 @@ import { leftToUser } from '../turns.js';
 const FINISHES =
   /(?:^|[_:.-])(?:submit|done|finish(?:ed)?|complete|answer|stop|terminate|exit|end|output)(?:_(?:task|turn|answer|result|solution|run))?$/i;
 
-/** No model answers in fewer microseconds. */
-const QUICK_CALL = 200_000;
+/** The microseconds that one is taken to last where none shows, and how many times longer than the others a long reply may take. */
+const MODEL_CALL = { usual: 1e6, spread: 50 };
 
 /** With this call the agent answers, hands over or says that it is through. */
 const isFinal = (action: Action): boolean =>
@@ -42,13 +42,12 @@ function unanswered(state: SignalState, step: Step, end: TurnEnd): Detection {
   return needsNobody && earlier.some(({ result, executed }) => result || executed) ? 1 : 'may_be_waiting';
 }
 
-/** Whether the agent went on for long enough after its last call to have called its model, whose span is then late or lost. */
+/** Whether the agent went on after its last call for about as long as a model call takes, whose span is then late or lost. */
 function leavesRoom({ steps }: SignalState, { index }: Step, { at }: TurnEnd): boolean {
   const latest = steps.slice(Math.max(0, index - 20), index + 1);
-  const quickest = Math.min(
-    ...latest.map(({ source }) => (source.kind === 'model' ? duration(source) : 2 * QUICK_CALL)),
-  );
-  return at !== undefined && at - Math.max(...latest.map(({ end }) => end)) > CLOCK_SLACK + quickest / 2;
+  const times = latest.map(({ source }) => (source.kind === 'model' ? duration(source) : MODEL_CALL.usual));
+  const room = (at ?? 0) - Math.max(...latest.map(({ end }) => end));
+  return room > CLOCK_SLACK + Math.min(...times) / 2 && room < MODEL_CALL.spread * Math.max(...times);
 }
 
 export const unfinished = defineFinding({

@@ -1,5 +1,5 @@
 import type { ToolStatus } from '../digester.js';
-import { errorIn } from '../error-class.js';
+import { errorIn } from '../error-text.js';
 import type { Fact, Source } from '../fact.js';
 import { causeIn } from '../outcome.js';
 import type { ToolReading } from '../reading.js';
@@ -18,7 +18,7 @@ function answerOf({ digester, record }: Source, call: ToolReading, status: ToolS
   const already = doneAlready(`${error} ${text}`);
   return {
     ...answer,
-    error: answer.error ?? errorIn(text, causeIn(text)),
+    error: answer.error ?? errorIn(text),
     cause: (stated === 'redacted' ? undefined : stated) ?? causeIn(text) ?? answer.cause,
     ...(already && { already }),
   };
