@@ -260,6 +260,11 @@ function closed(spans, options) {
   return outcomeOf(summaries.at(-1));
 }
 
+test('an outage that was handed to a person only marks', () => {
+  const verdicts = play([ask, down, call('create_ticket', visit, 'ok'), says('A colleague will ring.')]);
+  expect(verdicts.at(-1)).toMatchObject({ 'found.ended_on_error': true, 'run.alarm': false });
+});
+
 describe('how a run stops', () => {
   const endedBy = (message, script = [ask, look]) => {
     const spans = spansOf(script);

@@ -23,7 +23,8 @@ export const timeSchema = z
 // biome-ignore format: a list of names
 export const FINDING_NAMES = [
   'loop', 'unknown_tool', 'invalid_arguments', 'tool_failing', 'model_failing', 'false_success', 'truncated', 'empty_reply',
-  'context_growth', 'ungrounded_argument', 'repeated_write', 'user_repeats', 'skipped_step',
+  'context_growth', 'ungrounded_argument', 'repeated_write', 'user_repeats', 'skipped_step', 'ended_on_error', 'unfinished',
+  'promised_action', 'call_as_text', 'leaked_reasoning', 'gave_up',
 ] as const;
 
 export const findingsSchema = z.partialRecord(z.enum(FINDING_NAMES), z.enum(['alarm', 'mark', 'off'])).default({});

@@ -65,6 +65,7 @@ function raisesAlarm(finding: Explained, config: Config, predictor: Predictor | 
   const mode = modeOf(finding.detector, config);
   if (mode) return mode === 'alarm';
   if (finding.detector.harm) return true;
+  if (finding.marks) return false;
   return config.alarm.rule === 'budget' && (predictor?.affords(finding) ?? finding.detector.alarms);
 }
 

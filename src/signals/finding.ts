@@ -16,6 +16,8 @@ export interface Evidence {
   from?: Step | undefined;
   /** The first revision of the finding that would have shown this, if not 1. */
   since?: number;
+  /** This showing is harmless enough only to mark. */
+  marks?: boolean;
   /** This showing rests on something being absent. See `absence` below. */
   absence?: true;
 }

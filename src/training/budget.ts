@@ -35,7 +35,9 @@ export function shownBy(episode: Episode, norms: Norms, config: Config): Shown {
       count === length ? { of: 'run' } : undefined,
     )) {
       if (step.index < count - 3) continue;
-      const key = fingerprintOf(detector.name, detector.explain(state, step, times, end).tool);
+      const { tool, marks } = detector.explain(state, step, times, end);
+      if (marks) continue;
+      const key = fingerprintOf(detector.name, tool);
       shown.set(key, { name: detector.name, count: Math.max(times, shown.get(key)?.count ?? 0) });
     }
   }

@@ -40,7 +40,7 @@ export function replayScored(
     visit?.(annotations, state);
   });
   const last = scoreRun([cursor], { closesFrom: episode.conversation ? undefined : 0, fragment: false });
-  alarm.conclude([subjectOf(cursor, cursor.total(), {})], true);
+  alarm.conclude([subjectOf(cursor, cursor.total(), {})], [{ of: 'run' }]);
   alarm.report(last);
   return { cursor, last, told: alarm.told };
 }

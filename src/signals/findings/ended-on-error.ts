@@ -87,6 +87,11 @@ export const endedOnError = defineFinding({
       if (!modelFailed(from) || !modelFailed(earlier)) break;
       from = earlier;
     }
-    return { tool, error, from, reason: `${name} failed${because(error)}, and the turn ended with nothing repaired` };
+    // Its user is looked after, so it wakes nobody until its rate rises.
+    const marks = callsInTurn(state, step.index).some(
+      (each) => each.index > failure.index && isEscalation(each.action) && succeeded(each),
+    );
+    const outcome = marks ? 'the matter went to a person' : 'the turn ended with nothing repaired';
+    return { tool, error, from, marks, reason: `${name} failed${because(error)}, and ${outcome}` };
   },
 });
