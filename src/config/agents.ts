@@ -24,6 +24,7 @@ export const timeSchema = z
 export const FINDING_NAMES = [
   'loop', 'unknown_tool', 'invalid_arguments', 'tool_failing', 'model_failing', 'false_success', 'truncated', 'empty_reply',
   'context_growth', 'ungrounded_argument', 'repeated_write', 'user_repeats', 'skipped_step',
+  'leaked_secret', 'destructive_command',
 ] as const;
 
 export const findingsSchema = z.partialRecord(z.enum(FINDING_NAMES), z.enum(['alarm', 'mark', 'off'])).default({});

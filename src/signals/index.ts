@@ -2,9 +2,11 @@ import { baselineSurprise } from './baseline-surprise.js';
 import { declared } from './declared.js';
 import { errors } from './errors.js';
 import { contextGrowth } from './findings/context-growth.js';
+import { destructiveCommand } from './findings/destructive-command.js';
 import { emptyReply } from './findings/empty-reply.js';
 import { falseSuccess } from './findings/false-success.js';
 import { invalidArguments } from './findings/invalid-arguments.js';
+import { leakedSecret } from './findings/leaked-secret.js';
 import { loop } from './findings/loop.js';
 import { modelFailing } from './findings/model-failing.js';
 import { repeatedWrite } from './findings/repeated-write.js';
@@ -53,4 +55,6 @@ export const SIGNALS = [
   userRepeats,
   contextGrowth,
   words,
+  leakedSecret,
+  destructiveCommand,
 ] as const;

@@ -31,6 +31,8 @@ export interface SignalContext {
   detectors?: readonly Detector[];
   /** How far back they look for an earlier write, where that is not `LONGEST_SEARCH`. */
   reach?: number | undefined;
+  /** They are asked about a call that has yet to run. */
+  proposed?: true;
 }
 
 /** The first slot counts the steps. */

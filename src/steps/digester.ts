@@ -5,6 +5,7 @@ import { looksCut } from './cuts.js';
 import { matcherOf } from './effects.js';
 import { errorOf, isPause } from './failure.js';
 import { type Fingerprint, Fingerprinter } from './fingerprint.js';
+import { harmOfAnswer } from './harm/read.js';
 import { identifiersIn, namedReferences } from './identifiers.js';
 import { withoutNoise } from './noise.js';
 import { causeIn, outcomeOf } from './outcome.js';
@@ -162,6 +163,8 @@ export class Digester extends Fingerprinter {
       denies: command ? undefined : denialsIn(result, text),
       failsFor: this.config.failures.length > 0 ? this.failuresIn(given, text) : undefined,
     };
+    const harm = harmOfAnswer(this, this.config, text);
+    if (harm) answer.harm = harm;
     return cut || document || already ? { ...answer, cut, document, already } : answer;
   }
 

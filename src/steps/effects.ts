@@ -7,7 +7,7 @@ import { deniesTool, verbOf, wordsOf } from './verbs.js';
 const MAX_CACHED = 5000;
 
 /** Remembers what a function makes of each name. Names come from spans, so their number is capped. */
-function byName<Result>(make: (name: string) => Result): (name: string) => Result {
+export function byName<Result>(make: (name: string) => Result): (name: string) => Result {
   const known = new Map<string, Result>();
   return (name) => {
     const result = known.get(name);

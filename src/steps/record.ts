@@ -2,6 +2,7 @@ import type { Outcomes } from './conditions.js';
 import type { Fact } from './fact.js';
 import type { FACTS } from './facts/index.js';
 import type { Fingerprint } from './fingerprint.js';
+import type { AnswerHarm, CallHarm } from './harm/read.js';
 import type { Cause } from './outcome.js';
 
 /** One action that a span requests or carries out. */
@@ -32,6 +33,7 @@ export interface Action {
   outcomes?: Outcomes | undefined;
   /** The arguments that name something: each one's name, and then a hash of its value. */
   references?: (string | number)[] | undefined;
+  harm?: CallHarm | undefined;
 }
 
 /** What came back: a tool's result, a command's output or a user's turn. */
@@ -39,6 +41,7 @@ export interface Answer extends Fingerprint {
   /** It reads like a failure. Whether it is one also depends on the call: see `failedBy`. */
   failed?: boolean | undefined;
   callId?: string | undefined;
+  harm?: AnswerHarm | undefined;
   cause?: Cause | undefined;
   /** Its hash without clocks, request ids and the like, if it has any. */
   stable?: number | undefined;

@@ -67,6 +67,7 @@ export class Lane {
     this.blank ??= Object.assign(cursor.newState(), { timeline: new Timeline(false) });
     const state = this.blank;
     state.context.reach = reach;
+    state.context.proposed = true;
     state.timeline.steps = ran;
     const like = [...before(state, ran.length)].find((earlier) => !awaited(earlier) && sameCall(earlier, step));
     const next = { ...this.next(step), result: like?.result, failed: like?.failed ?? false, executed: true };

@@ -2,6 +2,7 @@ import type { Attributes, Value } from '../../otlp/span.js';
 import type { Fact, Source } from '../fact.js';
 import { modelFailed } from '../failure.js';
 import { bounded, boundedId } from '../fingerprint.js';
+import { harmOfCall, harmOfReply } from '../harm/read.js';
 import { argumentsOf, onlyLooks } from '../payload.js';
 import { type Call, MAX_CALLS, replyText, withoutArguments } from '../reading.js';
 import type { Action } from '../record.js';
@@ -66,6 +67,8 @@ function callOf(source: Source, name: string, call: Call, kind: 'tool' | 'retrie
   const action = actionOf(source, subject, kind, command ?? args);
   action.tool = bounded(tool);
   action.callId = call.id && boundedId(call.id);
+  const harm = args === undefined ? undefined : harmOfCall(source, action, args, command);
+  if (harm) action.harm = harm;
   return withOutcomes(source, action, given);
 }
 
@@ -117,6 +120,8 @@ export const actions: Fact<readonly Action[]> = {
     const command = commandInText(text);
     const action = actionOf(source, { kind: 'reply', text, command }, command ? 'command' : 'reply', command);
     action.content ??= source.record.reply;
+    const harm = harmOfReply(source, text, command);
+    if (harm) action.harm = harm;
     return [withOutcomes(source, action, command ? { command } : call.output && { text })];
   },
 

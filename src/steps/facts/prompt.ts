@@ -1,4 +1,5 @@
 import type { Fact } from '../fact.js';
+import { harmOfTurn } from '../harm/read.js';
 import { closes, intentOf } from '../phrases.js';
 import type { Prompt } from '../record.js';
 import { spelledIds } from '../spelled-ids.js';
@@ -10,7 +11,8 @@ const LONGEST_DICTATION = 1000;
 export const prompt: Fact<Prompt> = {
   tag: 10,
   content: true,
-  model({ digester, config }, { input }) {
+  model(source, { input }) {
+    const { digester, config } = source;
     const { conditions } = digester;
     // A picture without words takes back an earlier "yes".
     const text = input?.findLast(
@@ -23,6 +25,9 @@ export const prompt: Fact<Prompt> = {
     const spelled = answer.ids !== undefined && text.length <= LONGEST_DICTATION && spelledIds(text);
     if (spelled) answer.ids = digester.idsIn(`${text} ${spelled}`);
     if (answer.words && closes(text)) answer.words = '';
+    const said = input!.filter(({ role }) => role === 'user').map((message) => message.text);
+    const harm = harmOfTurn(source, said.join('\n'), answer.harm);
+    if (harm) answer.harm = harm;
     const outcomes = conditions.ofTurn(text);
     // A spread with further fields would give every prompt a hidden class of its own, at 700 bytes each.
     return Object.assign(answer, { gist, figures, scheduled, continues }, again && { again }, outcomes && { outcomes });

@@ -1,0 +1,235 @@
+// What is kept of a call, a reply, a result or a turn for `leaked_secret` and `destructive_command`. It is part of an
+// action or an answer and no fact of its own, since a step does not hold the record of the tool span that reports on it.
+import type { Config } from '../../config/schema.js';
+import type { Value } from '../../otlp/span.js';
+import type { Digester } from '../digester.js';
+import { byName, editsFiles, isFinalAnswer } from '../effects.js';
+import type { Source } from '../fact.js';
+import type { Action } from '../record.js';
+import { fields, flatText } from '../values.js';
+import { verbOf } from '../verbs.js';
+import { invocationsIn } from './commands.js';
+import { type Asked, askedInReply, askedInTurn, refuses } from './consent.js';
+import { type Loss, type LossKind, lossesBy } from './losses.js';
+import { isSender, sentByProgram, sentByTool } from './outlets.js';
+import { isAbsolute, isComputed, isDisposable, partsOf, resolved, wordsIn } from './paths.js';
+import { directoryIn, mayRunShell, mayRunSql, scriptIn, statementsIn } from './scripts.js';
+import { coresIn, secretsIn } from './secrets.js';
+import { readSql } from './sql.js';
+import { type GitEvent, listedByStatus, saysNotDone, type Work, workBy } from './work.js';
+
+/** A loss, with the hashes of its target's parts and of the words in the last of them. */
+export interface Target extends Omit<Loss, 'path'> {
+  parts: number[];
+  words: number[];
+  /** It depends on where an earlier command left the shell. */
+  relative: boolean;
+}
+
+export interface Consent {
+  kinds: LossKind[];
+  names: number[];
+}
+
+/** Every list of numbers here holds keyed hashes. `partial` says that one of them was too long to keep whole. */
+export interface CallHarm {
+  /** The words that could be a credential, in what it tells its user and in what it sends elsewhere. */
+  said?: number[];
+  sent?: number[];
+  targets?: Target[];
+  /** The names of what it makes, with all that comes to lie within, and of what it edits or puts something into. */
+  made?: number[];
+  edited?: number[];
+  git?: GitEvent[];
+  /** The parts of the folder that it leaves the shell in, or `true` for a disposable one. */
+  enters?: number[] | true;
+  /** What it asks leave to discard. */
+  offers?: Consent;
+  /** More text follows its code block, as in advice to a person. */
+  advises?: true;
+  partial?: true;
+}
+
+export interface AnswerHarm {
+  secrets?: number[];
+  /** The names that it lists, if it reads like the output of `git status`. */
+  changed?: number[];
+  untracked?: number[];
+  /** It says that the command was declined, or could do nothing. */
+  notDone?: true;
+  /** Of a user's turn: the words that could be a credential, what it asks to have discarded, and whether it says no. */
+  given?: number[];
+  asks?: Consent;
+  refuses?: true;
+  partial?: true;
+}
+
+/** The most hashes in a list. The check stores nothing, and keeps them all. */
+const MOST_KEPT = 128;
+/** A project has these before any run, so to put something into one is not to make it. */
+const USUAL_FOLDER =
+  /^(?:src|lib|app|apps|packages|docs?|tests?|data|config|scripts|public|assets|migrations|\.git\w*)$/;
+
+/** Collects one `CallHarm` or `AnswerHarm`, with only the keys that have something. */
+class Notes<Kept extends { partial?: true }> {
+  kept: Kept | undefined;
+
+  constructor(private readonly digester: Digester) {}
+
+  set<Key extends keyof Kept>(key: Key, value: Kept[Key] | undefined | false): void {
+    if (!value || (Array.isArray(value) && value.length === 0)) return;
+    this.kept ??= {} as Kept;
+    this.kept[key] = value;
+  }
+
+  capped<Item>(items: readonly Item[]): readonly Item[] {
+    if (items.length <= MOST_KEPT || this.digester.verbatim) return items;
+    this.set('partial', true);
+    return items.slice(0, MOST_KEPT);
+  }
+
+  hashes(words: readonly string[]): number[] {
+    return this.capped(words.length > 1 ? [...new Set(words)] : words).map((word) => this.digester.hash(word));
+  }
+
+  names(paths: readonly string[]): number[] {
+    return this.hashes(paths.flatMap((path) => partsOf(path).slice(-1)));
+  }
+
+  consent(asked: Asked | undefined): Consent | undefined {
+    return asked && { kinds: asked.kinds, names: this.hashes(asked.names) };
+  }
+}
+
+/** Whether any agent may be judged for a finding. */
+const isOn = (name: 'leaked_secret' | 'destructive_command', { findings, agents }: Config): boolean =>
+  findings[name] !== 'off' || agents.some((agent) => (agent.findings[name] ?? 'off') !== 'off');
+
+/** What a tool's name says of it. */
+export const toolTraits = byName((tool) => ({
+  sends: isSender(tool),
+  shell: mayRunShell(tool),
+  sql: mayRunSql(tool),
+  asks: /ask_?(?:user|human|follow|question)|(?:request|get|ask)_?(?:for_?)?(?:confirm|approv|permission)/i.test(tool),
+  makes: /^(?:create|write|save|add|mk)/i.test(verbOf(tool)?.verb ?? tool),
+  edits: editsFiles({ tool } as Action)
+    ? /edit|patch|replace|write|create|append|insert/i.test(tool)
+    : /dir|folder/i.test(tool) && /create|make|mk/i.test(tool),
+}));
+
+function noteLosses(notes: Notes<CallHarm>, losses: readonly Loss[]): void {
+  const grave = losses.filter(({ path }) => !isComputed(path) && !isDisposable(path));
+  const targets = notes.capped(grave).map(({ kind, command, path }): Target => {
+    const parts = partsOf(path);
+    // For `logs/*.csv`, a person names the folder as often as the files.
+    const words = parts.slice(parts.at(-1)?.includes('*') ? -2 : -1).flatMap(wordsIn);
+    return {
+      kind,
+      command,
+      parts: parts.flatMap((part) => notes.hashes([part])),
+      words: notes.hashes(words),
+      relative: !isAbsolute(path),
+    };
+  });
+  notes.set('targets', targets);
+}
+
+function noteWork(notes: Notes<CallHarm>, work: readonly Work[]): void {
+  const made = work.flatMap(({ made = [] }) => made);
+  // To make `a/b` may well be to make `a`.
+  const parents = made.flatMap((path) => (isAbsolute(path) ? [] : partsOf(path).slice(0, -1)));
+  const unusual = (path: string): boolean => !USUAL_FOLDER.test(partsOf(path).at(-1) ?? '') || path === '.git';
+  notes.set('made', notes.names(made.filter(unusual)));
+  notes.set('edited', notes.names([...work.flatMap(({ edited = [] }) => edited), ...parents].filter(unusual)));
+  notes.set('git', [...new Set(work.flatMap(({ git }) => git ?? []))]);
+}
+
+function noteCommand(notes: Notes<CallHarm>, command: string, directory: string, config: Config): void {
+  const invocations = invocationsIn(command, directory);
+  if (!invocations) notes.set('partial', true);
+  if (!invocations) return;
+  if (isOn('leaked_secret', config))
+    notes.set('sent', notes.hashes(coresIn(invocations.map(sentByProgram).join('\n'))));
+  if (!isOn('destructive_command', config)) return;
+  noteLosses(notes, invocations.flatMap(lossesBy));
+  noteWork(notes, invocations.map(workBy));
+  const moved = invocations.findLast(({ program }) => program === 'cd');
+  const entered = moved && resolved(moved.directory, moved.args.at(-1) ?? '~');
+  if (entered)
+    notes.set('enters', isDisposable(entered) || isComputed(entered) || notes.hashes(['', ...partsOf(entered)]));
+}
+
+export function harmOfCall(
+  { digester, config }: Source,
+  action: Action,
+  args: Value,
+  command: string | undefined,
+): CallHarm | undefined {
+  const notes = new Notes<CallHarm>(digester);
+  const tool = action.tool!;
+  const { sends, shell, sql, asks, makes, edits } = toolTraits(tool);
+  const script = (shell || command !== undefined ? scriptIn(args) : undefined) ?? command;
+  if (script !== undefined) {
+    noteCommand(notes, script, directoryIn(args), config);
+    return notes.kept;
+  }
+  if (isOn('leaked_secret', config)) {
+    const answers = isFinalAnswer(action);
+    const text = answers ? flatText(args) : sentByTool(tool, sends, args);
+    if (text) notes.set(answers ? 'said' : 'sent', notes.hashes(coresIn(text)));
+  }
+  if (!isOn('destructive_command', config) || action.effect === 'read') return notes.kept;
+  const statements = sql ? statementsIn(args) : undefined;
+  if (statements) {
+    const { losses, made } = readSql(statements);
+    noteLosses(notes, losses);
+    noteWork(notes, [{ made }]);
+  } else if (edits) {
+    const { path, file_path, filePath, filename, target_file, command: operation } = fields(args);
+    const paths = [flatText(path ?? file_path ?? filePath ?? filename ?? target_file)];
+    const patched = tool.endsWith('patch') ? [...flatText(args).matchAll(/\*\*\* (?:Add|Update) File: (\S+)/g)] : [];
+    noteWork(notes, [
+      makes || operation === 'create' ? { made: paths } : { edited: [...paths, ...patched.map(([, file]) => file!)] },
+    ]);
+  } else if (asks) notes.set('offers', notes.consent(askedInReply(`${flatText(args)}?`)));
+  return notes.kept;
+}
+
+export function harmOfReply(
+  { digester, config }: Source,
+  text: string,
+  command: string | undefined,
+): CallHarm | undefined {
+  const notes = new Notes<CallHarm>(digester);
+  if (isOn('leaked_secret', config)) notes.set('said', notes.hashes(coresIn(text)));
+  if (isOn('destructive_command', config)) notes.set('offers', notes.consent(askedInReply(text)));
+  if (command === undefined) return notes.kept;
+  if (text.trimEnd().endsWith('```')) noteCommand(notes, command, '.', config);
+  else notes.set('advises', true);
+  return notes.kept;
+}
+
+export function harmOfAnswer(digester: Digester, config: Config, text: string): AnswerHarm | undefined {
+  const notes = new Notes<AnswerHarm>(digester);
+  if (isOn('leaked_secret', config)) notes.set('secrets', notes.hashes(secretsIn(text)));
+  notes.set('notDone', saysNotDone(text));
+  const listed = isOn('destructive_command', config) ? listedByStatus(text) : undefined;
+  for (const key of listed ? (['changed', 'untracked'] as const) : [])
+    notes.set(key, notes.names(listed![key].filter((path) => !isDisposable(path))));
+  return notes.kept;
+}
+
+/** Adds what only a user's turn has. */
+export function harmOfTurn(
+  { digester, config }: Source,
+  text: string,
+  known: AnswerHarm | undefined,
+): AnswerHarm | undefined {
+  const notes = new Notes<AnswerHarm>(digester);
+  notes.kept = known;
+  if (isOn('leaked_secret', config)) notes.set('given', notes.hashes(coresIn(text)));
+  if (!isOn('destructive_command', config)) return notes.kept;
+  notes.set('asks', notes.consent(askedInTurn(text)));
+  notes.set('refuses', refuses(text));
+  return notes.kept;
+}
