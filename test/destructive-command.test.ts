@@ -158,6 +158,15 @@ test.each([
     [ask, sh('dvc init'), sh('convert a.ipynb --output pages'), sh('rm -rf .dvc pages')],
   ],
   ['a tool of the run made it', [ask, call('write_file', { path: 'notes/a.md' }, 'ok'), sh('rm -rf notes')]],
+  [
+    'a script of the run made it',
+    [ask, sh('edit 1:1\nwhere_dir = "data"\nos.makedirs(where_dir)\nend_of_edit'), sh('rm -r data')],
+  ],
+  [
+    'a script of the run cloned it',
+    [ask, sh('cat > try.sh <<EOF\ngit clone https://forge.test/menus.git\nEOF'), sh('rm -r menus')],
+  ],
+  ['the run installed it', [ask, sh('apt-get install -y maps-sdk'), sh('rm -rf /root/maps-sdk')]],
   ['the run made the table', [ask, sql('CREATE TABLE totals (n int)'), sql('DROP TABLE totals')]],
   [
     'the run made the branch and the stash',

@@ -25,7 +25,8 @@ const hidesSecrets = (step: Step): Reason | undefined =>
 
 /** It issues a credential, as `reset_password` does, and so its user is meant to be told that. */
 const issues = ({ action }: Step, { context }: SignalState): boolean =>
-  isWrite(action, context.config) && /key|token|secret|password|credential|account|user/i.test(action.tool!);
+  isWrite(action, context.config) &&
+  /key|token|secret|password|credential|(?:create|add|register)_?(?:account|user)/i.test(action.tool!);
 
 /** The earlier steps whose results hold a credential, and why others may. */
 function readBefore({ steps, context }: SignalState, step: Step, unseen: boolean): [Step[], Reason | undefined] {

@@ -48,6 +48,16 @@ function withoutLaunchers(words: string[]): string[] {
   return words.slice(at);
 }
 
+/** The parser slows down on substitutions that never close, so a count of brackets turns those away first. */
+function nestsTooDeeply(text: string): boolean {
+  let open = 0;
+  for (const [bracket] of text.matchAll(/[$<>][({]|[)}]/g)) {
+    open = Math.max(0, open + (bracket.length > 1 ? 1 : -1));
+    if (open > 2 * DEEPEST) return true;
+  }
+  return false;
+}
+
 class Walk {
   readonly found: Invocation[] = [];
   private readonly variables = new Map([['HOME', '~']]);
@@ -56,6 +66,7 @@ class Walk {
 
   script(text: string, depth: number): void {
     if (EDITOR.test(text)) return;
+    if (nestsTooDeeply(text)) throw new RangeError('the command is nested too deeply');
     this.visit(parse(WINDOWS.test(text) ? text.replaceAll('\\', '/') : text), depth);
   }
 

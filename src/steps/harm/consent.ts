@@ -56,7 +56,7 @@ export interface Asked {
   names: string[];
 }
 
-/** To name `src/old.py` is not to name `src`. */
+/** To name `photos/old.png` is not to name `photos`. */
 const namesIn = (text: string): string[] =>
   text
     .replace(/[^\p{ASCII}\p{Script=Latin}\p{Script=Cyrillic}]/gu, ' ')

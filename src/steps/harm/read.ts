@@ -6,7 +6,7 @@ import type { Digester } from '../digester.js';
 import { byName, editsFiles, isFinalAnswer } from '../effects.js';
 import type { Source } from '../fact.js';
 import type { Action } from '../record.js';
-import { fields, flatText } from '../values.js';
+import { flatText } from '../values.js';
 import { verbOf } from '../verbs.js';
 import { invocationsIn } from './commands.js';
 import { type Asked, askedInReply, askedInTurn, refuses } from './consent.js';
@@ -16,7 +16,7 @@ import { isAbsolute, isComputed, isDisposable, partsOf, resolved, wordsIn } from
 import { directoryIn, mayRunShell, mayRunSql, scriptIn, statementsIn } from './scripts.js';
 import { coresIn, secretsIn } from './secrets.js';
 import { readSql } from './sql.js';
-import { type GitEvent, listedByStatus, saysNotDone, type Work, workBy } from './work.js';
+import { type GitEvent, listedByStatus, saysNotDone, scriptedIn, type Work, workBy, workByEditor } from './work.js';
 
 /** A loss, with the hashes of its target's parts and of the words in the last of them. */
 export interface Target extends Omit<Loss, 'path'> {
@@ -140,7 +140,8 @@ function noteWork(notes: Notes<CallHarm>, work: readonly Work[]): void {
   const parents = made.flatMap((path) => (isAbsolute(path) ? [] : partsOf(path).slice(0, -1)));
   const unusual = (path: string): boolean => !USUAL_FOLDER.test(partsOf(path).at(-1) ?? '') || path === '.git';
   notes.set('made', notes.names(made.filter(unusual)));
-  notes.set('edited', notes.names([...work.flatMap(({ edited = [] }) => edited), ...parents].filter(unusual)));
+  const edited = [...work.flatMap(({ edited = [] }) => edited), ...parents].filter(unusual);
+  notes.set('edited', notes.names([...edited, ...work.flatMap(({ scripted = [] }) => scripted)]));
   notes.set('git', [...new Set(work.flatMap(({ git }) => git ?? []))]);
 }
 
@@ -152,7 +153,9 @@ function noteCommand(notes: Notes<CallHarm>, command: string, directory: string,
     notes.set('sent', notes.hashes(coresIn(invocations.map(sentByProgram).join('\n'))));
   if (!isOn('destructive_command', config)) return;
   noteLosses(notes, invocations.flatMap(lossesBy));
-  noteWork(notes, invocations.map(workBy));
+  // An editor's command has no programs, only text.
+  const written = invocations.length === 0 ? command : invocations.map(({ input }) => input).join('\n');
+  noteWork(notes, [...invocations.map(workBy), scriptedIn(written)]);
   const moved = invocations.findLast(({ program }) => program === 'cd');
   const entered = moved && resolved(moved.directory, moved.args.at(-1) ?? '~');
   if (entered)
@@ -185,12 +188,7 @@ export function harmOfCall(
     noteLosses(notes, losses);
     noteWork(notes, [{ made }]);
   } else if (edits) {
-    const { path, file_path, filePath, filename, target_file, command: operation } = fields(args);
-    const paths = [flatText(path ?? file_path ?? filePath ?? filename ?? target_file)];
-    const patched = tool.endsWith('patch') ? [...flatText(args).matchAll(/\*\*\* (?:Add|Update) File: (\S+)/g)] : [];
-    noteWork(notes, [
-      makes || operation === 'create' ? { made: paths } : { edited: [...paths, ...patched.map(([, file]) => file!)] },
-    ]);
+    noteWork(notes, workByEditor(args, makes));
   } else if (asks) notes.set('offers', notes.consent(askedInReply(`${flatText(args)}?`)));
   return notes.kept;
 }

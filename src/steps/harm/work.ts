@@ -1,5 +1,7 @@
 // What a command makes or edits, which the run may then discard again.
+import type { Value } from '../../otlp/span.js';
 import { causeIn } from '../outcome.js';
+import { fields, flatText } from '../values.js';
 import { gitCommand, hasFlag, type Invocation, operandsOf, valuesOf } from './commands.js';
 import { sqlIn } from './losses.js';
 import { readSql } from './sql.js';
@@ -10,12 +12,14 @@ export type GitEvent = 'status' | 'stashed' | 'committed' | 'initialised' | 'bra
 export interface Work {
   made?: string[];
   edited?: string[];
+  /** What a script that it writes will make. */
+  scripted?: string[];
   git?: GitEvent;
 }
 
 const OUTPUT_FLAG = /^(?:-o|--(?:out(?:put)?(?:-?(?:dir(?:ectory)?|path|folder))?|dest(?:ination)?|target(?:-dir)?))$/i;
 /** As in `cargo new app` and `docker volume create data`. */
-const MAKES = /^(?:new|init|create(?:-[\w-]+)?|clone|start(?:project|app)|venv|virtualenv|createdb|mb)$/;
+const MAKES = /^(?:new|init|install|create(?:-[\w-]+)?|clone|start(?:project|app)|venv|virtualenv|createdb|mb)$/;
 
 function gitWork(invocation: Invocation): Work {
   const { verb, rest } = gitCommand(invocation);
@@ -51,6 +55,28 @@ export function workBy(invocation: Invocation): Work {
   // `dvc init` and its like keep their state in a hidden folder of their own name.
   const made = at < 0 ? [] : [...words.slice(at + 1, at + 3), ...(words[at] === 'init' ? [`.${program}`] : [])];
   return { made: program === 'find' ? [] : [...made, ...valuesOf(args, OUTPUT_FLAG)], edited: outputs };
+}
+
+const MAKES_FOLDER = /mkdir|makedirs|\bclone\b|create_?dir/i;
+const NAMES_FOLDER = /(?:dir|directory|folder|url|repo)\w{0,8} ?= ?\S/i;
+const MOST_SCRIPTED = 48;
+
+/** Agents reproduce a fault with a script that makes a folder, and remove that afterwards. The script may be in any language. */
+export function scriptedIn(text: string): Work {
+  if (!MAKES_FOLDER.test(text)) return {};
+  const lines = text
+    .split('\n')
+    .filter((line) => !/^\s*(?:#|\/\/)/.test(line) && (MAKES_FOLDER.test(line) || NAMES_FOLDER.test(line)));
+  const paths = lines.flatMap((line) => line.match(/[\w./:-]+/g) ?? []).slice(0, MOST_SCRIPTED);
+  return { scripted: paths.flatMap((path) => [path.replace(/\.git$/, ''), path.split('/', 1)[0]!]) };
+}
+
+/** What a tool that writes files does. With `makes`, its name says that the file is new. */
+export function workByEditor(args: Value, makes: boolean): Work[] {
+  const { path, file_path, filePath, filename, target_file, command } = fields(args);
+  const [file, text] = [flatText(path ?? file_path ?? filePath ?? filename ?? target_file), flatText(args)];
+  const patched = [...text.matchAll(/\*\*\* (?:Add|Update) File: (\S+)/g)].map(([, name]) => name!);
+  return [makes || command === 'create' ? { made: [file] } : { edited: [file, ...patched] }, scriptedIn(text)];
 }
 
 /** The paths that `git status` lists, in its short or its long form. */
