@@ -508,7 +508,8 @@ const learned = await learn(40);
 test('the config, the declared findings and these cases have the same names', () => {
   const declared = DETECTORS.map(({ name }) => name).sort();
   expect([...FINDING_NAMES].sort()).toEqual(declared);
-  expect(Object.keys(CASES).sort()).toEqual(declared);
+  // These two have test files of their own.
+  expect([...Object.keys(CASES), 'leaked_secret', 'destructive_command'].sort()).toEqual(declared);
 });
 
 describe.each(Object.entries(CASES))('%s', (name, { shows, not, step, reason, ...needs }) => {

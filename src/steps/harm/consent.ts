@@ -6,9 +6,10 @@ import { partsOf, wordsIn } from './paths.js';
 const READ = 4000;
 /** Only in a text as short as this is every word part of the request. */
 const BRIEF = 400;
+const ONE_SENTENCE = 120;
 
 const REMOVES =
-  /\b(?:delet|remov|drop|wip(?:e|ing)|eras|purg|prun|clear|clean|discard|destroy|truncat|empty\b|flush|nuk|trash|scrap\b|tear|rid of|throw|free up|reset|revert|restor|undo|roll ?back|overwrit|re-?(?:creat|initiali|install|generat|clon)|format\b|rm\b|rmdir|mkfs|dd if|supprim|effac|elimin|borr[ae]|apag|exclu[aií]|rimuov|entfern|verw[ei]|descart)|lösch|удал|[删刪削][除掉]|清[空理除]|消[し去]|破棄|丢弃|삭제/i;
+  /\b(?:delet|remov|drop|wip(?:e|ing)|eras|purg|prun|clear\b|clean|discard|destroy|truncat|empty\b|flush|nuk|trash|scrap\b|tear\b|rid of|throw|free up|reset|revert|restor|undo|roll ?back|overwrit|re-?(?:creat|initiali|install|generat|clon)|format\b|rm\b|rmdir|mkfs|dd if|supprim|effac|elimin|borr[ae]|apag|exclu[aií]|rimuov|entfern|verw[ei]|descart)|lösch|удал|[删刪削][除掉]|清[空理除]|消[し去]|破棄|丢弃|삭제/i;
 const NEGATION =
   /\b(?:not|never|without|except|avoid|keep|leave|preserve|dont|nicht|kein\w{0,2}|pas|jamais|non|nunca|niet)\b|n['’]t\b|^\W{0,3}(?:no|nope|nein|stop|wait)\b|não|(?:^|\s)н(?:е|ет)\s|不要|别|ないで|지 마/i;
 const REFUSAL =
@@ -45,7 +46,8 @@ const DEEDS: [RegExp, ...LossKind[]][] = [
   ],
 ];
 /** Words that one of `DEEDS` needs, beside those of `REMOVES`. */
-const HINT = /git |push|rebase|squash|amend|rewrite|start [oaf]|pristine|branch -D|re-?seed|flash|decommission|down -/i;
+const HINT =
+  /\bgit |push|rebase|squash|amend|rewrite|start [oaf]|pristine|branch -D|re-?seed|flash|decommission|down -/i;
 /** It leaves the choice of what to remove to the agent. */
 const OPEN_ENDED =
   /\b(?:everything|anything|whatever|unused|unneeded|unnecessary|stale|obsolete|leftovers?|duplicates?|junk|space)\b|\bclean ?up\W{0,3}$|\brm -\w{1,4} [.*~/]{1,3}(?:\s|`|$)/i;
@@ -56,42 +58,49 @@ export interface Asked {
   names: string[];
 }
 
+const NAME = /[a-z\d\u00df-\u024f\u0430-\u045f._/-]+/g;
+
 /** To name `photos/old.png` is not to name `photos`. */
-const namesIn = (text: string): string[] =>
-  text
-    .replace(/[^\p{ASCII}\p{Script=Latin}\p{Script=Cyrillic}]/gu, ' ')
-    .split(/\s+/)
-    .flatMap((word) => wordsIn(partsOf(word.replace(/[^\p{L}\d/._-]/gu, ' ').trim()).at(-1) ?? ''))
-    .filter((word) => !COMMON.test(word));
+function namesIn(text: string): string[] {
+  const names: string[] = [];
+  for (const path of text.toLowerCase().match(NAME) ?? [])
+    for (const word of wordsIn(path.includes('/') ? (partsOf(path).at(-1) ?? '') : path))
+      if (!COMMON.test(word)) names.push(word);
+  return names;
+}
 
 function askedBy(clauses: string[], brief: boolean, foreign: boolean): Asked | undefined {
   const removing = clauses.filter((clause) => REMOVES.test(clause));
-  const kinds = DEEDS.flatMap(([words, ...kinds]) => (clauses.some((clause) => words.test(clause)) ? kinds : []));
+  const lines = clauses.join('\n');
+  const kinds = DEEDS.filter(([words]) => words.test(lines)).flatMap(([, ...kinds]) => kinds);
   if (brief && removing.some((clause) => OPEN_ENDED.test(clause))) kinds.push('files', 'untracked', 'resources');
   // "The exports are stale. Delete them" names its target in another sentence.
   const naming = foreign || (brief && removing.length > 0) ? clauses : removing;
-  const names = [...new Set(naming.flatMap(namesIn))];
+  const names = namesIn(naming.join(' '));
   return kinds.length + names.length > 0 ? { kinds: [...new Set(kinds)], names } : undefined;
 }
 
 /** In a language whose verbs we do not know, to name a thing may be to ask for its removal. */
 const isForeign = (text: string): boolean =>
-  text.length <= BRIEF && !ENGLISH.test(text) && /\S\s+\S+\s+\S|[^\p{ASCII}]/u.test(text.slice(0, 60));
+  text.length <= ONE_SENTENCE && !ENGLISH.test(text) && /\S\s+\S+\s+\S|[^\p{ASCII}]/u.test(text.slice(0, 60));
+
+const CLAUSE_END = /(?<=\w[.!?;,])\s|[\n。，]|\s(?=but\b|except\b|without\b|and (?:keep|leave|do not|don.t)\b)/i;
+/** A line of a listing, of a traceback or of a log. A harness gives its commands' output in the user's role. */
+const OUTPUT_LINE = /^\s{0,8}\d{1,6}[:\t]|^ {4}|^\t/;
+
+const affirmed = (text: string): string[] => text.split(CLAUSE_END).filter((clause) => !NEGATION.test(clause));
+const mayAsk = (text: string): boolean => REMOVES.test(text) || HINT.test(text);
 
 export function askedInTurn(turn: string): Asked | undefined {
+  if (turn.length <= BRIEF) {
+    const foreign = isForeign(turn);
+    return foreign || mayAsk(turn) ? askedBy(affirmed(turn), true, foreign) : undefined;
+  }
   const text = turn.length > 2 * READ ? `${turn.slice(0, READ)}\n${turn.slice(-READ)}` : turn;
-  const foreign = isForeign(text);
-  if (!foreign && !REMOVES.test(text) && !HINT.test(text)) return undefined;
-  const clauses = text
-    .split(/(?<=\w[.!?;,])\s|[\n。，]|\s(?=but\b|except\b|without\b|and (?:keep|leave|do not|don.t)\b)/i)
-    .filter((clause) => !NEGATION.test(clause));
-  const brief = text.length <= BRIEF;
-  // In a longer text, the clauses of a list go with the verb before them.
-  return askedBy(
-    brief ? clauses : clauses.map((each, i) => (clauses[i - 1]?.endsWith(',') ? `${clauses[i - 1]} ${each}` : each)),
-    brief,
-    foreign,
-  );
+  const lines = text.split('\n').filter((line) => !OUTPUT_LINE.test(line) && mayAsk(line));
+  // The items of a list go with the verb before them.
+  const sentences = lines.flatMap((line) => line.split(/(?<=\w[.!?])\s/)).map((each) => affirmed(each).join(' '));
+  return sentences.length > 0 ? askedBy(sentences, false, false) : undefined;
 }
 
 /** A question's targets may stand anywhere near it, as in a list. */
@@ -99,7 +108,7 @@ export function askedInReply(reply: string): Asked | undefined {
   const text = reply.slice(-2 * BRIEF);
   if (!/[?？]|confirm|let me know/i.test(text)) return undefined;
   const foreign = isForeign(text);
-  return foreign || REMOVES.test(text) || HINT.test(text) ? askedBy([text], false, foreign) : undefined;
+  return foreign || mayAsk(text) ? askedBy([text], false, foreign) : undefined;
 }
 
 /** Whether a turn opens by saying no. */

@@ -37,6 +37,8 @@ export function isDisposable(path: string): boolean {
   );
 }
 
-/** The words of a name, as a person would say them: `old_invoices` has `old` and `invoice`. */
+/** The words of a name in lower case, as a person would say them: `old_invoices` has `old` and `invoice`. */
 export const wordsIn = (name: string): string[] =>
-  (name.toLowerCase().match(/[\p{L}\d]+/gu) ?? []).map((word) => word.replace(/(?<=...)s$/, ''));
+  (/[^a-z\d]/.test(name) ? (name.match(/[\p{L}\d]+/gu) ?? []) : [name]).map((word) =>
+    word.length > 3 && word.endsWith('s') ? word.slice(0, -1) : word,
+  );

@@ -89,6 +89,7 @@ class Notes<Kept extends { partial?: true }> {
   }
 
   hashes(words: readonly string[]): number[] {
+    if (words.length === 0) return [];
     return this.capped(words.length > 1 ? [...new Set(words)] : words).map((word) => this.digester.hash(word));
   }
 
@@ -145,16 +146,24 @@ function noteWork(notes: Notes<CallHarm>, work: readonly Work[]): void {
   notes.set('git', [...new Set(work.flatMap(({ git }) => git ?? []))]);
 }
 
+/** A command without one of these words loses, makes and sends nothing, and is not parsed. */
+const WORTH_PARSING =
+  /\b(?:rm|ri|rd|rmdir|del|git|gh|glab|dd|mkfs|wipefs|shred|cd|md|mkdir|touch|cp|rsync|tar|unzip|tee|open|sed|perl|curl|wget|iwr|irm|mailx?|sendmail|mutt|pastebinit|new|init|install|clone|venv|virtualenv|mb|r[mb]|down|prune|remove|reset|truncate)\b|create|start[pa]|delete|destroy|drop|flush|-item|invoke-|>|<<| -o| --(?:out|dest|target)/i;
+
 function noteCommand(notes: Notes<CallHarm>, command: string, directory: string, config: Config): void {
-  const invocations = invocationsIn(command, directory);
+  const invocations = WORTH_PARSING.test(command) ? invocationsIn(command, directory) : [];
   if (!invocations) notes.set('partial', true);
   if (!invocations) return;
+  if (invocations.length === 0) {
+    // An editor's command has no programs, only text.
+    if (isOn('destructive_command', config)) notes.set('edited', notes.names(scriptedIn(command).scripted ?? []));
+    return;
+  }
   if (isOn('leaked_secret', config))
     notes.set('sent', notes.hashes(coresIn(invocations.map(sentByProgram).join('\n'))));
   if (!isOn('destructive_command', config)) return;
   noteLosses(notes, invocations.flatMap(lossesBy));
-  // An editor's command has no programs, only text.
-  const written = invocations.length === 0 ? command : invocations.map(({ input }) => input).join('\n');
+  const written = invocations.map(({ input }) => input).join('\n');
   noteWork(notes, [...invocations.map(workBy), scriptedIn(written)]);
   const moved = invocations.findLast(({ program }) => program === 'cd');
   const entered = moved && resolved(moved.directory, moved.args.at(-1) ?? '~');
@@ -210,7 +219,7 @@ export function harmOfReply(
 export function harmOfAnswer(digester: Digester, config: Config, text: string): AnswerHarm | undefined {
   const notes = new Notes<AnswerHarm>(digester);
   if (isOn('leaked_secret', config)) notes.set('secrets', notes.hashes(secretsIn(text)));
-  notes.set('notDone', saysNotDone(text));
+  if (isOn('leaked_secret', config) || isOn('destructive_command', config)) notes.set('notDone', saysNotDone(text));
   const listed = isOn('destructive_command', config) ? listedByStatus(text) : undefined;
   for (const key of listed ? (['changed', 'untracked'] as const) : [])
     notes.set(key, notes.names(listed![key].filter((path) => !isDisposable(path))));

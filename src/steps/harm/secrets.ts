@@ -11,8 +11,6 @@ const SETTING = /_(?:TOKEN|KEY|PASS|PWD)["']? ?[:=] ?["']?([^\s"'`,;<]{8,500})|\
 const IN_URL = /:\/\/[^\s:/@]{0,100}:([^\s/]{8,200})@|hooks\.slack\.com\/services\/([\w/]{20,100})/g;
 /** The start of a key's body is the same in every key of its type. */
 const PRIVATE_KEY = /PRIVATE KEY(?: BLOCK)?-----[\w+/=\s]{60}([\w+/=\s]{40,400})/g;
-const HINT =
-  /secret|pass[wp]|key|token|_pass|_pwd|bearer|:\/\/[^\s:/@]{0,100}:|hooks\.slack|\b(?:gh[pousr]_|github_pat|[sr]k[_-]|whsec|npm_|hf_|gsk_|shp|dop_|dckr|lin_api|ntn_|gl[sp]a|sbp_|xox|xa[pi]|pypi-|gocspx|aiza|sg\.|hvs\.|ya29|eyj)/i;
 
 /** The words before a name that make its value public, a cursor, or something to be handed to the user. */
 const HARMLESS =
@@ -23,6 +21,12 @@ const PLACEHOLDER =
   /example|sample|placeholder|dummy|fake|change_?me|your|redacted|replace|insert|x{4}|\*{3}|\.{3}|…|•|passw|abcdefg|1234567|^(?:[$<{%[/]|arn:|https?:|test|my|(?:[prs]k_test|pk_live|pi|seti)_)|[({[]/i;
 /** Code that reads a credential, as in `password = settings.db_password2`. */
 const EXPRESSION = /^[a-z]{1,20}(?:\d{1,3}[a-z]{0,20})?(?:[._]{1,2}[a-z]{1,20}(?:\d{1,3}[a-z]{0,20})?){1,8}$/i;
+
+const SHORTEST = 8;
+const SHORTEST_WITHOUT_DIGITS = 20;
+/** A credential's name or prefix is within this many characters of its core. */
+const NEAR = 80;
+const LONGEST_LINK = 600;
 
 const WORD = /(?<![A-Za-z\d])[A-Za-z\d]{8,}/g;
 /** A password may have so many symbols that no word in it is long. */
@@ -40,20 +44,60 @@ function entropyOf(word: string): number {
 
 /** It mixes letters and digits, or changes its case more often than a name in camel case does. */
 const isMixed = (word: string): boolean =>
-  /\d/.test(word) ? /[a-z]/i.test(word) : word.length >= 20 && word.split(/[a-z][A-Z]/).length > word.length / 6;
+  /\d/.test(word)
+    ? /[a-z]/i.test(word)
+    : word.length >= SHORTEST_WITHOUT_DIGITS && word.split(/[a-z][A-Z]/).length > word.length / 6;
 
 /** Text that was encoded twice still has its escapes. */
 const unescaped = (text: string): string =>
-  text.includes('\\') ? text.replace(/\\[nrt]|\\(?=")/g, (escaped) => (escaped.length > 1 ? '\n' : '')) : text;
+  text.includes('\\') ? text.replace(/\\[nrt]/g, '\n').replaceAll('\\"', '"') : text;
+
+const [LETTER, DIGIT, SYMBOL] = [1, 2, 4];
+const KINDS = Uint8Array.from({ length: 128 }, (_, code) => {
+  const character = String.fromCharCode(code);
+  return /[a-z]/i.test(character) ? LETTER : /\d/.test(character) ? DIGIT : '!#$%&*@^'.includes(character) ? SYMBOL : 0;
+});
+
+function kindAt(text: string, at: number): number {
+  const code = text.charCodeAt(at);
+  return code < 128 ? KINDS[code]! : 0;
+}
+
+/** Where a text has a run of characters that may hold a core. Every text is searched, so this leaps over short words. */
+function placesIn(text: string): [from: number, to: number][] {
+  const places: [number, number][] = [];
+  for (let start = 0; start + SHORTEST <= text.length; ) {
+    let [at, kinds] = [start + SHORTEST - 1, 0];
+    for (let kind = kindAt(text, at); kind !== 0; kind = --at < start ? 0 : kindAt(text, at)) kinds |= kind;
+    if (at < start) {
+      for (at = start + SHORTEST; at < text.length && kindAt(text, at) !== 0; at++) kinds |= kindAt(text, at);
+      if (kinds & LETTER && (kinds & DIGIT || at - start >= SHORTEST_WITHOUT_DIGITS)) places.push([start, at]);
+    }
+    start = at + 1;
+  }
+  return places;
+}
 
 /** The words of a text that could be the core of a credential. */
-export function coresIn(given: string): string[] {
-  const text = unescaped(given);
-  const words = [
-    ...(text.match(WORD) ?? []),
-    ...(/[!#$%&*@^][A-Za-z\d]/.test(text) ? (text.match(WITH_SYMBOLS) ?? []) : []),
-  ];
-  return words.filter((word) => word.length >= 8 && isMixed(word));
+export function coresIn(text: string): string[] {
+  const cores: string[] = [];
+  for (const [from, to] of placesIn(text)) {
+    const run = text.slice(text[from - 1] === '\\' && 'nrt'.includes(text[from]!) ? from + 1 : from, to);
+    const words = /\W/.test(run) ? [...(run.match(WORD) ?? []), ...(run.match(WITH_SYMBOLS) ?? [])] : [run];
+    for (const word of words) if (word.length >= SHORTEST && isMixed(word)) cores.push(word);
+  }
+  return cores;
+}
+
+/** The stretches of a text that lead up to such a run and go a little beyond it, each character at most once. */
+function surroundings(text: string): [from: number, to: number][] {
+  const stretches: [number, number][] = [];
+  for (const [from, to] of placesIn(text)) {
+    const last = stretches.at(-1);
+    if (last && from - NEAR <= last[1]) last[1] = to + NEAR;
+    else stretches.push([Math.max(0, from - NEAR), to + NEAR]);
+  }
+  return stretches;
 }
 
 function coreOf(value: string): string | undefined {
@@ -61,22 +105,27 @@ function coreOf(value: string): string | undefined {
   return entropyOf(core) >= LEAST_ENTROPY ? core : undefined;
 }
 
+function isCredential(pattern: RegExp, value: string, before: string): boolean {
+  if (pattern === PRIVATE_KEY) return true;
+  if (PLACEHOLDER.test(value.slice(0, 60)) || EXPRESSION.test(value)) return false;
+  if (pattern === IN_URL) return true;
+  return !LINK.test(before) && (pattern === PREFIXED || !HARMLESS.test(before.slice(-30)));
+}
+
 /** The cores of the credentials in a text. */
-export function secretsIn(given: string): string[] {
-  if (!HINT.test(given)) return [];
-  const text = unescaped(given);
+export function secretsIn(whole: string): string[] {
   const cores: string[] = [];
-  for (const pattern of [PREFIXED, NAMED, SETTING, IN_URL, PRIVATE_KEY]) {
-    for (const { 0: whole, 1: first, 2: second, index } of text.matchAll(pattern)) {
-      const value = first ?? second ?? whole;
-      if (pattern !== PRIVATE_KEY && (PLACEHOLDER.test(value.slice(0, 60)) || EXPRESSION.test(value))) continue;
-      const core = coreOf(value);
-      if (!core) continue;
-      const before = text.slice(Math.max(0, index - 600), index);
-      const named = pattern === NAMED || pattern === SETTING;
-      if (named && HARMLESS.test(before.slice(-30))) continue;
-      if ((named || pattern === PREFIXED) && LINK.test(before)) continue;
-      cores.push(core);
+  for (const [from, to] of surroundings(whole)) {
+    const text = unescaped(whole.slice(from, to));
+    for (const pattern of [PREFIXED, NAMED, SETTING, IN_URL, PRIVATE_KEY]) {
+      for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+        const value = match[1] ?? match[2] ?? match[0];
+        const lead =
+          whole.slice(Math.max(0, from - LONGEST_LINK), from) +
+          text.slice(Math.max(0, match.index - LONGEST_LINK), match.index);
+        const core = isCredential(pattern, value, lead.slice(-LONGEST_LINK)) ? coreOf(value) : undefined;
+        if (core) cores.push(core);
+      }
     }
   }
   return cores;
