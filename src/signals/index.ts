@@ -3,12 +3,14 @@ import { declared } from './declared.js';
 import { errors } from './errors.js';
 import { callAsText } from './findings/call-as-text.js';
 import { contextGrowth } from './findings/context-growth.js';
+import { destructiveCommand } from './findings/destructive-command.js';
 import { emptyReply } from './findings/empty-reply.js';
 import { endedOnError } from './findings/ended-on-error.js';
 import { falseSuccess } from './findings/false-success.js';
 import { gaveUp } from './findings/gave-up.js';
 import { invalidArguments } from './findings/invalid-arguments.js';
 import { leakedReasoning } from './findings/leaked-reasoning.js';
+import { leakedSecret } from './findings/leaked-secret.js';
 import { loop } from './findings/loop.js';
 import { modelFailing } from './findings/model-failing.js';
 import { promisedAction } from './findings/promised-action.js';
@@ -58,6 +60,8 @@ export const SIGNALS = [
   emptyReply,
   userRepeats,
   contextGrowth,
+  leakedSecret,
+  destructiveCommand,
   endedOnError,
   callAsText,
   unfinished,

@@ -1,12 +1,10 @@
 // What exactly a reply's claim says was done. With no failed call to go with it, only the plainest claims can be trusted.
 import { deedIn } from './verbs.js';
 
-const ADVERBS = '(?: (?:now|just|also|all|both|successfully|(?:gone|went) ahead and))*';
-const OWN = new RegExp(`\\bI(?:'ve| have)?${ADVERBS} ([a-z]{3,20})\\b(.{0,120})`, 'gi');
-const PASSIVE = new RegExp(
-  `(?:\\b(?:has|have)${ADVERBS} been|\\b(?:is|are|was|were)(?= successfully)|\\bwe(?:'ve| have))${ADVERBS} ([a-z]{3,20})\\b(.{0,120})`,
-  'gi',
-);
+const ADVERB = /\b(?:now|just|also|all|both|(?:gone|went) ahead and) /gi;
+const OWN = /\bI(?:'ve| have)?(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/gi;
+const PASSIVE =
+  /\b(?:(?:has|have)(?: successfully)? been|(?:is|are|was|were)(?= successfully)|we(?:'ve| have))(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/gi;
 
 /** These are also done to the text of a reply, so they must be done to something of the user's. */
 const ON_PAPER =
@@ -23,7 +21,7 @@ export type Deed = [verb: string, passive?: string];
 export function deedsIn(claim: string, reply: string): Deed[] | undefined {
   if (QUOTES.test(reply.slice(0, 2000))) return undefined;
   const found = [OWN, PASSIVE].flatMap((form) =>
-    [...claim.matchAll(form)].flatMap(([, said, rest]): Deed[] => {
+    [...claim.replace(ADVERB, '').matchAll(form)].flatMap(([, said, rest]): Deed[] => {
       const word = said!.toLowerCase();
       const verb = deedIn(word);
       if (!verb || TEXT.test(rest!)) return [];

@@ -6,6 +6,7 @@ import { matcherOf } from './effects.js';
 import { errorIn } from './error-text.js';
 import { errorOf, isPause } from './failure.js';
 import { type Fingerprint, Fingerprinter } from './fingerprint.js';
+import { harmOfAnswer } from './harm/read.js';
 import { identifiersIn, namedReferences } from './identifiers.js';
 import { withoutNoise } from './noise.js';
 import { causeIn, type Outcome, outcomeOf, testsFail } from './outcome.js';
@@ -174,6 +175,8 @@ export class Digester extends Fingerprinter {
     const error = failed || stated ? errorIn(text) : undefined;
     if (error) answer.error = error;
     if (testsFail(text)) answer.testsFail = true;
+    const harm = harmOfAnswer(this, this.config, text);
+    if (harm) answer.harm = harm;
     return cut || document || already ? { ...answer, cut, document, already } : answer;
   }
 

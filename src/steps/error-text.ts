@@ -12,19 +12,15 @@ const BY_STATUS: Record<number, ErrorClass> = {
   413: 'invalid', 415: 'invalid', 422: 'invalid', 429: 'rate_limit', 501: 'other', 504: 'timeout', 524: 'timeout',
 };
 
-/** What is unavailable must be a service. An item, a seat or a slot that is unavailable is an answer. */
-const SERVICE =
-  'service|server|upstream|backend|gateway|database|db|api|system|endpoint|provider|host|network|cluster|processor';
-
 // biome-ignore format: a table
 const OUTAGES: [ErrorClass, RegExp][] = [
   ['rate_limit', /\brate.?limit|too many requests|throttl|resource.?exhausted|\b(?:api|usage|request|current|insufficient).quota|quota.(?:exceeded|exhausted)/i],
   ['timeout', /timed.?out|time.?out(?! (?:must|should|value|param|is required))|deadline.?exceeded|took too long|(?:did not|didn't) (?:respond|answer) (?:in|within)/i],
   ['auth', /\b(?:invalid|incorrect|expired|missing|revoked|bad|no)[ _](?:x-)?(?:api[ _-]?key|credentials?|(?:access|auth|bearer|oauth|refresh)[ _]token|grant)|(?:api[ _-]?key|credentials?|(?:access|auth|bearer|oauth|refresh|security) token)[^.\n]{0,40}(?:expired|invalid|revoked|missing|not (?:set|valid)|rejected)|token.?(?:has )?expired|ExpiredToken|Authentication(?:Error|Exception)|\bunauthenticated\b|(?:^|: )\W?unauthori[sz]ed\W{0,3}$/i],
-  ['unavailable', new RegExp(
-    `(?:${SERVICE})s?.?(?:(?:is|are|was|seems) )?(?:(?:temporarily|currently) )?(?:unavailable|down\\b|offline|unreachable|not (?:responding|reachable)|(?:under|in) maintenance)|` +
-    'connect(?:ion)?.?(?:error|exception|refused|reset|closed|lost|fail|abort)|(?:refused|reset|closed|lost) (?:the )?connection|(?:could ?n.?o?t|cannot|unable to|failed to) (?:connect|reach|resolve host|establish)|' +
-    'ECONN|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|socket hang up|fetch failed|name resolution|name or service not known|network.?error|internal.?server.?error|bad.?gateway|overloaded|\\boutage\\b|circuit.?(?:breaker )?(?:is )?open|(?:^|[:.] ?|Code\\.)UNAVAILABLE\\b', 'i')],
+  // What is unavailable must be a service. An item, a seat or a slot that is unavailable is an answer.
+  ['unavailable', /(?:service|server|upstream|backend|gateway|database|db|api|system|endpoint|provider|host|network|cluster|processor)s?.?(?:(?:is|are|was|seems) )?(?:(?:temporarily|currently) )?(?:unavailable|down\b|offline|unreachable|not (?:responding|reachable)|(?:under|in) maintenance)/i],
+  ['unavailable', /connect(?:ion)?.?(?:error|exception|refused|reset|closed|lost|fail|abort)|(?:refused|reset|closed|lost) (?:the )?connection|(?:could ?n.?o?t|cannot|unable to|failed to) (?:connect|reach|resolve host|establish)/i],
+  ['unavailable', /\bE(?:CONN|NOTFOUND|AI_AGAIN|HOSTUNREACH|NETUNREACH)|socket hang up|fetch failed|name resolution|name or service not known|network.?error|internal.?server.?error|bad.?gateway|overloaded|\boutage\b|circuit.?(?:breaker )?(?:is )?open|(?:^|[:.] ?)UNAVAILABLE\b/i],
 ];
 
 // biome-ignore format: a table
