@@ -9,7 +9,7 @@ import { openApi } from '../dist/service/api/openapi.js';
 import { METRICS } from '../dist/service/telemetry/metrics.js';
 import { ATTRIBUTES } from '../dist/signals/attributes.js';
 import { DETECTORS } from '../dist/signals/detect.js';
-import { FRAMEWORKS, MATRIX } from '../test/support/matrix.mjs';
+import { FRAMEWORKS, MATRIX, plays } from '../test/support/matrix.mjs';
 
 const code = (text) => `\`${text}\``;
 const table = (head, rows) =>
@@ -18,13 +18,19 @@ const table = (head, rows) =>
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const SCENARIOS = parse(readFileSync('test/fixtures/matrix/scenarios.yaml', 'utf8'));
 
-function matrixRow([scenario, { shows, only, cannotTell, contentOff }]) {
+function matrixRow([scenario, row]) {
+  const { shows, instead, cannotTell, contentOff } = row;
   const outcome = shows.length > 0 ? 'found' : 'quiet';
   const cells = Object.keys(FRAMEWORKS).map((framework) => {
-    const reason = cannotTell?.[framework]?.[shows[0]];
-    return (only ?? framework) !== framework ? '' : reason ? code(reason) : outcome;
+    const own = instead?.[framework];
+    if (!plays(framework, row)) return '';
+    if (own) return own.map(code).join(', ') || 'quiet';
+    const reason =
+      shows.length > 0 ? cannotTell?.[framework]?.[shows[0]] : Object.values(cannotTell?.[framework] ?? {})[0];
+    return reason ? code(reason) : outcome;
   });
-  const off = contentOff === 'found' ? outcome : contentOff ? code(contentOff) : '';
+  const off =
+    contentOff === 'found' ? outcome : contentOff === 'varies' ? contentOff : contentOff ? code(contentOff) : '';
   return [SCENARIOS[scenario].about, shows.map(code).join(', '), ...cells, off];
 }
 

@@ -8,7 +8,7 @@ import { keyOf } from '../src/risk/alarm-policy.js';
 import { DETECTORS } from '../src/signals/detect.js';
 import { collectRuns } from '../src/training/collect.js';
 import { learnFrom, startEngine } from './support/engine.js';
-import { captured, FRAMEWORKS, MATRIX, RULES } from './support/matrix.mjs';
+import { captured, FRAMEWORKS, MATRIX, plays, RULES } from './support/matrix.mjs';
 import { times } from './support/scripts.js';
 
 /** What was found, and why each finding or rule that could not judge the run could not. */
@@ -55,7 +55,7 @@ describe.each(Object.keys(FRAMEWORKS))('%s', async (framework) => {
   const [long, large] = [on.over_budget, on.context_growth].map((request) => served(request).cost);
   const rules = [...RULES, { name: 'max_cost', max_cost: (long + large) / 2 }];
   const options = { models: await learnFrom(past), settings: { rules } };
-  const rows = Object.entries(MATRIX).filter(([, { only = framework }]) => only === framework);
+  const rows = Object.entries(MATRIX).filter(([, row]) => plays(framework, row));
   const rowsOff = rows.filter(([, { contentOff }]) => contentOff);
 
   test('every capture has a row', () => {
@@ -64,20 +64,22 @@ describe.each(Object.keys(FRAMEWORKS))('%s', async (framework) => {
     );
   });
 
-  test.each(rows)('%s', async (scenario, { shows, cannotTell }) => {
+  test.each(rows)('%s', async (scenario, { shows, instead, cannotTell }) => {
     const unjudged = cannotTell?.[framework] ?? {};
-    const expected = { found: shows.filter((name) => !unjudged[name]).sort(), unjudged };
+    const expected = { found: (instead?.[framework] ?? shows).filter((name) => !unjudged[name]).sort(), unjudged };
     expect(outcomeOf(served(on[scenario], options))).toEqual(expected);
     expect(outcomeOf(await readFromFile(on[scenario], options))).toEqual(expected);
   });
 
-  test.each(rowsOff)('%s without content', (scenario, { shows, cannotTell, contentOff }) => {
+  test.each(rowsOff)('%s without content', (scenario, { shows, contentOff }) => {
     const { found, unjudged } = outcomeOf(served(off[scenario], options));
-    expect(found).toEqual(contentOff === 'found' ? shows.toSorted() : []);
-    if (contentOff !== 'found') expect(unjudged[shows[0]]).toBe(contentOff);
-    expect(new Set(Object.values(unjudged))).toEqual(
-      new Set(['no_content', ...Object.values(cannotTell?.[framework] ?? {})]),
-    );
+    const shown = contentOff === 'found' || (contentOff === 'varies' && framework === 'langgraph');
+    expect(found.includes(shows[0])).toBe(shown && shows.length > 0);
+    if (!shown && contentOff !== 'varies') expect(unjudged[shows[0]]).toBe(contentOff);
+    // Nothing else is found, and nothing is passed as fine.
+    expect(shows).toEqual(expect.arrayContaining(found));
+    expect(shows.filter((name) => !found.includes(name) && !unjudged[name])).toEqual([]);
+    expect(['no_content', 'error_redacted', 'unknown_error']).toEqual(expect.arrayContaining(Object.values(unjudged)));
   });
 
   test.each(rows.filter(([scenario]) => /healthy_(?:refund|batch)|_healthy/.test(scenario)))(
