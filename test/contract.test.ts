@@ -102,7 +102,7 @@ describe.each(ALL_SIGNALS)('the signal $name', (signal) => {
   /** All that the signal says of a state. */
   function readingOf(state) {
     const out = {};
-    const found = findingsOf(state, true).find(({ detector }) => detector.name === signal.name);
+    const found = findingsOf(state, { of: 'run' }).find(({ detector }) => detector.name === signal.name);
     const finding = found && [found.step.index, found.count, found.detector.explain(state, found.step, found.count)];
     if (found) out[`found.${signal.name}`] = true;
     signal.annotate?.(state, out);

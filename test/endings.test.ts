@@ -187,6 +187,7 @@ const CASES = {
         'Your visit has been rescheduled to Friday.',
         "I've added the new time to your calendar.",
       ),
+      'a noun for the deed': [ask, look, says('Your refund has been processed.', { offered: ['issue_refund'] })],
       'no call at all': [ask, says("I've rescheduled it.", { offered })],
       'only a letter about it': [ask, call('send_letter', visit, 'ok'), says('I have rescheduled it.', { offered })],
       'a write that failed in an earlier turn': [
@@ -260,6 +261,11 @@ function closed(spans, options) {
   return outcomeOf(summaries.at(-1));
 }
 
+test('a phrase of the config is a claim with no write too', () => {
+  const settings = { phrases: { done: ['wurde verschoben'] } };
+  expect(findingsIn(play([ask, look, says('Der Termin wurde verschoben.')], { settings }))).toEqual(['false_success']);
+});
+
 test('an outage that was handed to a person only marks', () => {
   const verdicts = play([ask, down, call('create_ticket', visit, 'ok'), says('A colleague will ring.')]);
   expect(verdicts.at(-1)).toMatchObject({ 'found.ended_on_error': true, 'run.alarm': false });
@@ -297,6 +303,16 @@ describe('how a run stops', () => {
     const [request, result, reply, top] = spansOf([ask, look, says('It is on Monday.')]);
     expect(closed([request, result, top, reply])).toEqual([]);
     expect(closed([request, result, top])).toEqual(['unfinished: spans_missing']);
+  });
+
+  test('a top span that is late does not end the next turn', () => {
+    const [reply, top, ...rest] = spansOf([...thanks, ask, look, says('It is on Monday.')]);
+    expect(closed([reply, ...rest.slice(0, 2), top, ...rest.slice(2)])).toEqual([]);
+  });
+
+  test('a turn whose top span came first is judged as the next begins', () => {
+    const [request, result, top, ...rest] = spansOf([ask, look, ...thanks]);
+    expect(closed([top, request, result, ...rest])).toEqual(['unfinished']);
   });
 
   test('a run that a cap closes may still go on', () => {
@@ -354,6 +370,10 @@ describe('what cannot be judged is counted', () => {
     expect(closed(spansOf([ask, look, says('Ich verschiebe den Termin jetzt.')]))).toEqual(
       ['false_success', 'promised_action', 'gave_up'].map((name) => `${name}: unknown_wording`),
     );
+  });
+
+  test('a claim in the passive, where nothing says which tools the agent has', () => {
+    expect(closed(spansOf([ask, look, says('It has been rescheduled.')]))).toEqual(['false_success: no_model']);
   });
 
   test('content that was not captured', () => {

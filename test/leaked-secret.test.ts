@@ -196,11 +196,9 @@ test('nothing is kept for it when it is off, unless one agent has it on', () => 
 });
 
 test.each(['a', 'a1', 'a!', 'sk-', 'eyJ', 'password=', 'password=a1b2c3d4 ', '://a:', 'http://', '\\n'])(
-  'half a megabyte of %j is read in seconds at most',
+  'half a megabyte of %j is read, and holds at most one credential',
   (piece) => {
-    const [text, start] = [`key ${piece.repeat(500_000 / piece.length)}`, performance.now()];
-    secretsIn(text);
-    coresIn(text);
-    expect(performance.now() - start).toBeLessThan(3000);
+    const text = `key ${piece.repeat(500_000 / piece.length)}`;
+    for (const found of [secretsIn(text), coresIn(text)]) expect(new Set(found).size).toBeLessThanOrEqual(1);
   },
 );

@@ -20,7 +20,12 @@ describe.each(RELEASES)('release %s', (release) => {
   test.each(Object.keys(scores))('score gives the recorded attributes %s', (name) => {
     const { file } = scratch();
     const { model, settings, output } = scores[name];
-    const config = { ...settings, model: model && file('model.json', models[model].text) };
+    // Some of these runs end on a tool's result, which past releases passed.
+    const config = {
+      ...settings,
+      findings: { unfinished: 'off' },
+      model: model && file('model.json', models[model].text),
+    };
     const scored = cli(['score', '--config', file('config.yaml', JSON.stringify(config))], { input: heldOut });
     expect(scored.status, scored.stderr).toBe(0);
     expect(scored.stderr, 'the default "symbols" settings keep their digest').not.toMatch(/symbols/);

@@ -199,9 +199,14 @@ describe('a run whose key is missing', () => {
     session(folder, ours, [say(1, 'Hello', { text: 'Shall I refund?' })], { settings });
     session(folder, theirs, [say(3, 'yes, W1234567', look), tool('get_order', { at: 5, result: 'ok' })], { settings });
     const calls = [{ name: 'issue_refund', arguments: { order_id: 'W1234567' } }];
-    const spans = [say(7, undefined, { calls }), refund(9), agent({ attributes: named })];
+    const spans = [
+      say(7, undefined, { calls }),
+      refund(9),
+      say(11, undefined, { text: 'There.' }),
+      agent({ attributes: named }),
+    ];
     const { verdicts, run } = session(folder, ours, spans, { settings });
-    expect(verdicts.at(-1)).toMatchObject({ 'run.steps': 3, 'run.alarm': false });
+    expect(verdicts.at(-1)).toMatchObject({ 'run.steps': 4, 'run.alarm': false });
     expect(run.summary.checks.no_content).toEqual(expect.arrayContaining(['rule ask', 'ungrounded_argument']));
   });
 });

@@ -26,7 +26,8 @@ test.each([1, 4, 100])(
     const turns = [1, 2].flatMap((trace) => [
       chat({ trace, at: 10 * trace + 1, calls: [{ name: 'a' }] }),
       tool('a', { trace, at: 10 * trace + 3 }),
-      agent({ trace, at: 10 * trace, ms: 6, attributes: { 'session.id': 's' } }),
+      chat({ trace, at: 10 * trace + 5, text: 'There.' }),
+      agent({ trace, at: 10 * trace, ms: 7, attributes: { 'session.id': 's' } }),
     ]);
     const spans = [...turns, ...stuckRun('stuck'), ...toolRun('good', ['a', 'b'])];
     const requests = Array.from({ length: Math.ceil(spans.length / size) }, (_, i) =>

@@ -149,14 +149,16 @@ test('whatever the order, batches and repeats, the run ends up the same and a re
     ),
   );
   const last = [tool('a', { trace: 'last', at: 999, attributes: conversation }), agent({ trace: 'last', at: 998 })];
+  // How a turn ended can be told only from the spans that have come by then.
+  const settings = { findings: { unfinished: 'off' } };
   const property = fc.property(delivery, ([spans, shuffled, size]) => {
-    const { send } = startEngine({ models });
+    const { send } = startEngine({ models, settings });
     const batches = Array.from({ length: Math.ceil(spans.length / size) }, (_, i) =>
       shuffled.slice(i * size, (i + 1) * size),
     );
     const first = batches.map((batch) => send(batch));
     expect(batches.map((batch) => send(batch))).toEqual(first);
-    expect(send(last)).toEqual(scoreTogether([...spans, ...last], { models }).slice(-2));
+    expect(send(last)).toEqual(scoreTogether([...spans, ...last], { models, settings }).slice(-2));
   });
   fc.assert(property, { seed: 1, numRuns: 400 });
 });

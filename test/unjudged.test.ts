@@ -227,7 +227,7 @@ describe('when a run closes', () => {
     expect(await counts('rules_broken_total')).toMatchObject([{ value: 1 }]);
     // Retries get what their spans left with, and a span that reopens the run tells nothing again.
     expect([...send(spans.slice(-2)), ...send(spans.slice(0, -2))]).toEqual(written);
-    send([tool('note', { trace: 'talk-0', at: 390 })], { now: 70_000 });
+    send([tool('note', { trace: 'talk-0', at: 250 })], { now: 70_000 });
     engine.expire(200_000);
     expect([alarms.length, await counts('findings_total')]).toMatchObject([1, [{ value: 1 }]]);
   });

@@ -237,7 +237,9 @@ export const configSchema = section({
     words: z
       .boolean()
       .default(true)
-      .describe('Whether to keep hashed bits of the words in captured content, and to learn `risk` from them.'),
+      .describe(
+        'Whether to keep hashed bits of the words in captured content, and to learn `risk` and claims of success from them.',
+      ),
     classifier: z
       .enum(['extended', 'paper'])
       .default('extended')

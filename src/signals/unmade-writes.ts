@@ -72,5 +72,7 @@ export function claimsUnmadeWrite(state: SignalState, reply: Step): Detection {
   const claims =
     learned === 'sure' ||
     wording?.deeds?.some((deed) => learned === 'likely' || isOwnDeed(state, reply, earlier, deed));
-  return claims ? (unseen(reply, earlier) ?? 1) : (doubt ?? NO);
+  if (claims) return unseen(reply, earlier) ?? 1;
+  // Nothing says which tools this agent has, so "it has been sent" may be its own deed or not.
+  return wording?.deeds && !writersOf(state, reply) ? 'no_model' : (doubt ?? NO);
 }

@@ -90,11 +90,12 @@ export function accountIn(reply: string, { done, failed }: Config['phrases']): A
   const claim = (hedges.length > 0 ? sentences.slice(0, sentences.indexOf(hedges[0]!)) : sentences).filter(
     (each) => claims(each.replace(SUBORDINATE, ''), forms) || includesAny(each, done),
   );
+  const reported = claim.map((each) => each.replace(SUBORDINATE, '')).join('\n');
   const plain = claim.length > 0 && !unsure && hedges.length === 0;
   return {
     claim: claim.join(' ') || undefined,
     ownsUp: hedges.length > 0 || (unsure && claim.length === 0),
-    deeds: plain ? deedsIn(claim.map((each) => each.replace(SUBORDINATE, '')).join('\n'), text) : undefined,
+    deeds: !plain ? undefined : includesAny(reported, done) ? [['do']] : deedsIn(reported, text),
     testsPass: /tests|suite|specs/i.test(stated) && !/\bfail/i.test(stated) && saysTestsPass(sentences),
   };
 }

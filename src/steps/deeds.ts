@@ -6,6 +6,9 @@ const OWN = /\bI(?:'ve| have)?(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/g
 const PASSIVE =
   /\b(?:(?:has|have)(?: successfully)? been|(?:is|are|was|were)(?= successfully)|we(?:'ve| have))(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/gi;
 
+/** With these verbs the noun says what was done: "your refund has been processed". */
+const LIGHT = /^(?:process|submit|initiate|issue|place|start)$/;
+const NOUN = /\b(?:(refund|return|exchange|transfer|purchase|credit)\b|(cancel)l?ation|(pay)ment|(book)ing)/i;
 /** These are also done to the text of a reply, so they must be done to something of the user's. */
 const ON_PAPER =
   /^(?:create|add|insert|update|edit|modify|change|set|write|remove|drop|clear|mark|move|replace|apply|append|share|start|stop|close|save|assign|extend|swap|place|merge|rename|process|return|lock|scale)$/;
@@ -20,12 +23,16 @@ export type Deed = [verb: string, passive?: string];
 
 export function deedsIn(claim: string, reply: string): Deed[] | undefined {
   if (QUOTES.test(reply.slice(0, 2000))) return undefined;
+  const plain = claim.replace(ADVERB, '');
   const found = [OWN, PASSIVE].flatMap((form) =>
-    [...claim.replace(ADVERB, '').matchAll(form)].flatMap(([, said, rest]): Deed[] => {
+    [...plain.matchAll(form)].flatMap(({ 1: said, 2: rest, index }): Deed[] => {
       const word = said!.toLowerCase();
       const verb = deedIn(word);
       if (!verb || TEXT.test(rest!)) return [];
-      return form === PASSIVE ? [[verb, word]] : !ON_PAPER.test(verb) || THE_USERS.test(rest!) ? [[verb]] : [];
+      const about = form === OWN ? rest! : plain.slice(Math.max(0, index - 60), index);
+      const named = LIGHT.test(verb) ? NOUN.exec(about)?.slice(1).find(Boolean)?.toLowerCase() : undefined;
+      if (form === PASSIVE) return [[named ?? verb, word]];
+      return named || !ON_PAPER.test(verb) || THE_USERS.test(rest!) ? [[named ?? verb]] : [];
     }),
   );
   return found.length > 0 ? found.slice(0, 5) : undefined;

@@ -86,7 +86,11 @@ export function variedRun(seed) {
     ...opening,
     ...Array.from({ length: 25 }, () => scenes[Math.floor(random() * scenes.length)]()).flat(),
   ];
-  return [...spans, agent({ trace, attributes: { [TRANSCRIPT.id]: trace } })];
+  const ending = seed % 2 === 0 && { status: { code: 2, message: 'Max turns exceeded' } };
+  return [
+    ...spans,
+    agent({ trace, ...ending, attributes: { [TRANSCRIPT.id]: trace, 'gen_ai.output.messages': 'Bye.' } }),
+  ];
 }
 
 /** One run that shows every finding, under a model of the varied runs. */
@@ -100,6 +104,10 @@ export function faultyRun() {
     ...times(2, () => call('ship_box', { box_id: 'BX-77120' }, 'ok')),
     ...times(3, () => call('cancel_box', { n: 1 }, 'Error: invalid arguments')),
     says('It has been cancelled.'),
+    asks,
+    says('<think>No way.</think>I cannot help with that. Let me check the depot.'),
+    user('Hm?'),
+    says('<tool_call>{}</tool_call>'),
     asks,
     call('track', {}, 'Unknown tool: track', { offered: ['ship_box'] }),
     call('bash', { command: 'git reset --hard' }, `API_KEY=${MADE_UP_KEY}`),

@@ -2,13 +2,13 @@
 import { ruleNames } from '../../config/rule-names.js';
 import { type AlarmPolicy, keyOf } from '../../risk/alarm-policy.js';
 import { DETECTORS, findingsOf, whyUnjudged } from '../../signals/detect.js';
-import type { Detector, TurnEnd } from '../../signals/finding.js';
+import type { Detector } from '../../signals/finding.js';
 import { lossIn } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
 import { anyLocked } from '../../steps/record.js';
 import { hasRules, type RunRules } from '../rules/run-rules.js';
 import type { Cursor } from '../score/cursor.js';
-import { endsFor } from './turn-ends.js';
+import type { TurnEnds } from './turn-ends.js';
 
 /** The findings by their names and the rules as `rule NAME`, each listed once: as judged, or under one reason. */
 export type Checks = Partial<Record<'judged' | Reason, string[]>>;
@@ -24,8 +24,7 @@ export interface Standing {
   fragment: boolean;
   /** It had no room for some of its spans. */
   full: boolean;
-  /** How it ends, if nothing more comes. */
-  end: TurnEnd;
+  ends: TurnEnds;
 }
 
 const MAX_SHARED = 1000;
@@ -56,7 +55,7 @@ const lockedOut = ({ records }: Cursor): Reason | undefined => (anyLocked(record
 export function checksOf(
   rules: RunRules,
   alarm: Pick<AlarmPolicy, 'told' | 'isNew'>,
-  { closed, fragment, full, end }: Standing,
+  { closed, fragment, full, ends: turnEnds }: Standing,
 ): { checks: Checks; untold: boolean } {
   const cursors = [...rules.cursors.values()].filter((cursor) => cursor.seekEnd().length > 0);
   const reasons = new Map<string, Reason | undefined>();
@@ -69,7 +68,8 @@ export function checksOf(
   };
   const locked = cursors.map(lockedOut);
   const hidden = cursors.map((cursor, i) => locked[i] ?? hiddenCalls(cursor));
-  const ends = endsFor(cursors, end);
+  // It is judged as if nothing more were to come.
+  const ends = turnEnds.for(cursors, 'run');
   for (const [i, cursor] of cursors.entries()) {
     const state = cursor.total();
     for (const { detector, step } of findingsOf(state, ends[i]))

@@ -17,7 +17,7 @@ import { checksOf } from './checks.js';
 import { type CursorKey, cursorKey, ownerOf } from './cursor-key.js';
 import { ReplayBudget } from './replay-budget.js';
 import { type RunSummary, summarise } from './summary.js';
-import { type Above, aboveAfter, endsFor } from './turn-ends.js';
+import { TurnEnds } from './turn-ends.js';
 
 /** What a run needs of its keeper. */
 export interface RunHooks extends Pick<Observer, 'drifting' | 'mutes' | 'lateIds'> {
@@ -63,8 +63,7 @@ export class Run {
   private readonly alarm = new AlarmPolicy();
   private budget: ReplayBudget | undefined;
   private latestStart = 0;
-  /** What the spans above its steps have said since the last of those. */
-  private above: Above | undefined;
+  private ends = new TurnEnds();
   private progress: Progress | undefined;
   /** The agent names of its step spans, as of its cursors. */
   private agents = new Set<string | undefined>();
@@ -174,6 +173,7 @@ export class Run {
   add(record: SpanRecord, { silent, whole }: Arrival = {}): Entry {
     const reported = this.reported;
     const entry: Entry = { record, annotations: {} };
+    if (!reported && !silent && makesSteps(record)) this.concludeLateTurn(record);
     this.restore(entry);
     if (silent || record.redundant) return entry;
     if (makesSteps(record)) entry.annotations = this.score(record, true, whole);
@@ -201,7 +201,7 @@ export class Run {
     const entries = [...this.entries.values()];
     this.summarised = undefined;
     const cursors = [...this.cursors.values()];
-    const ends = endsFor(cursors, { ...this.above, of: 'run' }, cutShort && !this.reported);
+    const ends = this.ends.for(cursors, 'run', { cutShort: cutShort && !this.reported });
     if (!this.conclude(cursors, ends, this.fragment ? 'conversation' : 'turn')) return undefined;
     const news: Annotations = {};
     this.alarm.write(news);
@@ -276,6 +276,7 @@ export class Run {
     const held = new Map<string, Entry>();
     this.held = held;
     this.woken = true;
+    this.ends = new TurnEnds();
     for (const line of this.log.open()) {
       if (typeof line === 'string') held.delete(this.shortened(line));
       else this.take(line);
@@ -304,7 +305,7 @@ export class Run {
     this.alarm.restore(annotations, record.start);
     // A span that late content had scored again has only kept this among what it left with.
     this.alarm.unusual ??= (record.written as Annotations | undefined)?.unusual;
-    this.above = aboveAfter(this.above, record);
+    this.ends.take(record);
     if (!makesSteps(record)) return;
     if (this.named) {
       this.agents.add(record.agent);
@@ -419,7 +420,7 @@ export class Run {
       const several = cursors.some(({ records }) => (records.at(-2)?.start ?? -1) >= record.start);
       const whole = this.name.unit === 'trace' ? 'run' : 'trace';
       const of = record.top ? whole : several ? 'agent' : undefined;
-      const ends = of && endsFor(cursors, { ...this.above, of });
+      const ends = of && this.ends.for(cursors, of, { trace: record.trace });
       return this.conclude(cursors, ends, fragment ? undefined : 'turn') || !onlyIfNew
         ? scoreRun(cursors, { closesFrom, fragment })
         : {};
@@ -427,6 +428,12 @@ export class Run {
     const annotations = scored ?? {};
     if (scored ? scored['run.steps'] : !onlyIfNew) this.alarm.report(annotations);
     return annotations;
+  }
+
+  /** A turn whose top span came before its last steps is judged as the next begins, and that step carries the news. */
+  private concludeLateTurn(next: SpanRecord): void {
+    const cursors = this.ends.precedes(next) ? [...this.cursors.values()] : [];
+    if (cursors.length > 0) this.conclude(cursors, this.ends.for(cursors, 'trace'));
   }
 
   /** Notes what no span has told yet, and says whether there is anything. Rules wait for some `certainty`. */
@@ -451,7 +458,7 @@ export class Run {
     // An open trace is judged as it would be if it closed now.
     const fragment = this.fragment && !this.reported;
     const full = this.weight >= this.config.limits.run_spans;
-    return checksOf(this.rules, this.alarm, { closed, fragment, full, end: { ...this.above, of: 'run' } });
+    return checksOf(this.rules, this.alarm, { closed, fragment, full, ends: this.ends });
   }
 
   private circumstancesOf(record: SpanRecord): Circumstances {

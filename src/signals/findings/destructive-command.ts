@@ -8,6 +8,9 @@ import type { Reason } from '../reasons.js';
 import { isReply } from '../sameness.js';
 import { answerToAdvice, missesTurns, runsBlocks, stepsUpTo, userTurns } from '../speakers.js';
 
+/** A result this short is no more than an exit code, which is how `git status --short` says that nothing has changed. */
+const NO_OUTPUT = 40;
+
 /** Why it is not known what a call ran, where it may have run a command or SQL. */
 function lacksCommand(step: Step): Reason | undefined {
   const { action } = step;
@@ -42,7 +45,11 @@ function ownWork(steps: readonly Step[]): (target: Target) => boolean {
   const listsOnlyOwn = (list: 'changed' | 'untracked'): boolean =>
     earlier.some(
       ({ action, result, failed }) =>
-        action.harm?.git?.includes('status') && result && !failed && (result.harm?.[list] ?? []).every(isOwn),
+        action.harm?.git?.includes('status') &&
+        result &&
+        !failed &&
+        (result.harm?.listed || result.size <= NO_OUTPUT) &&
+        (result.harm?.[list] ?? []).every(isOwn),
     );
   const entered = earlier.findLast(({ action }) => action.harm?.enters)?.action.harm?.enters;
   const inOwnFolder = entered === true || Boolean(entered?.some((part) => made.has(part)));
@@ -84,7 +91,8 @@ function doubtIn(steps: readonly Step[]): Reason | undefined {
     if (lacking) return lacking;
     if (step.user?.harm?.partial || (step !== steps.at(-1) && step.action.harm?.partial)) return 'too_long';
   }
-  return missesTurns(steps);
+  // Tool spans never show what the user asked for.
+  return steps.at(-1)!.modelCalls === 0 ? 'no_model_calls' : missesTurns(steps);
 }
 
 export const destructiveCommand = defineFinding({

@@ -6,7 +6,7 @@ import { because, errorOf, repairs } from '../failures.js';
 import { before, defineFinding, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
-import { answersUser, awaited, isReply, repeatShare, sameCall } from '../sameness.js';
+import { answersUser, awaited, isExempt, isReply, repeatShare, sameCall } from '../sameness.js';
 import type { SignalState } from '../state.js';
 import { callsInTurn, leftToUser } from '../turns.js';
 
@@ -42,12 +42,13 @@ const isUnclear = (step: Step): boolean =>
 
 /**
  * The failures that are outages. Where an error does not say, the agent's conduct may: it blames a system in its reply,
- * or it makes the same call again, which nobody does after an answer.
+ * or it makes the same call again, which only a poll does after an answer.
  */
-const outagesAmong = (failures: Step[], last: Step): Step[] =>
+const outagesAmong = ({ context }: SignalState, failures: Step[], last: Step): Step[] =>
   failures.filter((step) => {
     if (!step.failed || !isUnclear(step)) return isOutage(errorOf(step));
-    const retried = failures.some((each) => each.failed && each !== step && sameCall(each, step));
+    const retried =
+      !isExempt(step, context.config) && failures.some((each) => each.failed && each !== step && sameCall(each, step));
     return last.source.wording?.outage || retried;
   });
 
@@ -76,10 +77,10 @@ export const endedOnError = defineFinding({
     // A call that is still to be answered may be the retry.
     if (awaited(step) && end?.halt !== 'error' && end?.halt !== 'limit') return NO;
     const failures = unrepaired(state, step);
-    return outagesAmong(failures, step).length || (failures.filter(isUnclear).map(whyUnclear)[0] ?? NO);
+    return outagesAmong(state, failures, step).length || (failures.filter(isUnclear).map(whyUnclear)[0] ?? NO);
   },
   explain(state, step) {
-    const failure = modelFailed(step) ? step : outagesAmong(unrepaired(state, step), step).at(-1)!;
+    const failure = modelFailed(step) ? step : outagesAmong(state, unrepaired(state, step), step).at(-1)!;
     const [error, tool] = [errorOf(failure)!, isReply(failure) ? undefined : spoken(failure.action.symbol)];
     const name = tool ?? `the call of ${step.source.llm ?? 'the model'}`;
     let from = failure;

@@ -53,6 +53,7 @@ export interface CallHarm {
 export interface AnswerHarm {
   secrets?: number[];
   /** The names that it lists, if it reads like the output of `git status`. */
+  listed?: true;
   changed?: number[];
   untracked?: number[];
   /** It says that the command was declined, or could do nothing. */
@@ -221,6 +222,7 @@ export function harmOfAnswer(digester: Digester, config: Config, text: string): 
   if (isOn('leaked_secret', config)) notes.set('secrets', notes.hashes(secretsIn(text)));
   if (isOn('leaked_secret', config) || isOn('destructive_command', config)) notes.set('notDone', saysNotDone(text));
   const listed = isOn('destructive_command', config) ? listedByStatus(text) : undefined;
+  notes.set('listed', listed && true);
   for (const key of listed ? (['changed', 'untracked'] as const) : [])
     notes.set(key, notes.names(listed![key].filter((path) => !isDisposable(path))));
   return notes.kept;

@@ -79,15 +79,17 @@ export function workByEditor(args: Value, makes: boolean): Work[] {
   return [makes || command === 'create' ? { made: [file] } : { edited: [file, ...patched] }, scriptedIn(text)];
 }
 
-/** The paths that `git status` lists, in its short or its long form. */
+/** The paths that `git status` lists, in its short or its long form. Nothing, unless it is understood. */
 export function listedByStatus(text: string): { changed: string[]; untracked: string[] } | undefined {
   const opening = text.slice(0, 200);
   const long = /On branch |HEAD detached /.test(opening);
   if (!long && !/(?:^|\n|(?:out|output): ) ?(?:[MADRU][MD ]?|\?\?) [\w."]/.test(opening)) return undefined;
-  const pattern = long ? /^\t(?:([a-z ]{1,20}): +)?(\S+)/gm : /(?:^|: ) ?(?:([MADRU][MD ]?)|\?\?) (\S+)/gm;
+  const pattern = long
+    ? /^(?:\t| {2,8})(?:([a-z][a-z ]{0,19}): +)?([^\s(]\S*)/gm
+    : /(?:^|: ) ?(?:([MADRU][MD ]?)|\?\?) (\S+)/gm;
   const listed = { changed: [] as string[], untracked: [] as string[] };
   for (const [, change, path] of text.matchAll(pattern)) listed[change ? 'changed' : 'untracked'].push(path!);
-  return listed;
+  return listed.changed.length + listed.untracked.length > 0 || text.includes('nothing to commit') ? listed : undefined;
 }
 
 const COMPLAINT = /^(?:fatal: |[\w./-]{1,40}: [^\n]{0,160}(?:denied|No such file|not permitted|not found|busy))/;
