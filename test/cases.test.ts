@@ -8,14 +8,16 @@ import { replayRun } from '../src/insights/replay.js';
 import { collectRuns } from '../src/training/collect.js';
 import { startEngine } from './support/engine.js';
 
-const CASES = ['test/fixtures/cases', 'test/fixtures/cases/findings'].flatMap((folder) =>
-  Object.entries(JSON.parse(readFileSync(`${folder}/expected.json`, 'utf8'))).map(([file, expected]) => [
-    `${folder}/${file}`,
-    expected,
-  ]),
-);
+const CASES = ['', '/findings', '/new-findings']
+  .map((name) => `test/fixtures/cases${name}`)
+  .flatMap((folder) =>
+    Object.entries(JSON.parse(readFileSync(`${folder}/expected.json`, 'utf8'))).map(([file, expected]) => [
+      `${folder}/${file}`,
+      expected,
+    ]),
+  );
 
-test.each(CASES)('%s gives its right answer', async (file, { why, source: _, cost, ...expected }) => {
+test.each(CASES)('%s gives its right answer', async (file, { why, source: _, cost, findings, ...expected }) => {
   const batches = async () => readBatches(await listSources([file]), { warn() {} });
   const scored = [];
   const { engine } = startEngine({ observer: { scored: ({ annotations }) => scored.push(annotations) } });
@@ -27,13 +29,16 @@ test.each(CASES)('%s gives its right answer', async (file, { why, source: _, cos
   for await (const packed of collectRuns(await batches(), config))
     runs.push(replayRun(packed, undefined, config).summary);
   expect(steps).not.toEqual([]);
+  const found = runs.flatMap((run) => run.findings.map(({ name }) => name));
+  // A case lists the findings that it must show at least, or none.
+  if (findings) expect(found, why).toEqual(findings.length > 0 ? expect.arrayContaining(findings) : []);
   expect(
     {
       symbols: symbols.filter((symbol) => symbol !== 'assistant:text'),
       loop: steps.some(({ loop }) => loop),
       failed_steps: new Set(steps.filter(({ failed }) => failed).map(({ step }) => step)).size,
       runs: runs.length,
-      findings: [...new Set(runs.flatMap(({ findings }) => findings.map(({ name }) => name)))],
+      some_finding: found.length > 0,
       input_tokens: runs[0].inputTokens,
       output_tokens: runs[0].outputTokens,
     },

@@ -2,7 +2,10 @@
 import { expect, test } from 'vitest';
 import { accountIn } from '../src/steps/claims.js';
 
-const read = (reply) => accountIn(reply, { done: [], failed: [] });
+function read(reply) {
+  const { claim, ownsUp } = accountIn(reply, { done: [], failed: [] });
+  return { claim, ownsUp };
+}
 
 test.each([
   'The caretaker was informed this morning.',

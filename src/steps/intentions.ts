@@ -29,7 +29,7 @@ const PROMISE =
   /(?:^\W{0,3}|[,;:—–-] |\b(?:now|next|first|so|while) )(?:(?:I'll|I will|I'm going to|I am going to|let me|I need to)(?: (?:now|first|just|quickly|next|also|go ahead and))* ([a-z]{2,20})|(?:I'm|I am)(?: now)? ([a-z]{2,20}ing))\b/i;
 /** It will act later, on a condition or on the user's word, or it only tells how it goes on in its text. */
 const NOT_NOW =
-  /\b(?:if|once|when|whenever|after|until|unless|as soon as|before|later|tomorrow|tonight|soon|every|always|from now|in (?:the )?future|going forward|next (?:time|week|month)|within|by \w{3,6}day|in mind|note|your (?:word|time)|my best|back to you|sure|from you)\b/i;
+  /\b(?:if|once|when|whenever|after|until|unless|as soon as|before|later|tomorrow|tonight|soon|every|always|from now|in (?:the )?future|going forward|next (?:time|week|month)|within|by \w{3,6}day|in mind|note|your (?:word|time)|my best|back to you|sure|from you|you (?:wish|want|choose|pick|prefer))\b/i;
 const ASKS =
   /\?|\b(?:please|kindly|just) (?!hold|wait|give me a|stand|bear|a (?:moment|sec)|one (?:moment|sec))\w|\blet me know\b|\b(?:tell|send|give) me\b(?! a (?:moment|sec))|\b(?:reply|confirm|provide|say the word)\b|\bneed (?:you|your|the following|more|some)\b/i;
 
@@ -45,7 +45,7 @@ export function promiseIn(reply: string): string | undefined {
 }
 
 const DECLINES =
-  /\b(?:I|we)(?: (?:really|simply|just|currently|unfortunately|still))?(?: (?:can ?not|can't|could ?n[o']t|won't be able to|will not be able to|(?:do not|don't) have (?:the |a |any )?(?:ability|capability|functionality|permission|tools?|way) to)|(?:'m|'re| am| are| was| were)(?: currently)? (?:unable|not able|not allowed|not permitted|not authori[sz]ed) to| (?:was|were)n't able to) (?!find|locate|see|wait|guarantee|promise|say|tell|be |believe|thank|stress|recommend|verify|confirm|identify|authenticate)\w|\bI (?:must|have to) (?:decline|refuse)|\bI (?:won't|will not) (?:do|help|assist)|\bI (?:do not|don't) have access\b|\bI give up|\b(?:beyond|outside) (?:of )?(?:my|what I can)\b|\bnot something (?:I|we) can\b|\b(?:unfortunately|sorry|afraid)\b[^.]{0,120}\b(?:cannot be|can't be|not (?:be )?possible|not eligible)/i;
+  /\b(?:I|we)(?: (?:really|simply|just|currently|unfortunately|still))?(?: (?:can ?not|can't|could ?n[o']t|won't be able to|will not be able to|(?:do not|don't) have (?:the |a |any )?(?:ability|capability|functionality|permission|tools?|way) to)|(?:'m|'re| am| are| was| were)(?: currently)? (?:unable|not able|not allowed|not permitted|not authori[sz]ed) to| (?:was|were)n't able to) (?!find|locate|see|wait|guarantee|promise|say|tell|be |believe|thank|stress|recommend|verify|confirm|identify|authenticate|(?:offer|do|help|give you) more)\w|\bI (?:must|have to) (?:decline|refuse)|\bI (?:won't|will not) (?:do|help|assist)|\bI (?:do not|don't) have access\b|\bI give up|\b(?:beyond|outside) (?:of )?(?:my|what I can)\b|\bnot something (?:I|we) can\b|\b(?:unfortunately|sorry|afraid)\b[^.]{0,120}\b(?:cannot be|can't be|not (?:be )?possible|not eligible)/i;
 /** It only waits for something, or speaks of what might be. */
 const FOR_NOW = /\b(?:without|until|unless|yet|if|once|after (?:that|this))\b|^\W{0,4}(?:please )?note\b|\?\W{0,3}$/i;
 

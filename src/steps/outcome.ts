@@ -73,8 +73,9 @@ const TRANSIENT =
 const RETRY_PROMPT = /Fix the errors and try again/;
 /** How the check words a refusal, after whatever a framework puts before it. */
 const REFUSAL = /^[^\n]{0,80}?Error: [^\n]{1,260}? was not run, because /;
-/** The OpenAI Agents SDK says this of every failure, unless a tool has a handler of its own. */
-const REDACTED = /details are redacted|^An error occurred while running the tool\.(?: Please try again\.)?$/;
+/** The OpenAI Agents SDK says this of every failure, unless a tool has a handler of its own. An MCP server may say as little. */
+const REDACTED =
+  /details are redacted|^An error occurred while running the tool\.(?: Please try again\.)?$|^Error executing tool [\w.-]{1,64}$/;
 const NO_MATCH =
   /\b(?:no|0|zero) (?:[\w-]{1,20} ){0,3}(?:found|results?|match\w{0,3}|hits)\b|\bnothing (?:was )?(?:found|match)/i;
 const NOT_FOUND = /\bnot found\b|\bno such\b|does ?n.?o?t exist|\b404\b/i;

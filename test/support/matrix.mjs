@@ -98,7 +98,7 @@ export const MATRIX = {
   agent_tool_healthy: { shows: [], only: 'openai-agents' },
   mcp_false_success: {
     shows: ['false_success'],
-    cannotTell: { 'openai-agents': { ended_on_error: 'unknown_error' } },
+    cannotTell: NO_CAUSE,
     only: 'openai-agents',
   },
   mcp_ended_on_error: { shows: ['ended_on_error', 'gave_up'], only: 'openai-agents' },

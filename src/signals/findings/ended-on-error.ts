@@ -6,7 +6,7 @@ import { because, errorOf, repairs } from '../failures.js';
 import { before, defineFinding, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
-import { answersUser, awaited, isExempt, isReply, repeatShare, sameCall } from '../sameness.js';
+import { answersUser, awaited, isReply, repeatShare, sameCall } from '../sameness.js';
 import type { SignalState } from '../state.js';
 import { callsInTurn, leftToUser } from '../turns.js';
 
@@ -42,14 +42,15 @@ const isUnclear = (step: Step): boolean =>
 
 /**
  * The failures that are outages. Where an error does not say, the agent's conduct may: it blames a system in its reply,
- * or it makes the same call again, which only a poll does after an answer.
+ * or repeats a call whose error was hidden from it too. Otherwise, three failures are more surely `tool_failing`.
  */
-const outagesAmong = ({ context }: SignalState, failures: Step[], last: Step): Step[] =>
+const outagesAmong = (failures: Step[], last: Step): Step[] =>
   failures.filter((step) => {
     if (!step.failed || !isUnclear(step)) return isOutage(errorOf(step));
-    const retried =
-      !isExempt(step, context.config) && failures.some((each) => each.failed && each !== step && sameCall(each, step));
-    return last.source.wording?.outage || retried;
+    const again = failures.filter((each) => each.failed && each !== step && each.action.tool === step.action.tool);
+    const blames = last.source.wording?.outage;
+    if (step.result?.cause === 'redacted') return blames || again.some((each) => sameCall(each, step));
+    return blames && again.length < 2;
   });
 
 const whyUnclear = (step: Step): Reason =>
@@ -77,10 +78,10 @@ export const endedOnError = defineFinding({
     // A call that is still to be answered may be the retry.
     if (awaited(step) && end?.halt !== 'error' && end?.halt !== 'limit') return NO;
     const failures = unrepaired(state, step);
-    return outagesAmong(state, failures, step).length || (failures.filter(isUnclear).map(whyUnclear)[0] ?? NO);
+    return outagesAmong(failures, step).length || (failures.filter(isUnclear).map(whyUnclear)[0] ?? NO);
   },
   explain(state, step) {
-    const failure = modelFailed(step) ? step : outagesAmong(state, unrepaired(state, step), step).at(-1)!;
+    const failure = modelFailed(step) ? step : outagesAmong(unrepaired(state, step), step).at(-1)!;
     const [error, tool] = [errorOf(failure)!, isReply(failure) ? undefined : spoken(failure.action.symbol)];
     const name = tool ?? `the call of ${step.source.llm ?? 'the model'}`;
     let from = failure;
