@@ -90,9 +90,14 @@ test.each([
     ['invalid_arguments get_order > gave_up > loop get_order > tool_failing get_order'],
   ],
   [
-    'an error that says nothing, and retries',
-    [ASK, ...lookups(3, 'Error: something went wrong'), says(SORRY)],
+    'an error that the framework hides, and retries',
+    [ASK, ...lookups(3, 'An error occurred while running the tool.'), says(SORRY)],
     [`${OUTAGE} > gave_up > loop get_order > tool_failing get_order`],
+  ],
+  [
+    'an error of no class, and retries',
+    [ASK, ...lookups(3, 'Error: something went wrong'), says(SORRY)],
+    ['tool_failing get_order > gave_up > loop get_order'],
   ],
   ['giving up alone', [ASK, says(SORRY)], ['gave_up']],
   [

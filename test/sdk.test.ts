@@ -142,3 +142,14 @@ test('spans that never end are collected, and importing the processor loads no h
   });
   expect(JSON.parse(stdout)).toEqual([[false, false], [], true]);
 });
+
+test("the agent's span tells of an outage and of a limit on steps", () => {
+  const { open, call } = start();
+  const root = open({ 'gen_ai.operation.name': 'invoke_agent' });
+  const request = open({ 'gen_ai.operation.name': 'chat', 'gen_ai.response.finish_reasons': ['tool_calls'] }, root);
+  request.end(request.startTime);
+  const failed = call(root, { 'gen_ai.tool.call.result': 'Error: 503 Service Unavailable' });
+  root.setStatus({ code: 2, message: 'Max turns (1) exceeded' }).end();
+  expect(failed.attributes['agent_fsm.error_class']).toBe('unavailable');
+  expect(root.attributes['agent_fsm.run.findings']).toBe('ended_on_error,unfinished');
+});

@@ -128,8 +128,13 @@ export function storeContract(place) {
     expect(await problems()).toEqual(before);
     await host.restart('SIGKILL');
     expect(await problems()).toEqual(before);
-    await host.send([...stuckRun('closes'), tool('late', { trace: 'closes', at: 50 })]);
-    await host.send([tool('more', { trace: 'second', at: 60 }), agent({ trace: 'second', attributes: named('talk') })]);
+    await host.send([...stuckRun('closes'), tool('late', { trace: 'closes', at: 50, result: 'ok' })]);
+    await host.send([
+      tool('more', { trace: 'second', at: 60, result: 'ok' }),
+      agent({ trace: 'second', attributes: named('talk') }),
+    ]);
+    // The runs have gone on, so they have lost more time.
+    before.problems[0].secondsLost = expect.any(Number);
     expect(await problems()).toEqual(before);
     expect(await counted()).toBe(0);
   });
