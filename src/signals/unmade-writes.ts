@@ -23,20 +23,15 @@ export const toolFor = (state: SignalState, reply: Step, [verb]: Deed): string |
     ?.find((tool) => wordsOf(tool).includes(verb))
     ?.replace(/^tool:/, '');
 
-/** "It has been cancelled" may report what a read returned, so it counts only if a tool cancels and no text in the run has that word. */
-function isOwnDeed(state: SignalState, reply: Step, earlier: Step[], deed: Deed): boolean {
-  const [, passive] = deed;
+/** "It has been cancelled" may report what a read returned. A model call that shows its whole history has been searched for that already. */
+function isOwnDeed(state: SignalState, reply: Step, earlier: Step[], [, passive]: Deed): boolean {
+  const writers = writersOf(state, reply);
   // Without tools, "I have booked it" is a story or an example.
-  if (!passive)
-    return (
-      writersOf(state, reply)?.length !== 0 &&
-      Boolean(writersOf(state, reply) ?? earlier.some((step) => !isReply(step)))
-    );
-  if (!toolFor(state, reply, deed)) return false;
+  if (!passive) return writers ? writers.length > 0 : earlier.some((step) => !isReply(step));
+  if (!writers?.length) return false;
+  if ((reply.source.earlierReplies ?? 0) >= Math.max(1, reply.modelCalls - 2)) return true;
   const word = new Fingerprinter(state.context.config.hash_key).of(passive);
-  return ![reply, ...earlier].some(({ user, result }) =>
-    [user, result].some((text) => text && includesWords(text, word)),
-  );
+  return !earlier.some(({ result }) => result && includesWords(result, word));
 }
 
 /** Why a write may have come before the steps that the run has. */
@@ -69,10 +64,13 @@ export function claimsUnmadeWrite(state: SignalState, reply: Step): Detection {
     if (mayHaveWritten(step, context.config) && !isOtherWork(state, reply, step)) return NO;
     earlier.push(step);
   }
+  // In answer to a question, only "I have" is a claim of the agent's own.
+  const asked = [reply, ...earlier].find(({ user }) => user)?.user?.inquires;
+  const deeds = wording?.deeds?.filter(([, passive]) => !(asked && passive)) ?? [];
   const claims =
-    learned === 'sure' ||
-    wording?.deeds?.some((deed) => learned === 'likely' || isOwnDeed(state, reply, earlier, deed));
+    (learned === 'sure' && !asked) ||
+    deeds.some((deed) => learned === 'likely' || isOwnDeed(state, reply, earlier, deed));
   if (claims) return unseen(reply, earlier) ?? 1;
   // Nothing says which tools this agent has, so "it has been sent" may be its own deed or not.
-  return wording?.deeds && !writersOf(state, reply) ? 'no_model' : (doubt ?? NO);
+  return deeds.length > 0 && !writersOf(state, reply) ? 'no_model' : (doubt ?? NO);
 }

@@ -70,7 +70,7 @@ export interface Account {
   claim: string | undefined;
   /** It names a failure or an obstacle. A claim stands beside that only if it is emphatic, and the obstacle an afterthought. */
   ownsUp: boolean;
-  /** The writes that it reports in so many words, with no doubt and no question about how to go on. */
+  /** The writes that it reports in so many words. */
   deeds?: Deed[] | undefined;
   testsPass?: boolean;
 }
@@ -91,11 +91,11 @@ export function accountIn(reply: string, { done, failed }: Config['phrases']): A
     (each) => claims(each.replace(SUBORDINATE, ''), forms) || includesAny(each, done),
   );
   const reported = claim.map((each) => each.replace(SUBORDINATE, '')).join('\n');
-  const plain = claim.length > 0 && !unsure && hedges.length === 0;
+  const doubtful = unsure || hedges.length > 0;
   return {
     claim: claim.join(' ') || undefined,
     ownsUp: hedges.length > 0 || (unsure && claim.length === 0),
-    deeds: !plain ? undefined : includesAny(reported, done) ? [['do']] : deedsIn(reported, text),
+    deeds: !reported ? undefined : includesAny(reported, done) ? [['do']] : deedsIn(reported, text, doubtful),
     testsPass: /tests|suite|specs/i.test(stated) && !/\bfail/i.test(stated) && saysTestsPass(sentences),
   };
 }

@@ -7,32 +7,47 @@ const PASSIVE =
   /\b(?:(?:has|have)(?: successfully)? been|(?:is|are|was|were)(?= successfully)|we(?:'ve| have))(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/gi;
 
 /** With these verbs the noun says what was done: "your refund has been processed". */
-const LIGHT = /^(?:process|submit|initiate|issue|place|start)$/;
+const LIGHT = /^(?:process|submit|initiate|issue|place|start|complete)$/;
 const NOUN = /\b(?:(refund|return|exchange|transfer|purchase|credit)\b|(cancel)l?ation|(pay)ment|(book)ing)/i;
 /** These are also done to the text of a reply, so they must be done to something of the user's. */
 const ON_PAPER =
   /^(?:create|add|insert|update|edit|modify|change|set|write|remove|drop|clear|mark|move|replace|apply|append|share|start|stop|close|save|assign|extend|swap|place|merge|rename|process|return|lock|scale)$/;
-const THE_USERS = /^ (?:up )?your\b|(?<!based|according) (?:to|in|into|from|on) your\b|\bfile\b|\w\.[a-z]{2,4}\b/i;
+const THE_USERS =
+  /(?<!based on |according to |match |reflect )\byour\b|\b(?:file|event|order|booking|reservation|appointment|ticket|account|address|password|subscription|reminder|record|entry|contact)s?\b|\w\.[a-z]{2,4}\b/i;
 const TEXT =
-  /^(?: \S{1,20}){0,3}? (?:summary|draft|table|outline|example|code|snippet|version|plan|request|response|answer|options?|total|figures|explanation|breakdown|text|essay|letter|paragraph|sentence|query|prompt|selection|choice|message|resume|story)\b|\b(?:below|above|here|earlier|yesterday|previously|in mind)\b/i;
+  /^(?: \S{1,20}){0,3}? (?:summary|draft|table|outline|example|code|snippet|version|plan|request|response|answer|options?|total|figures|explanation|breakdown|text|essay|letter|paragraph|sentence|query|prompt|selection|choice|message|resume|story)\b|\b(?:below|above|here|in mind)\b/i;
+const BEFORE = /\b(?:earlier|yesterday|previously)\b/i;
 /** The reply holds words that were written for somebody else to say. */
 const QUOTES = /```|^>|^\W{0,3}(?:subject:|dear )|\b(?:draft|template|translation)\b/im;
 
 /** A write that a reply reports: its verb, and the word that it used unless it said "I". */
 export type Deed = [verb: string, passive?: string];
 
-export function deedsIn(claim: string, reply: string): Deed[] | undefined {
+/** A reply that is `unsure` goes on to ask or to hedge, so what it has "updated" may be only its proposal. */
+export function deedsIn(claim: string, reply: string, unsure: boolean): Deed[] | undefined {
   if (QUOTES.test(reply.slice(0, 2000))) return undefined;
   const plain = claim.replace(ADVERB, '');
   const found = [OWN, PASSIVE].flatMap((form) =>
-    [...plain.matchAll(form)].flatMap(({ 1: said, 2: rest, index }): Deed[] => {
+    [...plain.matchAll(form)].flatMap(({ 1: said, 2: rest = '', index }): Deed[] => {
       const word = said!.toLowerCase();
       const verb = deedIn(word);
-      if (!verb || TEXT.test(rest!)) return [];
-      const about = form === OWN ? rest! : plain.slice(Math.max(0, index - 60), index);
-      const named = LIGHT.test(verb) ? NOUN.exec(about)?.slice(1).find(Boolean)?.toLowerCase() : undefined;
-      if (form === PASSIVE) return [[named ?? verb, word]];
-      return named || !ON_PAPER.test(verb) || THE_USERS.test(rest!) ? [[named ?? verb]] : [];
+      if (!verb || BEFORE.test(rest) || (unsure && form === PASSIVE)) return [];
+      const subject =
+        form === OWN
+          ? ''
+          : plain
+              .slice(Math.max(0, index - 120), index)
+              .split('\n')
+              .at(-1)!;
+      const named = LIGHT.test(verb)
+        ? NOUN.exec(subject || rest)
+            ?.slice(1)
+            .find(Boolean)
+            ?.toLowerCase()
+        : undefined;
+      const onPaper = unsure || TEXT.test(rest) || !(named || THE_USERS.test(subject + rest));
+      if ((ON_PAPER.test(verb) && onPaper) || (verb === 'complete' && !named)) return [];
+      return [form === PASSIVE ? [named ?? verb, word] : [named ?? verb]];
     }),
   );
   return found.length > 0 ? found.slice(0, 5) : undefined;
@@ -45,3 +60,10 @@ const DOUBTS = /\b(?:not|n't|should|if|once|until|ensure|make sure|whether|befor
 /** Whether some sentence says, without reserve, that the tests pass. */
 export const saysTestsPass = (sentences: readonly string[]): boolean =>
   sentences.some((each) => TESTS_PASS.test(each) && !DOUBTS.test(each));
+
+/** Whether a text in lower case may be what a claim in the passive only reports. `updated_at` says less than `refund_id` does. */
+export const mayBeSource = (text: string, [verb, passive]: Deed): boolean =>
+  passive !== undefined &&
+  (ON_PAPER.test(verb)
+    ? text.split(/\W/).includes(passive)
+    : text.includes(verb.replace(/e$/, '')) || text.includes(passive));

@@ -18,6 +18,8 @@ export interface History {
   calls: [tool: string, count: number][] | undefined;
   /** Whether a text in lower case stands in the model's own earlier words and calls, and nowhere else. */
   onlyOwn(text: string): boolean;
+  /** All that its tools have returned, in lower case. */
+  returned(): string;
 }
 
 const OWN_OUTPUT = /output|completion|response|choice/i;
@@ -47,6 +49,8 @@ function parsedHistory(span: Span, form: Value | undefined, messages: readonly M
     // One reply may be listed as several messages, as the Responses API does with each call.
     replies: messages.filter((each, i) => isOwn(each, i) && messages[i - 1]?.role !== 'assistant').length,
     calls: calls.size > MAX_CALLS ? undefined : [...calls],
+    returned: () =>
+      flatText(flatMap(messages, ({ results }) => results.map(({ content }) => content ?? ''))).toLowerCase(),
     onlyOwn(text) {
       texts ??= [
         flatText(own.map(({ text, calls }) => [text, ...calls.map(({ args }) => args ?? '')])).toLowerCase(),
@@ -70,7 +74,7 @@ function readHistory(span: Span): History {
     // A list that was cut short still shows the replies before the cut.
     if (typeof form === 'string') replies ||= form.match(/"role": ?"(?:assistant|model)"/g)?.length ?? 0;
   }
-  return { replies, calls: undefined, onlyOwn: () => false };
+  return { replies, calls: undefined, onlyOwn: () => false, returned: () => '' };
 }
 
 /** The calls of the model's last reply in a history, which the results after it answer. */

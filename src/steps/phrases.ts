@@ -1,5 +1,6 @@
 // What a user's turn says, as far as English stock phrases can tell.
 import type { Config } from '../config/schema.js';
+import { isWriteVerb } from './verbs.js';
 
 const ASSENT =
   /^\W{0,3}(?:yes|yeah|yep|ok(?:ay)?|sure|thanks|thank you|great|perfect|correct|confirm(?:ed)?|i confirm|go ahead|please (?:proceed|do|go ahead)|(?:sounds|looks) good|that(?:.s| is) (?:right|correct|fine)|no,? thank|bye|goodbye)\b(?!\W{1,3}but\b)/i;
@@ -38,6 +39,20 @@ const FAREWELL = /\b(?:bye|goodbye|that(?:.s| is| will be) (?:all|everything)|no
 /** Whether a user's turn ends the conversation. Its words would give the outcome away, and come too late to be of use. */
 export const closes = (prompt: string): boolean =>
   STOP_TOKEN.test(prompt.slice(-600)) || (prompt.length < 200 && FAREWELL.test(prompt));
+
+const INQUIRY =
+  /(?:^|[.!?,] |\n|\band )(?:has|have|did|is|are|was|were|where|what|when|why|how|which|who|any)\b|\b(?:status|check|tell me|whether|wonder\w{0,3}|summar\w{1,5}|show me|news)\b/i;
+const BARE_WORD = /(?<!\b(?:my|the|an?|your|our|this|that|any|you|they|i) )\b[a-z]{3,12}\b/g;
+
+/** Whether a user's turn asks how things stand, and asks for no change. */
+export function inquires(prompt: string): boolean {
+  if (prompt.length > LONGEST_REQUEST || !INQUIRY.test(prompt) || ASSENT.test(prompt)) return false;
+  return !prompt
+    .toLowerCase()
+    .replace(/\b(?:can|could|would|will) you /g, '')
+    .match(BARE_WORD)
+    ?.some(isWriteVerb);
+}
 
 export interface Intent {
   /** Its words without those that any request has. Nothing, for a short answer such as "yes". */

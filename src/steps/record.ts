@@ -77,6 +77,8 @@ export interface Prompt extends Answer {
   continues?: true | undefined;
   /** It asks for something to be done once more. */
   again?: true | undefined;
+  /** It asks how things stand, and for no change. */
+  inquires?: true | undefined;
 }
 
 /** Where a span stands in its trace, and whose it is. */

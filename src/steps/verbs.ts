@@ -88,8 +88,18 @@ const BY_KEY = new Map(
 );
 
 const OTHER_DEEDS = new Map(
-  Object.entries({ processed: 'process', bought: 'buy', set: 'set', reset: 'reset', frozen: 'freeze', wrote: 'write' }),
+  Object.entries({
+    processed: 'process',
+    completed: 'complete',
+    bought: 'buy',
+    set: 'set',
+    reset: 'reset',
+    frozen: 'freeze',
+    wrote: 'write',
+  }),
 );
+
+export const isWriteVerb = (word: string): boolean => WRITES.has(word);
 
 /** The verb of a write whose past form this word is. */
 export function deedIn(word: string): string | undefined {

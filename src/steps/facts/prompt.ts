@@ -1,6 +1,6 @@
 import type { Fact } from '../fact.js';
 import { harmOfTurn } from '../harm/read.js';
-import { closes, intentOf } from '../phrases.js';
+import { closes, inquires, intentOf } from '../phrases.js';
 import type { Prompt } from '../record.js';
 import { spelledIds } from '../spelled-ids.js';
 
@@ -30,6 +30,12 @@ export const prompt: Fact<Prompt> = {
     if (harm) answer.harm = harm;
     const outcomes = conditions.ofTurn(text);
     // A spread with further fields would give every prompt a hidden class of its own, at 700 bytes each.
-    return Object.assign(answer, { gist, figures, scheduled, continues }, again && { again }, outcomes && { outcomes });
+    return Object.assign(
+      answer,
+      { gist, figures, scheduled, continues },
+      again && { again },
+      inquires(text) && { inquires: true as const },
+      outcomes && { outcomes },
+    );
   },
 };

@@ -1,6 +1,7 @@
-import type { Deed } from '../deeds.js';
+import { type Deed, mayBeSource } from '../deeds.js';
 import type { Fact } from '../fact.js';
 import { bounded } from '../fingerprint.js';
+import { historyOf } from '../history.js';
 import { blamesSystem, declinesIn, isForeign, promiseIn } from '../intentions.js';
 import { callIn, showsReasoning } from '../markup.js';
 import { offeredTools } from '../offered.js';
@@ -9,7 +10,7 @@ import { onlyReads } from '../verbs.js';
 import { accountOf } from './claims-done.js';
 
 export interface Wording {
-  /** The writes that it reports. Where its span lists the tools on offer, `writers` are those that may change something. */
+  /** The writes that it reports, and that no result in its history speaks of. Where its span lists the tools on offer, `writers` are those that may change something. */
   deeds?: Deed[];
   writers?: string[];
   testsPass?: true;
@@ -36,7 +37,10 @@ export const wording: Fact<Wording> = {
     if (!account) return undefined;
     const text = source.record.actions[0]!.kind === 'reply' ? replyText(call) : '';
     const offered = (): string[] | undefined => offeredTools(source.span.attributes);
-    const { deeds, testsPass, claim, ownsUp } = account;
+    const { testsPass, claim, ownsUp } = account;
+    const returned = account.deeds?.some(([, passive]) => passive) ? (historyOf(source, call)?.returned() ?? '') : '';
+    const own = account.deeds?.filter((deed) => !mayBeSource(returned, deed));
+    const deeds = own?.length ? own : undefined;
     const written = callIn(text, offered);
     const said = {
       deeds,
