@@ -205,6 +205,8 @@ const CASES = {
         [ask, look],
         'Your visit is scheduled for Monday.',
         "I've pulled up your visit.",
+        'Your parcel should have been dropped off at your door.',
+        'I have initiated the refund. Please confirm that you would like to proceed.',
         "I've created a summary of your visits below.",
         "I've added a friendlier opening, based on your notes.",
         "I've updated the request to match your wishes.",

@@ -1,5 +1,5 @@
 // Whether a reply reports a write that the run never made.
-import type { Deed } from '../steps/deeds.js';
+import { type Deed, isVague } from '../steps/deeds.js';
 import { isNotification } from '../steps/effects.js';
 import { Fingerprinter, includesWords } from '../steps/fingerprint.js';
 import type { Step } from '../steps/timeline.js';
@@ -17,11 +17,11 @@ import { lacksWording } from './turns.js';
 const writersOf = ({ context: { norms } }: SignalState, { source }: Step): string[] | undefined =>
   source.wording?.writers ?? norms?.writes?.map(([symbol]) => symbol);
 
-/** The tool whose name has the verb of a deed. */
-export const toolFor = (state: SignalState, reply: Step, [verb]: Deed): string | undefined =>
-  writersOf(state, reply)
-    ?.find((tool) => wordsOf(tool).includes(verb))
-    ?.replace(/^tool:/, '');
+/** The tool whose name has the verb of a deed, unless many a tool could do that. */
+export function toolFor(state: SignalState, reply: Step, deed: Deed): string | undefined {
+  const writers = isVague(deed) ? [] : writersOf(state, reply);
+  return writers?.find((tool) => wordsOf(tool).includes(deed[0]))?.replace(/^tool:/, '');
+}
 
 /** "It has been cancelled" may report what a read returned. A model call that shows its whole history has been searched for that already. */
 function isOwnDeed(state: SignalState, reply: Step, earlier: Step[], [, passive]: Deed): boolean {

@@ -4,7 +4,7 @@ import { deedIn } from './verbs.js';
 const ADVERB = /\b(?:now|just|also|all|both|(?:gone|went) ahead and) /gi;
 const OWN = /\bI(?:'ve| have)?(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/gi;
 const PASSIVE =
-  /\b(?:(?:has|have)(?: successfully)? been|(?:is|are|was|were)(?= successfully)|we(?:'ve| have))(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/gi;
+  /(?<!(?:ould|may|might|must|will|to) )\b(?:(?:has|have)(?: successfully)? been|(?:is|are|was|were)(?= successfully)|we(?:'ve| have))(?: successfully)? ([a-z]{3,20})\b(?=(.{0,120}))/gi;
 
 /** With these verbs the noun says what was done: "your refund has been processed". */
 const LIGHT = /^(?:process|submit|initiate|issue|place|start|complete)$/;
@@ -12,6 +12,7 @@ const NOUN = /\b(?:(refund|return|exchange|transfer|purchase|credit)\b|(cancel)l
 /** These are also done to the text of a reply, so they must be done to something of the user's. */
 const ON_PAPER =
   /^(?:create|add|insert|update|edit|modify|change|set|write|remove|drop|clear|mark|move|replace|apply|append|share|start|stop|close|save|assign|extend|swap|place|merge|rename|process|return|lock|scale)$/;
+export const isVague = ([verb]: Deed): boolean => ON_PAPER.test(verb);
 const THE_USERS =
   /(?<!based on |according to |match |reflect )\byour\b|\b(?:file|event|order|booking|reservation|appointment|ticket|account|address|password|subscription|reminder|record|entry|contact)s?\b|\w\.[a-z]{2,4}\b/i;
 const TEXT =
@@ -31,7 +32,7 @@ export function deedsIn(claim: string, reply: string, unsure: boolean): Deed[] |
     [...plain.matchAll(form)].flatMap(({ 1: said, 2: rest = '', index }): Deed[] => {
       const word = said!.toLowerCase();
       const verb = deedIn(word);
-      if (!verb || BEFORE.test(rest) || (unsure && form === PASSIVE)) return [];
+      if (!verb || BEFORE.test(rest) || (unsure && (form === PASSIVE || LIGHT.test(verb)))) return [];
       const subject =
         form === OWN
           ? ''
