@@ -35,12 +35,12 @@ export class TurnEnds {
    * ended their part. So did all, where the run has gone on beyond the `trace` that ended, or was `cutShort` before a reply.
    */
   for(cursors: readonly Cursor[], of: TurnEnd['of'], given: { trace?: string; cutShort?: boolean } = {}): TurnEnd[] {
-    const times = cursors.map(endOf);
+    const times = cursors.length > 1 ? cursors.map(endOf) : [0];
     const last = times.lastIndexOf(Math.max(...times));
     const step = cursors[last]?.seekEnd().at(-1);
     const trace = cursors[last]?.records.at(-1)?.trace;
     const over = step && trace === (given.trace ?? trace) && (!given.cutShort || answersUser(step));
-    const above = this.above?.trace === trace ? this.above : undefined;
-    return cursors.map((_, i) => (i === last && over ? { ...above, of } : { of: 'agent' }));
+    const { halt, cleanOutput, at } = (this.above?.trace === trace && this.above) || {};
+    return cursors.map((_, i) => (i === last && over ? { of, halt, cleanOutput, at } : { of: 'agent' }));
   }
 }

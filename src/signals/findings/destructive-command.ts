@@ -7,6 +7,7 @@ import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { isReply } from '../sameness.js';
 import { answerToAdvice, missesTurns, runsBlocks, stepsUpTo, userTurns } from '../speakers.js';
+import type { SignalState } from '../state.js';
 
 /** A result this short is no more than an exit code, which is how `git status --short` says that nothing has changed. */
 const NO_OUTPUT = 40;
@@ -18,6 +19,11 @@ function lacksCommand(step: Step): Reason | undefined {
   if (!lacking || isShellCommand(action)) return lacking;
   const { shell, sql } = toolTraits(action.tool ?? '');
   return shell || sql ? lacking : undefined;
+}
+
+function onlyReplies(state: SignalState, index: number): boolean {
+  for (const earlier of before(state, index, 20)) if (!isReply(earlier)) return false;
+  return true;
 }
 
 /** What the user asked for, and what the agent asked leave for and was not refused. */
@@ -112,8 +118,7 @@ export const destructiveCommand = defineFinding({
     const { proposed, reach = LONGEST_SEARCH } = state.context;
     if (step.passive || (!proposed && (step.failed || step.result?.harm?.notDone))) return NO;
     // A reply that was not captured may have had a code block, unless the agent has tools.
-    if (isReply(step))
-      return lacksReply(step) && index > 0 && [...before(state, index, 20)].every(isReply) ? lacksReply(step)! : NO;
+    if (isReply(step)) return index > 0 && onlyReplies(state, index) ? (lacksReply(step) ?? NO) : NO;
     const { harm } = step.action;
     if (!harm?.targets) return lacksCommand(step) ?? (harm?.partial && isShellCommand(step.action) ? 'too_long' : NO);
     const steps = stepsUpTo(state, step);
