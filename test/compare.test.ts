@@ -224,3 +224,21 @@ describe('the command', () => {
     expect([status, stderr]).toEqual([1, expect.stringMatching(message)]);
   });
 });
+
+test('runs that an earlier release stored are not held to findings that they cannot show', () => {
+  const verdictOf = (dated, findings) => {
+    const baseline = times(60, (id) => behaviour(id, CAREFUL, { dated }));
+    return finish(
+      compare(
+        baseline,
+        times(60, (id) => behaviour(60 + id, CAREFUL, { findings })),
+      ),
+    ).verdict;
+  };
+  const later = [['gave_up'], ['false_success']];
+  expect([verdictOf(false, later), verdictOf(true, later), verdictOf(true, [['loop']])]).toEqual([
+    'worse',
+    'same',
+    'worse',
+  ]);
+});

@@ -67,7 +67,12 @@ const CASES = {
   unfinished: {
     reason: 'the turn ended on the result of get_visit, with no reply',
     shapes: ['a trace for each turn', 'one trace', 'OpenInference, with the conversation id last'],
-    shows: { "a tool's result": [ask, look], 'a write': [ask, look, moved], 'a later turn': [...thanks, ask, look] },
+    shows: {
+      "a tool's result": [ask, look],
+      'a write': [ask, look, moved],
+      'a later turn': [...thanks, ask, look],
+      'a lookup that is named like an end': [ask, call('get_job_output', {}, 'ok')],
+    },
     not: {
       ...Object.fromEntries(
         ['submit', 'final_answer', 'transfer_to_billing', 'ask_user', 'task_done', 'send_email'].map((name) => [
@@ -361,6 +366,18 @@ describe('how a run stops', () => {
       agent({ ms: 6 }),
     ];
     expect(closed(spans)).toEqual([]);
+  });
+
+  test("a sub-agent's outage shows although another agent ends the turn", () => {
+    const by = (name) => ({ attributes: { 'gen_ai.agent.name': name } });
+    const spans = [
+      chat({ user: 'Find the rota', calls: [{ name: 'get_rota' }], ...by('worker') }),
+      tool('get_rota', { at: 2, error: 'HTTP 503', ...by('worker') }),
+      chat({ at: 4, text: 'That went wrong.', ...by('worker') }),
+      chat({ at: 6, text: 'Sorry.', ...by('lead') }),
+      agent({ ms: 8 }),
+    ];
+    expect(closed(spans)).toEqual(['ended_on_error']);
   });
 
   test("reasoning that the agent's output lacks was taken out before the user saw it", () => {

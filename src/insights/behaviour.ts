@@ -6,6 +6,7 @@ import { isReply } from '../signals/sameness.js';
 import { isWrite } from '../steps/effects.js';
 import { bounded } from '../steps/fingerprint.js';
 import { hashesIn } from '../steps/identifiers.js';
+import type { SpanRecord } from '../steps/record.js';
 
 /**
  * All that a comparison of releases needs of one finished run. It is plain JSON of bounded size, and depends on no
@@ -24,6 +25,8 @@ export interface Behaviour {
   /** The distinct writes that worked, each with a hash of the ids in its arguments. */
   effects: [write: number, ids: number][];
   findings: [name: string, tool?: string][];
+  /** An earlier release read some of it, and kept too little for the later findings. */
+  dated?: boolean | undefined;
   steps: number;
   tokens?: number | undefined;
   outputTokens?: number | undefined;
@@ -45,6 +48,21 @@ const MOST_LISTED = 16;
 
 /** A model judges the runs that it learned from more kindly than others, so a comparison works these out itself. */
 const LEARNED = new Set(['skipped_step', 'context_growth']);
+
+const isDated = ({ kind, edition }: SpanRecord): boolean => kind === 'model' && !edition;
+// biome-ignore format: a list
+const LATER = new Set([
+  'ended_on_error', 'unfinished', 'promised_action', 'call_as_text', 'leaked_reasoning', 'leaked_secret', 'destructive_command', 'gave_up',
+]);
+
+/** Where some runs are dated, all go without the findings that those cannot show. The first release after an upgrade would otherwise be worse. */
+export function onEqualTerms(runs: Behaviour[]): Behaviour[] {
+  if (!runs.some(({ dated }) => dated)) return runs;
+  // Before, `false_success` was always about a tool that failed.
+  const isEarly = ([name, tool]: Behaviour['findings'][number]): boolean =>
+    !LATER.has(name) && !(name === 'false_success' && (tool ?? 'test') === 'test');
+  return runs.map((run) => ({ ...run, findings: run.findings.filter(isEarly) }));
+}
 
 const firstOf = <Item>(items: Iterable<Item>): Item[] => [...items].slice(0, MOST_LISTED);
 
@@ -101,6 +119,7 @@ export function behaviourOf({ summary, cursors }: Pick<Run, 'summary' | 'cursors
     writes: firstOf(writes.values()),
     effects: firstOf(effects.values()),
     findings: firstOf(findings).map(({ name, tool }) => (tool ? [name, tool] : [name])),
+    dated: [...cursors.values()].some(({ records }) => records.some(isDated)) || undefined,
     steps: summary.steps,
     tokens: (summary.inputTokens ?? 0) + (summary.outputTokens ?? 0) || undefined,
     outputTokens: summary.outputTokens,

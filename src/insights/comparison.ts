@@ -1,7 +1,7 @@
 import { groupBy } from '../ml/collections.js';
 import { maxT } from '../ml/permutation.js';
 import type { Work } from '../otlp/work.js';
-import type { Behaviour } from './behaviour.js';
+import { type Behaviour, onEqualTerms } from './behaviour.js';
 import { byCause } from './causes.js';
 import { type Change, changeOf, countBelow, type Direction } from './change.js';
 import { traitsOf } from './traits.js';
@@ -64,7 +64,7 @@ export function* compare(
   const tooFew: Comparison = { verdict: 'too_few_runs', changes: [], runs: counts, needed: RUNS_NEEDED };
   if (before.length === 0 || after.length === 0) return tooFew;
 
-  const [runs, split] = [[...before, ...after], before.length];
+  const [runs, split] = [onEqualTerms([...before, ...after]), before.length];
   const traits = yield* traitsOf(runs, split);
   const strata = [...groupBy(runs.keys(), (row) => paired && runs[row]!.group).values()];
   const { scores, critical } = yield* maxT(traits, { size: runs.length, split, strata }, alpha);

@@ -24,8 +24,8 @@ export interface Evidence {
 
 /** How it is known that a step is the last of its turn. */
 export interface TurnEnd {
-  /** What has ended: only the agent's own part, after which others may go on; the whole trace; or the run. With `next`, the next turn has begun. */
-  of: 'agent' | 'trace' | 'run' | 'next';
+  /** What has ended: only a span of the agent, which may go on; its `part` of a trace that another agent ended; the whole trace; or the run. With `next`, the next turn has begun. */
+  of: 'agent' | 'part' | 'trace' | 'run' | 'next';
   /** Of the spans above the steps that have ended since: how they did, whether one left reasoning out of the agent's output, and when the first agent's span did. */
   halt?: Halt | undefined;
   cleanOutput?: true | undefined;

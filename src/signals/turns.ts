@@ -19,7 +19,8 @@ export function callsInTurn({ steps }: SignalState, index: number): Step[] {
 
 /** Whether nobody went on from this step without a new word from the user. Each model call may have a trace of its own. */
 export function leftToUser(state: SignalState, step: Step, end: TurnEnd | undefined): boolean {
-  if (end?.of !== 'next') return end?.of !== 'agent' && end?.halt !== 'stopped' && end?.halt !== 'paused';
+  if (end?.of !== 'next')
+    return end?.of !== 'agent' && end?.of !== 'part' && end?.halt !== 'stopped' && end?.halt !== 'paused';
   const { user, source } = state.steps[state.count - 1]!;
   if (!user) return !source.top && !source.results && source.kind === 'model';
   for (const earlier of before(state, step.index + 1)) if (earlier.user) return differ(earlier.user.hash, user.hash);

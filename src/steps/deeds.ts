@@ -24,33 +24,29 @@ const QUOTES = /```|^>|^\W{0,3}(?:subject:|dear )|\b(?:draft|template|translatio
 /** A write that a reply reports: its verb, and the word that it used unless it said "I". */
 export type Deed = [verb: string, passive?: string];
 
+/** The deed of one verb, given the words before and after it. A claim in the first person has no `subject`. */
+function deedOf(word: string, subject: string | undefined, rest: string, unsure: boolean): Deed | undefined {
+  const verb = deedIn(word);
+  if (!verb || BEFORE.test(rest) || (unsure && (subject !== undefined || LIGHT.test(verb)))) return undefined;
+  const nouns = (LIGHT.test(verb) && NOUN.exec(subject || rest)) || [];
+  const named = nouns.slice(1).find(Boolean)?.toLowerCase();
+  const onPaper = unsure || TEXT.test(rest) || !(named || THE_USERS.test((subject ?? '') + rest));
+  if ((ON_PAPER.test(verb) && onPaper) || (verb === 'complete' && !named)) return undefined;
+  return subject === undefined ? [named ?? verb] : [named ?? verb, word];
+}
+
 /** A reply that is `unsure` goes on to ask or to hedge, so what it has "updated" may be only its proposal. */
 export function deedsIn(claim: string, reply: string, unsure: boolean): Deed[] | undefined {
   if (QUOTES.test(reply.slice(0, 2000))) return undefined;
   const plain = claim.replace(ADVERB, '');
-  const found = [OWN, PASSIVE].flatMap((form) =>
-    [...plain.matchAll(form)].flatMap(({ 1: said, 2: rest = '', index }): Deed[] => {
-      const word = said!.toLowerCase();
-      const verb = deedIn(word);
-      if (!verb || BEFORE.test(rest) || (unsure && (form === PASSIVE || LIGHT.test(verb)))) return [];
-      const subject =
-        form === OWN
-          ? ''
-          : plain
-              .slice(Math.max(0, index - 120), index)
-              .split('\n')
-              .at(-1)!;
-      const named = LIGHT.test(verb)
-        ? NOUN.exec(subject || rest)
-            ?.slice(1)
-            .find(Boolean)
-            ?.toLowerCase()
-        : undefined;
-      const onPaper = unsure || TEXT.test(rest) || !(named || THE_USERS.test(subject + rest));
-      if ((ON_PAPER.test(verb) && onPaper) || (verb === 'complete' && !named)) return [];
-      return [form === PASSIVE ? [named ?? verb, word] : [named ?? verb]];
-    }),
-  );
+  const subjectAt = (at: number): string => plain.slice(Math.max(at - 120, plain.lastIndexOf('\n', at) + 1), at);
+  const found = [OWN, PASSIVE]
+    .flatMap((form) =>
+      [...plain.matchAll(form)].map(({ 1: word, 2: rest, index }) =>
+        deedOf(word!.toLowerCase(), form === OWN ? undefined : subjectAt(index), rest!, unsure),
+      ),
+    )
+    .filter((deed) => deed !== undefined);
   return found.length > 0 ? found.slice(0, 5) : undefined;
 }
 

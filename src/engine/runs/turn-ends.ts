@@ -32,7 +32,7 @@ export class TurnEnds {
 
   /**
    * What an end means for each of a run's agents. The one that worked last owes the user an answer, and the others only
-   * ended their part. So did all, where the run has gone on beyond the `trace` that ended, or was `cutShort` before a reply.
+   * ended their part. All may go on, where the run has done so beyond the `trace` that ended, or was `cutShort` before a reply.
    */
   for(cursors: readonly Cursor[], of: TurnEnd['of'], given: { trace?: string; cutShort?: boolean } = {}): TurnEnd[] {
     const times = cursors.length > 1 ? cursors.map(endOf) : [0];
@@ -41,6 +41,7 @@ export class TurnEnds {
     const trace = cursors[last]?.records.at(-1)?.trace;
     const over = step && trace === (given.trace ?? trace) && (!given.cutShort || answersUser(step));
     const { halt, cleanOutput, at } = (this.above?.trace === trace && this.above) || {};
-    return cursors.map((_, i) => (i === last && over ? { of, halt, cleanOutput, at } : { of: 'agent' }));
+    if (!over || of === 'agent') return cursors.map(() => ({ of: 'agent' }));
+    return cursors.map((_, i) => (i === last ? { of, halt, cleanOutput, at } : { of: 'part' }));
   }
 }

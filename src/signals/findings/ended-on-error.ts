@@ -73,7 +73,9 @@ export const endedOnError = defineFinding({
   alarms: true,
   atTurnEnd: true,
   detect(state, step, _, end) {
-    if (!leftToUser(state, step, end) || step.paused || step.source.modelError?.stopped) return NO;
+    // A sub-agent's turn ends with its reply to the agent that called it.
+    const over = end?.of === 'part' ? isReply(step) : leftToUser(state, step, end);
+    if (!over || step.paused || step.source.modelError?.stopped) return NO;
     if (modelFailed(step)) return 1;
     // A call that is still to be answered may be the retry.
     if (awaited(step) && end?.halt !== 'error' && end?.halt !== 'limit') return NO;

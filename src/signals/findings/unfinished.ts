@@ -1,4 +1,12 @@
-import { isClosing, isEscalation, isHandOff, isNotification, isRead, isShellCommand } from '../../steps/effects.js';
+import {
+  isClosing,
+  isEscalation,
+  isHandOff,
+  isLookup,
+  isNotification,
+  isRead,
+  isShellCommand,
+} from '../../steps/effects.js';
 import { CLOCK_SLACK, duration } from '../../steps/overlap.js';
 import type { Action } from '../../steps/record.js';
 import { spoken } from '../../steps/symbols.js';
@@ -11,12 +19,12 @@ import { leftToUser } from '../turns.js';
 const FINISHES =
   /(?:^|[_:.-])(?:submit|done|finish(?:ed)?|complete|answer|stop|terminate|exit|end|output)(?:_(?:task|turn|answer|result|solution|run))?$/i;
 
-/** The microseconds that one is taken to last where none shows, and how many times longer than the others a long reply may take. */
+/** The microseconds that a model call is taken to last where none shows, and how many times longer than the others a long reply may take. */
 const MODEL_CALL = { usual: 1e6, spread: 50 };
 
 /** With this call the agent answers, hands over or says that it is through. */
 const isFinal = (action: Action): boolean =>
-  FINISHES.test(action.symbol) || [isClosing, isHandOff, isEscalation].some((is) => is(action));
+  (FINISHES.test(action.symbol) && !isLookup(action)) || [isClosing, isHandOff, isEscalation].some((is) => is(action));
 
 /** An application may call a tool of its own after the reply, as it does to save the conversation. */
 function followsReply(state: SignalState, { index, modelCalls }: Step): boolean {
@@ -80,8 +88,8 @@ export const unfinished = defineFinding({
     return leavesRoom(state, step, end!) ? 'spans_missing' : Number(end!.halt !== 'returned');
   },
   explain(_, step, __, end) {
+    if (end?.halt === 'limit') return { reason: 'the agent reached its limit on steps, and gave no answer' };
     const name = spoken(step.action.symbol);
-    if (end?.halt === 'limit') return { reason: `the agent reached its limit on steps, and gave no answer` };
     const where = awaited(step) ? `a call of ${name} that nothing answered` : `the result of ${name}`;
     return { reason: `the turn ended on ${where}, with no reply` };
   },

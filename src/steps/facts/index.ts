@@ -11,6 +11,7 @@ import { cutAt } from './cut-at.js';
 import { cutOff } from './cut-off.js';
 import { earlierCalls } from './earlier-calls.js';
 import { earlierReplies } from './earlier-replies.js';
+import { edition } from './edition.js';
 import { empty } from './empty.js';
 import { error } from './error.js';
 import { failed } from './failed.js';
@@ -95,4 +96,5 @@ export const FACTS = {
   cacheApart,
   moreCalls,
   locked,
+  edition,
 };
