@@ -413,6 +413,9 @@ test("a release's verdict is the same on every worker, is told once, and outlive
   await workers[0].post(releaseRuns('1', 40));
   await workers[1].post(releaseRuns('2', 40, { skipping: 0.5 }));
   await until(() => hook.bodies.length > 0);
+  expect(JSON.parse(hook.bodies[0].body)).toMatchObject({ kind: 'release' });
+  // The message can leave while the verdict is still on its way to the other worker.
+  await until(async () => (await Promise.all(workers.map(releases))).every(({ length }) => length > 0));
   for (const worker of workers)
     expect(await releases(worker)).toMatchObject([{ version: '2', baseline: '1', verdict: 'worse', status: 'held' }]);
 

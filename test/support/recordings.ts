@@ -24,12 +24,19 @@ function reworded(value, key = '') {
   return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, reworded(inner, name)]));
 }
 
-/** Past releases listed no problem for an alarm from the learned score. */
-const withoutUnusual = (list) => ({ ...list, problems: list.problems?.filter(({ finding }) => finding !== 'unusual') });
+/** Past releases listed no problem for an alarm from the learned score, and did not count such a run for that. */
+function withoutUnusual(list, recorded) {
+  if (!list.problems) return list;
+  const unusual = list.problems.filter(({ finding }) => finding === 'unusual');
+  const added = list.runsWithProblems - recorded.runsWithProblems;
+  const explained = added > 0 && added <= unusual.reduce((count, { runs }) => count + runs, 0);
+  const problems = list.problems.filter((problem) => !unusual.includes(problem));
+  return { ...list, problems, runsWithProblems: list.runsWithProblems - (explained ? added : 0) };
+}
 
 /** Each recorded attribute and field must have its recorded value. A later release may add others. */
 export function expectRecorded(actual, recorded) {
-  const comparable = { ...actual, lists: actual.lists?.map(withoutUnusual) };
+  const comparable = { ...actual, lists: actual.lists?.map((list, i) => withoutUnusual(list, recorded.lists[i])) };
   for (const [part, value] of Object.entries(recorded))
     expect.soft(comparable[part], part).toMatchObject(reworded(value));
 }
