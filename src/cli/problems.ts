@@ -38,8 +38,8 @@ function describe(problem: Problem, place: number, all: readonly Problem[]): str
   const release = firstRelease ? ` in release ${firstRelease}` : '';
   return [
     `${place + 1}. ${problemName(problem)} in ${identityName(problem)}`,
-    errorText(problem),
     problem.reason,
+    errorText(problem),
     `${counted(runs, 'run')} (${percent(share)})${change}. ${effects.filter(Boolean).join(' ')}`,
     relatedText(problem),
     `First seen ${minute(problem.firstSeen)}${release}, last seen ${minute(problem.lastSeen)} (UTC).`,
