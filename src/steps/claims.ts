@@ -1,6 +1,8 @@
 // Whether a reply says that something was done, or that it was not, as far as English stock phrases can tell.
+
 import type { Config } from '../config/schema.js';
 import { type Deed, deedsIn, saysTestsPass } from './deeds.js';
+import { edgesOf } from './values.js';
 
 const PAST_VERB =
   /\b(?:\w{2,20}ed|sent|paid|made|done|(?:re)?set|put|given|(?:re)?written|(?:re)?wrote|sold|bought|built|frozen?|withdr(?:ew|awn)|shut|told(?! you)|let(?= (?!you|me)[\w ]{1,30} know))\b/gi;
@@ -76,9 +78,7 @@ export interface Account {
 }
 
 export function accountIn(reply: string, { done, failed }: Config['phrases']): Account {
-  const text = (reply.length > 2 * EDGE ? `${reply.slice(0, EDGE)}\n${reply.slice(-EDGE)}` : reply)
-    .replaceAll('’', "'")
-    .replaceAll('*', '');
+  const text = edgesOf(reply, EDGE).replaceAll('’', "'").replaceAll('*', '');
   // Some agents reply in JSON.
   const sentences = text.split(/(?<=[.!?])\s|\n|\\n|": ?"/).filter((each) => each && !HYPOTHETICAL.test(each));
   const stated = sentences.join('\n');

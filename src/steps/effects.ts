@@ -79,11 +79,14 @@ const finishes = byName((tool) =>
 export const isFinalAnswer = ({ tool }: Pick<Action, 'tool'>): boolean => tool !== undefined && finishes(tool);
 
 /** The agent answers through this tool, if only with a reaction or a picture, or ends its work with it. */
-export const isClosing = ({ tool = '' }: Action): boolean =>
+const isClosing = ({ tool = '' }: Action): boolean =>
   finishes(tool) ||
   /^(?:respond|reply|finish|exit_?loop)|send_?reply|ask_?user|end_?(?:call|chat|conversation)|(?:^|_)(?:react(?:ion)?|emoji|say|speak|tts|no_?(?:reply|response)|silen(?:t|ce))(?:$|_)|(?:send|post|show|display|render)_?(?:\w{1,12}_)?(?:message|image|photo|sticker|voice|card|widget|chart)/i.test(
     tool,
   );
+
+/** With this call the agent leaves the matter to another agent, a person or its user. */
+export const passesOn = (action: Action): boolean => isHandOff(action) || isEscalation(action) || isClosing(action);
 
 /** It is a write that only tells somebody, or one that may take another back. */
 export const isNotification = ({ tool }: Pick<Action, 'tool'>): boolean => notifies(tool ?? '');

@@ -1,6 +1,8 @@
 // Why a call failed, as far as the text of its error tells.
+
 import type { CallError, ErrorClass } from './error-class.js';
 import { causeIn, saysNotFound } from './outcome.js';
+import { edgesOf } from './values.js';
 
 /** A number is a status only where it is called one, opens the error or has its reason phrase: "Room 503" has none. */
 const STATUS =
@@ -30,16 +32,14 @@ const OTHERS: [ErrorClass, RegExp][] = [
   ['unavailable', /try again (?:later|in)/i],
 ];
 
-/** A stack trace has its error at the end. */
-const edgesOf = (text: string): string => (text.length > 800 ? `${text.slice(0, 400)}\n${text.slice(-400)}` : text);
-
 /** Nothing, if the text does not tell. */
 export function errorIn(error: string): CallError | undefined {
   const cause = causeIn(error);
   // These quote the call itself, which may hold any word.
   if (cause === 'refused' || cause === 'declined') return { class: 'refused' };
   if (cause === 'unknown_tool') return { class: 'invalid' };
-  const text = edgesOf(error);
+  // A stack trace has its error at the end.
+  const text = edgesOf(error, 400);
   const outage = OUTAGES.find(([, words]) => words.test(text))?.[0];
   const found = STATUS.exec(text);
   const status = Number(found?.[1] ?? found?.[2]);

@@ -1,5 +1,7 @@
 // Markup in a reply's text that was meant for the framework and not for the user.
+
 import { isFinalAnswer } from './effects.js';
+import { edgesOf } from './values.js';
 import { onlyReads, verbOf } from './verbs.js';
 
 /** The characters that are read at each end of a long reply. */
@@ -11,7 +13,7 @@ const FENCED = /```[^`]{0,2000}```/g;
 
 /** A tag within code is one that the reply is about. */
 export function showsReasoning(reply: string): boolean {
-  const text = reply.length > 2 * EDGE ? `${reply.slice(0, EDGE)}\n${reply.slice(-EDGE)}` : reply;
+  const text = edgesOf(reply, EDGE);
   return REASONING.test(text) && REASONING.test(text.replace(FENCED, ''));
 }
 
@@ -33,7 +35,7 @@ const ENDS_IN_MARKUP = /(?:[>}\])]|```)\s{0,20}$/;
  */
 export function callIn(reply: string, offered: () => string[] | undefined): string | undefined {
   if (!ENDS_IN_MARKUP.test(reply.slice(-30))) return undefined;
-  const text = reply.length > 4 * EDGE ? `${reply.slice(0, 2 * EDGE)}\n${reply.slice(-2 * EDGE)}` : reply;
+  const text = edgesOf(reply, 2 * EDGE);
   const marked = CALL_MARKUP.exec(text);
   const tool = (
     marked ? NAME_IN_MARKUP.exec(text.slice(marked.index)) : (BARE_CALL.exec(text) ?? PYTHON_CALL.exec(text))

@@ -135,3 +135,7 @@ export function keysMatching(pattern: RegExp): (attributes: Attributes) => reado
   const fits = (key: string): boolean => pattern.test(key);
   return ({ keys }) => known.get(keys) ?? known.set(keys, keys.filter(fits)).get(keys)!;
 }
+
+/** A long text's first and last characters, this many of each. */
+export const edgesOf = (text: string, edge: number): string =>
+  text.length > 2 * edge ? `${text.slice(0, edge)}\n${text.slice(-edge)}` : text;

@@ -98,22 +98,18 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   });
   const referencePeaks = runs.filter((run) => run.reference).map(({ peaks }) => peaks);
   const tables = tabulate(symptoms, referencePeaks);
-  const share = budgetOverTasks(
-    budget,
-    tasksOf(episodes).filter((_, i) => isReference(episodes[i]!)),
-  );
+  const tasks = tasksOf(episodes).filter((_, i) => isReference(episodes[i]!));
+  // Findings are seen in some good runs too, so without labels the score leaves half of the budget to them.
+  const share = of === 'all' ? budget / 2 : budgetOverTasks(budget, tasks);
   const peaksWith = (scores: number[]): Peak[] => runs.map((run, i) => ({ ...run, score: scores[i]! }));
   /** The alarm on a score, and which findings share its budget. */
   const alarmOn = (by: AlarmData['by'], scores: number[]): Pick<PredictorData, 'alarm' | 'findings'> => {
     const peaks = peaksWith(scores);
-    const within = (share: number, marked: string[]): AlarmData | undefined =>
-      setAlarm(by, peaks, share, marked, config);
+    const alarmWith = (marked: string[]): AlarmData | undefined =>
+      setAlarm(by, peaks, share, marked, config) ?? setAlarm(by, peaks, budget, marked, config);
     const labelled = of === 'good' && runs.filter((run) => run.reference).length >= scoresNeeded(budget);
-    const marked = labelled
-      ? markedByLabels(peaks, (some) => within(share, some) ?? within(budget, some), config)
-      : [...markedByDefault(config), ...habits];
-    // Findings are seen in some good runs too, so without labels the score leaves half of the budget to them.
-    const alarm = within(of === 'all' ? budget / 2 : share, marked) ?? within(budget, marked);
+    const marked = labelled ? markedByLabels(peaks, alarmWith, config) : [...markedByDefault(config), ...habits];
+    const alarm = alarmWith(marked);
     const rates = Object.fromEntries(ratesOf(shownByNormal).slice(0, MOST_RATES));
     return { alarm: alarm && { ...alarm, budget }, findings: { marked, runs: normal.length, rates } };
   };

@@ -1,10 +1,10 @@
-import { hashText } from '../../ml/random.js';
 import { TRANSCRIPT } from '../../otlp/transcript-keys.js';
+import { handlerOf } from '../../steps/facts/handler.js';
 import { duration, type Interval } from '../../steps/overlap.js';
 import type { SpanRecord } from '../../steps/record.js';
 
 /** A transcript has no times, so those of its spans are made up. */
-const UNTIMED = hashText(TRANSCRIPT.scope) & 0x3fff;
+const UNTIMED = handlerOf(TRANSCRIPT.scope);
 
 /** Whether the agent has nothing to do after this call until a person answers. */
 const handsBack = ({ kind, actions, failed, paused }: SpanRecord): boolean =>

@@ -1,4 +1,4 @@
-import { isClosing, isEscalation, isHandOff } from '../../steps/effects.js';
+import { passesOn } from '../../steps/effects.js';
 import { spoken } from '../../steps/symbols.js';
 import { before, defineFinding, NO } from '../finding.js';
 import { lacksReply } from '../lacks.js';
@@ -20,7 +20,7 @@ export const emptyReply = defineFinding({
     if (!step.source.empty) return lacksReply(step) ?? NO;
     const [last] = step.user ? [] : before(state, index);
     if (!last || last.failed) return 1;
-    return Number(!answersUser(last) && ![isHandOff, isEscalation, isClosing].some((is) => is(last.action)));
+    return Number(!answersUser(last) && !passesOn(last.action));
   },
   explain(state, { index, user }) {
     const last = user ? undefined : [...before(state, index, 10)].find((step) => !isReply(step));

@@ -1,4 +1,4 @@
-import { isClosing, isEscalation, isHandOff, isRead, isShellCommand, isWrite } from '../../steps/effects.js';
+import { isEscalation, isRead, isShellCommand, isWrite, passesOn } from '../../steps/effects.js';
 import { isOutage } from '../../steps/error-class.js';
 import { spoken } from '../../steps/symbols.js';
 import type { Step } from '../../steps/timeline.js';
@@ -11,8 +11,7 @@ import type { SignalState } from '../state.js';
 import { callsInTurn, leftToUser } from '../turns.js';
 
 /** To pass the matter on, or to tell the user, does not get the work done. */
-const works = (step: Step): boolean =>
-  succeeded(step) && ![isEscalation, isHandOff, isClosing].some((is) => is(step.action));
+const works = (step: Step): boolean => succeeded(step) && !passesOn(step.action);
 
 /** Whether the turn got by without a call that failed. `calls` are those of the turn that worked. */
 function repaired({ context: { config } }: SignalState, failure: Step, calls: Step[], last: Step): boolean {

@@ -26,6 +26,7 @@ function claimedTests(state: SignalState, reply: Step): Step | undefined {
 
 /** Where the phrases know nothing of a reply, what was learned of the agent's wording decides. */
 function claimsFailedWrite(state: SignalState, reply: Step, writes: Step[]): Detection {
+  if (writes.length === 0) return NO;
   const { claimsDone, ownsUp, kind } = reply.source;
   const learned = claimsDone ? undefined : learnedClaim(state.context, reply);
   // Words alone cannot tell which write a claim is about.

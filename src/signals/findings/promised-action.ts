@@ -1,4 +1,4 @@
-import { isClosing, isEscalation, isHandOff, isRead } from '../../steps/effects.js';
+import { isRead, passesOn } from '../../steps/effects.js';
 import type { Step } from '../../steps/timeline.js';
 import { wordsOf } from '../../steps/verbs.js';
 import { defineFinding, NO } from '../finding.js';
@@ -11,8 +11,7 @@ const ANY_WORK = /^(?:proceed|process|handle|take|do|get|make|start|initiate)$/;
 /** Agents often say "I'm sending it now" of what they have just done. */
 function keeps({ context: { config } }: SignalState, { action, failed }: Step, verb: string): boolean {
   if (failed || isRead(action, config)) return false;
-  const passesOn = [isHandOff, isEscalation, isClosing].some((is) => is(action));
-  return passesOn || ANY_WORK.test(verb) || wordsOf(action.tool ?? '').includes(verb);
+  return passesOn(action) || ANY_WORK.test(verb) || wordsOf(action.tool ?? '').includes(verb);
 }
 
 export const promisedAction = defineFinding({

@@ -1,12 +1,4 @@
-import {
-  isClosing,
-  isEscalation,
-  isHandOff,
-  isLookup,
-  isNotification,
-  isRead,
-  isShellCommand,
-} from '../../steps/effects.js';
+import { isLookup, isNotification, isRead, isShellCommand, passesOn } from '../../steps/effects.js';
 import { CLOCK_SLACK, duration } from '../../steps/overlap.js';
 import type { Action } from '../../steps/record.js';
 import { spoken } from '../../steps/symbols.js';
@@ -23,8 +15,7 @@ const FINISHES =
 const MODEL_CALL = { usual: 1e6, spread: 50 };
 
 /** With this call the agent answers, hands over or says that it is through. */
-const isFinal = (action: Action): boolean =>
-  (FINISHES.test(action.symbol) && !isLookup(action)) || [isClosing, isHandOff, isEscalation].some((is) => is(action));
+const isFinal = (action: Action): boolean => (FINISHES.test(action.symbol) && !isLookup(action)) || passesOn(action);
 
 /** An application may call a tool of its own after the reply, as it does to save the conversation. */
 function followsReply(state: SignalState, { index, modelCalls }: Step): boolean {

@@ -1,4 +1,5 @@
 // What a user's turn asks to have discarded, and what a reply asks leave to discard.
+import { edgesOf } from '../values.js';
 import type { LossKind } from './losses.js';
 import { partsOf, wordsIn } from './paths.js';
 
@@ -96,7 +97,7 @@ export function askedInTurn(turn: string): Asked | undefined {
     const foreign = isForeign(turn);
     return foreign || mayAsk(turn) ? askedBy(affirmed(turn), true, foreign) : undefined;
   }
-  const text = turn.length > 2 * READ ? `${turn.slice(0, READ)}\n${turn.slice(-READ)}` : turn;
+  const text = edgesOf(turn, READ);
   const lines = text.split('\n').filter((line) => !OUTPUT_LINE.test(line) && mayAsk(line));
   // The items of a list go with the verb before them.
   const sentences = lines.flatMap((line) => line.split(/(?<=\w[.!?])\s/)).map((each) => affirmed(each).join(' '));
