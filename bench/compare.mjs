@@ -6,8 +6,10 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { readRuns } from '../dist/cli/compare-input.js';
 import { configOf } from '../dist/cli/options.js';
+import { readLabelFile } from '../dist/files/labels.js';
 import { compare } from '../dist/insights/comparison.js';
-import { groupBy } from '../dist/ml/collections.js';
+import { frequencies, groupBy } from '../dist/ml/collections.js';
+import { mean } from '../dist/ml/data.js';
 import { seeded, shuffled } from '../dist/ml/random.js';
 import { finish } from '../dist/otlp/work.js';
 
@@ -15,7 +17,7 @@ const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
   options: {
     converter: { type: 'string' },
-    corpus: { type: 'string', default: 'tau2-retail' },
+    corpora: { type: 'string', default: 'tau2-retail,assistant' },
     only: { type: 'string', default: '' },
     trials: { type: 'string', default: '200' },
   },
@@ -23,7 +25,7 @@ const { values: flags, positionals } = parseArgs({
 const [folder] = positionals;
 if (!folder) {
   console.error(
-    'usage: npm run bench:compare -- DATA_FOLDER [--converter PROGRAM] [--corpus NAME] [--trials COUNT] [--only REGEX]',
+    'usage: npm run bench:compare -- DATA_FOLDER [--converter PROGRAM] [--corpora NAME,NAME] [--trials COUNT] [--only REGEX]',
   );
   process.exit(2);
 }
@@ -34,19 +36,38 @@ const shareOf = (count, trial) => percent(Array.from({ length: count }, trial).f
 const differs = (...args) => finish(compare(...args)).verdict !== 'same';
 const draw = (runs, count) => shuffled(runs, random).slice(0, count);
 
-/** The corpus by LLM, with the LLM's name and the outcomes hidden. */
-async function readCorpus() {
+/** A corpus by LLM, the largest first. Its runs hide the LLM's name and price, and the outcomes. */
+async function readCorpus(corpus) {
   const work = mkdtempSync(join(tmpdir(), 'agent-fsm-bench-'));
   process.on('exit', () => rmSync(work, { recursive: true }));
-  const [spans, converter] = [join(work, 'spans.jsonl'), flags.converter ?? join(folder, '../tools/to-otlp')];
-  execFileSync('sh', ['-c', '"$@" > "$0"', spans, converter, join(folder, `runs/${flags.corpus}.jsonl.gz`)]);
-  const runs = (await readRuns([spans], undefined, configOf({ groupBy: 'task.id' }))).map((run) => run.behaviour);
-  return [...groupBy(runs, ({ llms }) => llms[0])]
-    .filter(([, own]) => own.length >= 100)
+  const [spans, labels] = ['spans.jsonl', 'labels.csv'].map((name) => join(work, name));
+  const converter = [flags.converter ?? join(folder, '../tools/to-otlp'), '--labels', labels];
+  execFileSync('sh', ['-c', '"$@" > "$0"', spans, ...converter, join(folder, `runs/${corpus}.jsonl.gz`)]);
+  const read = await readRuns([spans], readLabelFile(labels), configOf({ groupBy: 'task.id' }));
+  const all = read.map(({ behaviour }) => behaviour);
+  const shareSolved = (trials) => mean(trials.map(({ failed }) => Number(!failed)));
+  return [...groupBy(all, ({ llms }) => llms[0])]
     .sort(([, a], [, b]) => b.length - a.length)
-    .map(([llm, own]) => [llm, own.map((run) => ({ ...run, llms: [], failed: undefined }))]);
+    .map(([llm, own]) => ({
+      llm,
+      runs: own.map((run) => ({ ...run, llms: [], dollars: undefined, failed: undefined })),
+      solved: new Map([...groupBy(own, ({ group }) => group)].map(([task, trials]) => [task, shareSolved(trials)])),
+    }));
 }
-const llms = await readCorpus();
+const corpora = new Map();
+for (const corpus of flags.corpora.split(',')) corpora.set(corpus, await readCorpus(corpus));
+const llms = [...corpora.values()][0].filter(({ runs }) => runs.length >= 100).map(({ llm, runs }) => [llm, runs]);
+
+/** Each stronger and weaker LLM whose shares of solved tasks differ by a fifth or more, on 20 or more tasks of both. */
+const pairsIn = (corpus) =>
+  corpus.flatMap((strong) =>
+    corpus.flatMap((weak) => {
+      const gaps = [...strong.solved].flatMap(([task, share]) =>
+        weak.solved.has(task) ? share - weak.solved.get(task) : [],
+      );
+      return gaps.length >= 20 && mean(gaps) >= 0.2 - 1e-9 ? { strong, weak, tasks: gaps.length } : [];
+    }),
+  );
 
 const measures = {
   shop() {
@@ -58,8 +79,29 @@ const measures = {
     }
   },
 
+  pairs() {
+    const verdictOf = (before, after) => finish(compare(before.runs, after.runs, { paired: true })).verdict;
+    const rows = [...corpora].flatMap(([corpus, own]) =>
+      pairsIn(own).map(({ strong, weak, tasks }) => {
+        const [down, up] = [verdictOf(strong, weak), verdictOf(weak, strong)];
+        console.log(`${corpus}, ${tasks} tasks, ${strong.llm} to ${weak.llm}: ${down}; the other way: ${up}`);
+        return { corpus, down, up };
+      }),
+    );
+    for (const [name, some] of [...groupBy(rows, ({ corpus }) => corpus), ['all', rows]]) {
+      const tally = (way) =>
+        [...frequencies(some.map((row) => row[way]))]
+          .map(([verdict, count]) => `${verdict} ${count} (${percent(count / some.length)})`)
+          .sort()
+          .join(', ');
+      console.log(
+        `${name}, ${some.length} pairs. The weaker as candidate: ${tally('down')}. The stronger: ${tally('up')}`,
+      );
+    }
+  },
+
   halves() {
-    for (const [llm, runs] of llms) {
+    for (const { llm, runs } of [...corpora.values()].flat().filter(({ runs }) => runs.length >= 50)) {
       const claims = (paired) =>
         shareOf(trials, () => {
           const order = shuffled(runs, random);

@@ -4,6 +4,7 @@ import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
 import { type Behaviour, behaviourOf } from '../insights/behaviour.js';
 import { replayRun } from '../insights/replay.js';
+import type { SpanRecord } from '../steps/record.js';
 import { collectRuns } from '../training/collect.js';
 import { Input } from './input.js';
 
@@ -12,11 +13,21 @@ export interface ReadRun {
   service: string;
   /** More than one, if it was under way during a deployment. */
   releases: string[];
-  /** It is one trace, whose top span the input lacks. */
-  unfinished: boolean;
+  /** In microseconds: when its last span ended, and the longest that it went between the ends of two within a trace. */
+  end: number;
+  longestWait: number;
+  /** The input ends before the run would have closed by its silence. */
+  cutShort: boolean;
   labelled: boolean;
   behaviour: Behaviour;
 }
+
+/** Records come by their end. A pause between two traces is the user's. */
+const longestWaitIn = (records: readonly SpanRecord[]): number =>
+  records.reduce((longest, { trace, start, end }, i) => {
+    const last = records[i - 1];
+    return Math.max(longest, end - (last?.trace === trace ? last.end : start));
+  }, 0);
 
 export async function readRuns(paths: string[], labels: Labels | undefined, config: Config): Promise<ReadRun[]> {
   const input = new Input(paths);
@@ -33,7 +44,9 @@ export async function readRuns(paths: string[], labels: Labels | undefined, conf
     runs.push({
       service: shared(run.name.service),
       releases: [...new Set(run.records.flatMap(({ release }) => release ?? []))].map(shared),
-      unfinished: run.name.unit === 'trace' && !run.ended,
+      end: run.summary.end,
+      longestWait: longestWaitIn(run.records),
+      cutShort: Boolean(packed.cutShort),
       labelled: label !== undefined,
       behaviour: {
         ...behaviour,

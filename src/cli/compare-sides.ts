@@ -2,8 +2,9 @@ import { commonest } from '../automaton/counts.js';
 import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
+import type { Behaviour } from '../insights/behaviour.js';
+import { eachSide, type Sides } from '../insights/equal-terms.js';
 import { groupBy } from '../ml/collections.js';
-import type { Sides } from '../ui/comparison/outline.js';
 import { type ReadRun, readRuns } from './compare-input.js';
 import { counted, warn } from './terminal.js';
 
@@ -56,12 +57,20 @@ export async function readSides(
   return sides.map((runs, i) => ({ name: names[i]!, runs })) as [Side, Side];
 }
 
-/** Runs that the input cuts off would look short. Where most have no top span, it is just never recorded. */
-export function finished({ name, runs }: Side): Side {
-  const cut = runs.filter(({ unfinished }) => unfinished).length;
-  if (cut === 0 || 2 * cut >= runs.length) return { name, runs };
-  warn(`left out ${counted(cut, 'unfinished run')} of ${name}, for lack of a top span`);
-  return { name, runs: runs.filter(({ unfinished }) => !unfinished) };
+/**
+ * Tells the open runs that died from those that the input only cuts off. A suite is over in minutes, so no fixed silence
+ * will do: a run has died if others still finished after it had been silent for twice as long as nearly any run waits.
+ */
+export function behavioursOf(sides: Sides<Side>): Sides<Behaviour[]> {
+  const waits = Float64Array.from([...sides.baseline.runs, ...sides.candidate.runs], (run) => run.longestWait).sort();
+  const patience = 2 * (waits[Math.floor(0.95 * waits.length)] ?? 0);
+  return eachSide(sides, ({ runs }) => {
+    const finished = runs.filter(({ behaviour }) => !behaviour.open);
+    const now = (finished.length > 0 ? finished : runs).reduce((latest, { end }) => Math.max(latest, end), 0);
+    return runs.map(({ behaviour, cutShort, end }) =>
+      behaviour.open && cutShort && now - end <= patience ? { ...behaviour, running: true } : behaviour,
+    );
+  });
 }
 
 /** The runs of each service that both sides have. One service a side is taken to be the same, whatever its names. */

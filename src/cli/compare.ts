@@ -1,19 +1,21 @@
 import { InputError } from '../config/input-error.js';
 import { readLabelFile } from '../files/labels.js';
 import { writeWhole } from '../files/write.js';
-import { ALPHA, compare as compareRuns, type Verdict } from '../insights/comparison.js';
-import { compareTasks } from '../insights/tasks.js';
+import { LEARNED } from '../insights/behaviour.js';
+import { CheckCounts } from '../insights/checks.js';
+import { ALPHA, type ComparisonOptions, compare as compareRuns, type Verdict } from '../insights/comparison.js';
+import { eachSide, type Sides } from '../insights/equal-terms.js';
 import { finish } from '../otlp/work.js';
-import { type Compared, outlineOf, type Sides } from '../ui/comparison/outline.js';
+import { type Compared, outlineOf } from '../ui/comparison/outline.js';
 import { toMarkdown, toText } from '../ui/comparison/text.js';
-import { byService, finished, readSides, type Side, topNames } from './compare-sides.js';
+import { behavioursOf, byService, readSides, type Side, topNames } from './compare-sides.js';
 import { configOf, type Options } from './options.js';
 import { counted, status, tell, warn } from './terminal.js';
 
 type CompareOptions = Options & Partial<Sides<string>> & { json?: boolean; markdown?: boolean; output?: string };
 
 /** Of several services' verdicts, the first here is the whole's. */
-const VERDICTS: Verdict[] = ['worse', 'better', 'changed', 'same', 'too_few_runs'];
+const VERDICTS: Verdict[] = ['worse', 'too_few_runs', 'better', 'changed', 'same'];
 
 function checkTasks(sides: Side[], attribute: string): void {
   const tasks = sides.map(({ runs }) => new Set(runs.flatMap(({ behaviour }) => behaviour.group ?? [])));
@@ -21,27 +23,25 @@ function checkTasks(sides: Side[], attribute: string): void {
     if (tasks[i]!.size === 0) throw new InputError(`no run of ${name} has the attribute "${attribute}" to group by`);
   for (const [i, { name, runs }] of sides.entries()) {
     const lone = [...tasks[i]!].filter((task) => !tasks[1 - i]!.has(task)).length;
-    const ungrouped = runs.filter(({ behaviour }) => behaviour.group === undefined).length;
+    const ungrouped = runs.filter(({ behaviour }) => behaviour.group === undefined && !behaviour.open).length;
     if (lone === tasks[i]!.size) throw new InputError(`the two sides share no value of "${attribute}" to pair runs by`);
-    if (lone > 0) warn(`left out ${counted(lone, 'task')} that only ${name} has`);
+    if (lone > 0) warn(`${counted(lone, 'task')} of ${name} cannot be paired with a run of ${sides[1 - i]!.name}`);
     if (ungrouped > 0) warn(`${counted(ungrouped, 'run')} of ${name} without "${attribute}" count as one task`);
   }
 }
 
-function compareService(service: string, before: Side, after: Side, alpha: number, paired: boolean): Compared {
+function compareService(service: string, baseline: Side, candidate: Side, options: ComparisonOptions): Compared {
   status(`comparing the runs of ${service}`);
-  const each = <Value>(read: (side: Side) => Value): Sides<Value> => ({
-    baseline: read(before),
-    candidate: read(after),
-  });
-  const behaviours = each(({ runs }) => runs.map(({ behaviour }) => behaviour));
+  const behaviours = behavioursOf({ baseline, candidate });
+  const counts = new CheckCounts();
+  for (const { checks, running } of behaviours.candidate) if (!running) counts.count(service, checks);
   return {
     service,
-    names: each(({ name }) => name),
+    names: { baseline: baseline.name, candidate: candidate.name },
     behaviours,
-    llms: each(({ runs }) => topNames(runs.flatMap(({ behaviour }) => behaviour.llms)).sort()),
-    comparison: finish(compareRuns(behaviours.baseline, behaviours.candidate, { alpha, paired })),
-    tasks: paired ? compareTasks(behaviours.baseline, behaviours.candidate) : undefined,
+    llms: eachSide(behaviours, (runs) => topNames(runs.flatMap(({ llms }) => llms)).sort()),
+    comparison: finish(compareRuns(behaviours.baseline, behaviours.candidate, options)),
+    checks: counts.list().filter(({ finding }) => !LEARNED.has(finding)),
   };
 }
 
@@ -50,12 +50,12 @@ function toJson(services: Compared[]): string {
   const changes = services.flatMap(({ service, comparison }) =>
     comparison.changes.map((each) => ({ service, ...each })),
   );
-  const details = services.map(({ service, comparison, llms, tasks }) => ({
+  const details = services.map(({ service, comparison, llms, checks }) => ({
     service,
     ...comparison,
     changes: undefined,
     llms,
-    tasks,
+    checks,
   }));
   const header = { format: 'agent-fsm-comparison', version: 1 };
   return JSON.stringify({ ...header, verdict: comparison.verdict, ...names, changes, services: details }, null, 2);
@@ -66,20 +66,21 @@ export async function compare(paths: string[], options: CompareOptions): Promise
   const { labels: path, output, json, markdown } = options;
   if (output === '-' && (json || markdown))
     throw new InputError('-o - and --json or --markdown cannot share standard output');
+  const [{ group_by: groupBy }, { fail_on: failOn }] = [config.learn, config.releases];
+  if (failOn.includes('task-change') && !groupBy)
+    throw new InputError('to fail on task-change, name the attribute that holds the task, as in --group-by task.id');
   const labels = path === undefined ? undefined : readLabelFile(path);
-  const sides = (await readSides(paths, options, labels, config)).map(finished) as [Side, Side];
+  const sides = await readSides(paths, options, labels, config);
   const unlabelled = labels ? sides.filter(({ runs }) => !runs.some(({ labelled }) => labelled)) : [];
   if (labels?.size && unlabelled.length === 2)
     throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
   for (const { name } of unlabelled) warn(`${path} labels no run of ${name}`);
-  const { group_by: groupBy } = config.learn;
   if (groupBy) checkTasks(sides, groupBy);
 
   const pairs = byService(...sides);
   const rank = ({ comparison }: Compared): number => VERDICTS.indexOf(comparison.verdict);
-  const services = pairs
-    .map((pair) => compareService(...pair, ALPHA / pairs.length, Boolean(groupBy)))
-    .sort((a, b) => rank(a) - rank(b));
+  const test = { alpha: ALPHA / pairs.length, paired: Boolean(groupBy), failOnCost: failOn.includes('cost') };
+  const services = pairs.map((pair) => compareService(...pair, test)).sort((a, b) => rank(a) - rank(b));
   status('');
   if (output !== undefined) await writeWhole(output, [(await import('../ui/comparison/page.js')).toPage(services)]);
   const text = json
@@ -89,6 +90,13 @@ export async function compare(paths: string[], options: CompareOptions): Promise
         .map(markdown ? toMarkdown : toText)
         .join('\n\n');
   if (output !== undefined && output !== '-') tell(`wrote ${output}`);
-  if (services[0]!.comparison.verdict === 'worse') process.exitCode = 2;
+  const { verdict } = services[0]!.comparison;
+  const regressed = services.flatMap(
+    ({ comparison }) => comparison.tasks?.changed.filter((task) => task.regressed) ?? [],
+  );
+  const failing = failOn.includes('task-change') && regressed.length > 0;
+  if (failing) tell(`failing on task-change: ${counted(regressed.length, 'task')} gained a finding or lost a write`);
+  if (verdict === 'worse' || failing) process.exitCode = 2;
+  else if (verdict === 'too_few_runs') process.exitCode = 3;
   if (output !== '-') await writeWhole('-', [`${text}\n`]);
 }

@@ -71,7 +71,10 @@ trainingCommand('report', 'write a page that shows the machine, the riskiest run
   .requiredOption('-o, --output <file>', 'where to write; - is standard output')
   .action(async (paths, options) => (await import('./report.js')).report(paths, options));
 
-command('compare', 'say whether a release behaves worse than the one before; exits with 2 if so')
+command(
+  'compare',
+  'say whether a release behaves worse than the one before; exits with 2 if so, and 3 if it cannot tell',
+)
   .argument(
     '[file...]',
     'the baseline and the candidate, each a file, folder or bucket; or any that hold both releases',
@@ -80,6 +83,11 @@ command('compare', 'say whether a release behaves worse than the one before; exi
   .option('--candidate <version>', 'the release to judge')
   .option('--labels <csv>', 'outcomes, as rows of id,outcome')
   .option('--group-by <attribute>', "an attribute that names a run's task; each task is compared with itself")
+  .option(
+    '--fail-on <list>',
+    'also exit with 2 on a rise in cost, or on a task that gains a finding or loses a write: cost,task-change',
+    (list: string, earlier: string[] = []) => [...earlier, ...list.split(',').map((each) => each.trim())],
+  )
   .option('--json', 'write the comparison as JSON')
   .addOption(new Option('--markdown', 'write it as Markdown, for a pull request').conflicts('json'))
   .option('-o, --output <file>', 'also write a page that draws both machines as one')

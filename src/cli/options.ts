@@ -16,9 +16,12 @@ const SETTING_OF = {
   falseAlarms: 'alarm.false_alarms',
   traceUrl: 'alarm.trace_url',
   groupBy: 'learn.group_by',
+  failOn: 'releases.fail_on',
 };
 
-export type Options = { config?: string; labels?: string } & { [Flag in keyof typeof SETTING_OF]?: string | number };
+export type Options = { config?: string; labels?: string } & {
+  [Flag in keyof typeof SETTING_OF]?: string | number | string[];
+};
 
 export function configOf(options: Options, exporting = false): Config {
   const flags = Object.entries(SETTING_OF).flatMap(([flag, path]) => {

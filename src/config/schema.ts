@@ -201,6 +201,12 @@ export const configSchema = section({
       .default('service.version')
       .describe("The resource or span attribute that names a run's release, such as a prompt's version."),
     wait_seconds: seconds(86_400, 'How long rebuilds leave out a new release that has too few runs for a verdict.'),
+    fail_on: z
+      .array(z.enum(['cost', 'task-change']))
+      .default([])
+      .describe(
+        'With `cost`, a release that costs over a quarter more is worse. `task-change` is only for `compare --group-by`.',
+      ),
   }),
   archive: section({
     max_days: z.number().positive().default(30).describe('How long runs and labels are kept.'),

@@ -1,19 +1,21 @@
+import type { Checks } from '../engine/runs/checks.js';
 import type { Run } from '../engine/runs/run.js';
 import { hashText } from '../ml/random.js';
+import { keyOf } from '../risk/alarm-policy.js';
+import type { Told } from '../signals/attributes.js';
 import { hasUnseenPast } from '../signals/lacks.js';
 import { profileOf } from '../signals/profile.js';
-import { isReply } from '../signals/sameness.js';
-import { isWrite } from '../steps/effects.js';
+import { answersUser, isReply } from '../signals/sameness.js';
+import { isWrite, isWritingCommand } from '../steps/effects.js';
 import { bounded } from '../steps/fingerprint.js';
 import { hashesIn } from '../steps/identifiers.js';
-import type { SpanRecord } from '../steps/record.js';
+import type { Action, SpanRecord } from '../steps/record.js';
 
 /**
- * All that a comparison of releases needs of one finished run. It is plain JSON of bounded size, and depends on no
+ * All that a comparison of releases needs of one run. It is plain JSON of bounded size, and depends on no
  * model. A number that stands for a symbol is its place in `symbols`.
  */
 export interface Behaviour {
-  version: 1;
   id: string;
   symbols: string[];
   /** The distinct transitions, as from, to, from, to and so on. A run's first comes from `START`. */
@@ -22,14 +24,22 @@ export interface Behaviour {
   failures: number[];
   /** Each write, then the calls that had worked before its first use. */
   writes: [write: number, ...after: number[]][];
-  /** The distinct writes that worked, each with a hash of the ids in its arguments. */
+  /** The distinct writes that worked and were allowed, each with a hash of the ids in its arguments. */
   effects: [write: number, ids: number][];
+  /** A rule is named as `rule NAME`. */
   findings: [name: string, tool?: string][];
+  checks: Checks;
+  /** It has not answered, and no span above its steps has ended: it died, or with `running` it may still be going. */
+  open?: boolean | undefined;
+  running?: boolean | undefined;
   /** An earlier release read some of it, and kept too little for the later findings. */
   dated?: boolean | undefined;
   steps: number;
+  /** The steps that are not replies. */
+  calls: number;
   tokens?: number | undefined;
   outputTokens?: number | undefined;
+  dollars?: number | undefined;
   seconds: number;
   /** In tokens, or 0 if that is unknown. */
   largestInput: number;
@@ -47,22 +57,13 @@ const MOST_TRANSITIONS = 256;
 const MOST_LISTED = 16;
 
 /** A model judges the runs that it learned from more kindly than others, so a comparison works these out itself. */
-const LEARNED = new Set(['skipped_step', 'context_growth']);
+export const LEARNED = new Set(['skipped_step', 'context_growth']);
 
 const isDated = ({ kind, edition }: SpanRecord): boolean => kind === 'model' && !edition;
-// biome-ignore format: a list
-const LATER = new Set([
-  'ended_on_error', 'unfinished', 'promised_action', 'call_as_text', 'leaked_reasoning', 'leaked_secret', 'destructive_command', 'gave_up',
-]);
 
-/** Where some runs are dated, all go without the findings that those cannot show. The first release after an upgrade would otherwise be worse. */
-export function onEqualTerms(runs: Behaviour[]): Behaviour[] {
-  if (!runs.some(({ dated }) => dated)) return runs;
-  // Before, `false_success` was always about a tool that failed.
-  const isEarly = ([name, tool]: Behaviour['findings'][number]): boolean =>
-    !LATER.has(name) && !(name === 'false_success' && (tool ?? 'test') === 'test');
-  return runs.map((run) => ({ ...run, findings: run.findings.filter(isEarly) }));
-}
+/** A release that stops making a write which is forbidden, or whose id is invented, has not stopped working. */
+const isForbidden = ({ tool }: Action, findings: readonly Told[]): boolean =>
+  findings.some(({ name, tool: own }) => own === tool && (name === 'rule' || name === 'ungrounded_argument'));
 
 const firstOf = <Item>(items: Iterable<Item>): Item[] => [...items].slice(0, MOST_LISTED);
 
@@ -75,13 +76,13 @@ export function transitionsOf(path: readonly string[]): Pick<Behaviour, 'symbols
 }
 
 /** Reads a run's cursors, so it is cheapest while the run is awake. */
-export function behaviourOf({ summary, cursors }: Pick<Run, 'summary' | 'cursors'>): Behaviour {
+export function behaviourOf({ summary, cursors, reported }: Pick<Run, 'summary' | 'cursors' | 'reported'>): Behaviour {
   const places = new Map<string, number>();
   const transitions = new Map<number, [number, number]>();
   const writes = new Map<number, Behaviour['writes'][number]>();
   const effects = new Map<string, Behaviour['effects'][number]>();
   const [failures, llms] = [new Set<number>(), new Set<string>()];
-  let largestInput = 0;
+  let [largestInput, calls] = [0, 0];
   for (const cursor of cursors.values()) {
     const steps = cursor.seekEnd();
     const partial = new Set<string>();
@@ -94,11 +95,14 @@ export function behaviourOf({ summary, cursors }: Pick<Run, 'summary' | 'cursors
         transitions.set(from * MOST_SYMBOLS + to, [from, to]);
       from = to;
       if (to === undefined || isReply(step)) continue;
+      calls++;
       if (step.failed) failures.add(to);
-      if (!isWrite(step.action, cursor.config)) continue;
-      if (hasUnseenPast(step.source, step.modelCalls)) partial.add(symbol);
-      const hash = hashText(hashesIn(ids).sort().join());
-      if (!step.failed) effects.set(`${to} ${hash}`, [to, hash]);
+      const writing = isWrite(step.action, cursor.config);
+      if (writing && hasUnseenPast(step.source, step.modelCalls)) partial.add(symbol);
+      const works = writing || (symbol === 'edit' && isWritingCommand(step.action));
+      if (!works || step.failed || isForbidden(step.action, summary.findings)) continue;
+      const hash = writing ? hashText(hashesIn(ids).sort().join()) : 0;
+      effects.set(`${to} ${hash}`, [to, hash]);
     }
     const profile = profileOf(steps, cursor.config);
     largestInput = Math.max(largestInput, profile.largestInput);
@@ -110,19 +114,23 @@ export function behaviourOf({ summary, cursors }: Pick<Run, 'summary' | 'cursors
     for (const { llm } of cursor.records) if (llm) llms.add(llm);
   }
   const findings = summary.findings.filter(({ name }) => !LEARNED.has(name));
+  const lastSteps = [...cursors.values()].flatMap((cursor) => cursor.seekEnd().slice(-1)).sort((a, b) => b.end - a.end);
   return {
-    version: 1,
     id: summary.id,
     symbols: [...places.keys()].map((symbol) => bounded(symbol)),
     transitions: [...transitions.values()].flat(),
     failures: [...failures],
     writes: firstOf(writes.values()),
     effects: firstOf(effects.values()),
-    findings: firstOf(findings).map(({ name, tool }) => (tool ? [name, tool] : [name])),
+    findings: findings.map((each) => (each.tool ? [keyOf(each), each.tool] : [keyOf(each)])),
+    checks: summary.checks,
+    open: (!reported && !lastSteps.slice(0, 1).some(answersUser)) || undefined,
     dated: [...cursors.values()].some(({ records }) => records.some(isDated)) || undefined,
     steps: summary.steps,
+    calls,
     tokens: (summary.inputTokens ?? 0) + (summary.outputTokens ?? 0) || undefined,
     outputTokens: summary.outputTokens,
+    dollars: summary.cost,
     seconds: Math.max(0, summary.end - summary.start) / 1e6,
     largestInput,
     llms: firstOf(llms),

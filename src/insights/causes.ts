@@ -9,18 +9,24 @@ export interface Difference {
   change: Change;
 }
 
-const DIRECTIONS: Direction[] = ['worse', 'better', 'changed'];
+const DIRECTIONS: Direction[] = ['worse', 'unknown', 'better', 'changed'];
 /** What names a cause comes before what may follow from it. */
 // biome-ignore format: a short list
-const KINDS: TraitKind[] = ['precedence', 'finding', 'failure', 'symbol', 'transition', 'outcome', 'tokens', 'output', 'steps', 'duration'];
+const KINDS: TraitKind[] = [
+  'rule', 'precedence', 'finding', 'failure', 'write_failure', 'writes', 'idle', 'symbol', 'transition', 'outcome', 'faults',
+  'dollars', 'tokens', 'output', 'steps', 'duration',
+];
 /** Later changes are listed by themselves, which bounds the work. */
 const MOST_CAUSES = 30;
 
 const rankOf = ({ trait: { kind, names } }: Difference): number =>
   (kind === 'finding' || kind === 'failure') && !names[0] ? KINDS.indexOf('outcome') : KINDS.indexOf(kind);
 
+export const worstFirst = (a: Change, b: Change): number =>
+  DIRECTIONS.indexOf(a.direction) - DIRECTIONS.indexOf(b.direction);
+
 const byImportance = (a: Difference, b: Difference): number =>
-  DIRECTIONS.indexOf(a.change.direction) - DIRECTIONS.indexOf(b.change.direction) ||
+  worstFirst(a.change, b.change) ||
   rankOf(a) - rankOf(b) ||
   Math.abs(b.score) - Math.abs(a.score) ||
   b.trait.names.length - a.trait.names.length;

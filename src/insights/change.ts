@@ -4,7 +4,8 @@ import { spoken } from '../steps/symbols.js';
 import type { Behaviour } from './behaviour.js';
 import type { Trait, TraitKind } from './traits.js';
 
-export type Direction = 'worse' | 'better' | 'changed';
+/** With `unknown`, the evidence for a judgement is missing. */
+export type Direction = 'worse' | 'unknown' | 'better' | 'changed';
 
 /** One difference between two releases. */
 export interface Change {
@@ -13,7 +14,7 @@ export interface Change {
   direction: Direction;
   kind: TraitKind;
   names: string[];
-  /** A share of runs from 0 to 1. For tokens, steps and seconds, the geometric mean. */
+  /** A share of runs from 0 to 1. For faults and writes, the mean; for costs, steps and seconds, the geometric mean. */
   baseline: number;
   candidate: number;
   /** The 95% interval of the candidate's figure. */
@@ -29,8 +30,6 @@ export interface Sample {
   runs: readonly Behaviour[];
   /** One for each of the baseline's runs. They give it the candidate's mix of tasks. */
   weights: number[];
-  /** The kind of trait that stands for what a run costs. */
-  cost: TraitKind;
 }
 
 interface Figures extends Pick<Change, 'baseline' | 'candidate' | 'interval'> {
@@ -39,9 +38,6 @@ interface Figures extends Pick<Change, 'baseline' | 'candidate' | 'interval'> {
 }
 
 const EXAMPLES = 3;
-const COSTLIER = 1.25;
-/** A side that breaks an order of calls in no more runs than this has it as a precedence. Small suites have slips. */
-const SELDOM = 0.1;
 
 export const countBelow = (rows: Int32Array, split: number): number => rows.findLastIndex((row) => row < split) + 1;
 
@@ -54,28 +50,38 @@ function rates({ rows, among }: Trait, { runs, weights }: Sample): Figures {
     among ? among.length - countBelow(among, split) : runs.length - split,
   ];
   const [baseline, candidate] = [weigh(rows) / (among ? weigh(among) : sum(weights)), laterYes / laterAsked];
-  const showing = candidate > baseline ? rows.subarray(yes) : rows.subarray(0, yes);
+  const showing = candidate >= baseline ? rows.subarray(yes) : rows.subarray(0, yes);
   return { baseline, candidate, interval: wilson(laterYes, laterAsked), showing };
 }
 
-function means({ rows, values }: Trait, { weights }: Sample): Figures {
+function means({ kind, rows, values }: Trait, { weights }: Sample): Figures {
   const first = countBelow(rows, weights.length);
   const own = Array.from(rows.subarray(0, first), (row) => weights[row]!);
   const [before, after] = [[...values!.subarray(0, first)], [...values!.subarray(first)]];
   const [from, to] = [sum(before.map((value, i) => value * own[i]!)) / sum(own), mean(after)];
   const half = Z95 * Math.sqrt(sum(after.map((value) => (value - to) ** 2)) / (after.length - 1 || 1) / after.length);
+  const figure = kind === 'faults' || kind === 'writes' ? (count: number): number => Math.max(0, count) : Math.exp;
   return {
-    baseline: Math.exp(from),
-    candidate: Math.exp(to),
-    interval: [Math.exp(to - half), Math.exp(to + half)],
+    baseline: figure(from),
+    candidate: figure(to),
+    interval: [figure(to - half), figure(to + half)],
     showing: rows.subarray(first).filter((_, i) => (to > from ? after[i]! >= to - 1e-9 : after[i]! <= to + 1e-9)),
   };
 }
 
 const SUBJECTS: Record<TraitKind, (first: string, second: string) => string> = {
+  rule: (name) => `Runs that break the rule ${name}`,
   precedence: (write, check) => `${spoken(write)} without an earlier ${spoken(check)}`,
-  finding: (name, tool) => (name ? `Runs with the finding ${name}${tool && ` in ${tool}`}` : 'Runs with any finding'),
+  finding: (name, tool) =>
+    name ? `Runs with the finding ${name}${tool && ` in ${tool}`}` : 'Runs with any finding but gave_up',
   failure: (call) => (call ? `${spoken(call)} fails, among runs that call it` : 'Runs with any failed call'),
+  write_failure: () => 'Runs with a failed write',
+  faults: () => 'Findings and failing tools in an average run',
+  writes: () => 'Kinds of write that worked in an average run',
+  idle: () => 'Runs that call no tool',
+  unjudged: (checks, why) => `Runs that ${checks} could not judge, because ${why}`,
+  running: () => 'Runs that may still be going',
+  dollars: () => 'US dollars in a typical run',
   outcome: () => 'Runs that failed',
   tokens: () => 'Tokens in a typical run',
   output: () => 'Output tokens in a typical step',
@@ -92,30 +98,20 @@ const subjectOf = ({ kind, names }: Pick<Trait, 'kind' | 'names'>): string =>
 /** With as many digits as it takes to tell the two figures apart. */
 function sentence(trait: Trait, { baseline, candidate, interval }: Figures): string {
   const [scale, unit] = trait.values ? [1, ''] : [100, '%'];
-  const digits = Math.min(4, Math.max(0, Math.ceil(Math.log10(3 / (scale * Math.abs(candidate - baseline))))));
+  const digits = Math.min(6, Math.max(0, Math.ceil(Math.log10(3 / (scale * Math.abs(candidate - baseline) || 3)))));
   const [from, to, low, high] = [baseline, candidate, ...interval].map((figure) =>
     (scale * figure).toLocaleString('en', { maximumFractionDigits: digits }),
   );
   return `${subjectOf(trait)}: ${from}${unit} → ${to}${unit} (${low} to ${high})`;
 }
 
-function directionOf(kind: TraitKind, cost: TraitKind, { baseline, candidate }: Figures): Direction {
-  if (kind === 'finding' || kind === 'failure' || kind === 'outcome') return candidate > baseline ? 'worse' : 'better';
-  if (kind === cost && candidate > COSTLIER * baseline) return 'worse';
-  if (kind === cost && baseline > COSTLIER * candidate) return 'better';
-  // To keep an order that the baseline mostly lacked is a new habit, and no repair.
-  if (kind === 'precedence' && baseline <= SELDOM) return candidate > baseline ? 'worse' : 'better';
-  if (kind === 'precedence' && candidate <= SELDOM && baseline < 0.5) return 'better';
-  return 'changed';
-}
-
 /** Puts a trait's difference into words. */
-export function changeOf(trait: Trait, sample: Sample): Change {
+export function changeOf(trait: Trait, sample: Sample, direction: Direction = 'changed'): Change {
   const figures = trait.values ? means(trait, sample) : rates(trait, sample);
   const { showing, ...shown } = figures;
   return {
     what: sentence(trait, figures),
-    direction: directionOf(trait.kind, sample.cost, figures),
+    direction,
     kind: trait.kind,
     names: trait.names,
     ...shown,

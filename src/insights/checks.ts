@@ -30,11 +30,15 @@ export class CheckCounts {
   private readonly services = new Map<string, { kinds: Map<Checks, number>; cutAt: number }>();
 
   add({ service, summary }: Pick<IndexedRun, 'service' | 'summary'>): void {
+    const checks = summary?.checks ?? (summary?.findings.length ? { judged: summary.findings.map(keyOf) } : NO_CHECKS);
+    this.count(service, checks, summary?.cutAt);
+  }
+
+  count(service: string, checks: Checks, cutAt = 0): void {
     const own = this.services.get(service) ?? { kinds: new Map<Checks, number>(), cutAt: 0 };
     this.services.set(service, own);
-    const checks = summary?.checks ?? (summary?.findings.length ? { judged: summary.findings.map(keyOf) } : NO_CHECKS);
     own.kinds.set(checks, (own.kinds.get(checks) ?? 0) + 1);
-    own.cutAt = Math.max(own.cutAt, summary?.cutAt ?? 0);
+    own.cutAt = Math.max(own.cutAt, cutAt);
   }
 
   /** By service, and then in the order of the findings, with the rules last. */

@@ -1,18 +1,24 @@
 import { frequencies, groupBy } from '../ml/collections.js';
+import { subjectOf } from '../risk/alarm-policy.js';
 import { spoken } from '../steps/symbols.js';
 import type { Behaviour } from './behaviour.js';
+import type { Runs } from './equal-terms.js';
 
 /** What is said of one task. It describes these runs, and is no test. */
 export interface TaskNote {
   task: string;
   what: string;
   examples: string[];
+  /** It has gained a finding or lost a write. */
+  regressed?: boolean | undefined;
 }
 
 export interface Tasks {
   /** How many tasks both sides have. */
   paired: number;
-  /** Those in which every trial of one side does something that no trial of the other does, or writes otherwise. */
+  /** The baseline's tasks of which the candidate has no run that is over. */
+  missing: string[];
+  /** Those that have regressed, and then those in which every trial of one side does what no trial of the other does. */
   changed: TaskNote[];
   /** On each side, those whose trials do not all make the same writes. */
   disagreeing: { baseline: TaskNote[]; candidate: TaskNote[] };
@@ -31,21 +37,32 @@ function byTask(runs: readonly Behaviour[]): Map<string, Behaviour[]> {
   return new Map([...tasks].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true })));
 }
 
-const deedsOf = ({ failed, findings, symbols }: Behaviour): Set<string> =>
-  new Set([
-    ...(failed ? ['fails'] : []),
-    ...findings.map(([name]) => `shows ${name}`),
-    ...symbols.map((symbol) => `uses ${spoken(symbol)}`),
-  ]);
+/** Something that a run does, in words that can follow "now" or "no longer". */
+type Deeds = (run: Behaviour) => string[];
 
-/** What all of some trials do, and none of the others. */
-function onlyIn(trials: Behaviour[], others: Behaviour[]): string[] {
-  const theirs = new Set(others.flatMap((run) => [...deedsOf(run)]));
-  const judged = others.every(({ failed }) => failed !== undefined);
-  return [...frequencies(trials.flatMap((run) => [...deedsOf(run)]))]
-    .filter(([deed, count]) => count === trials.length && !theirs.has(deed) && (judged || deed !== 'fails'))
-    .map(([deed]) => deed);
-}
+const findingsIn: Deeds = ({ findings }) =>
+  findings.map(([key]) => {
+    const { rule } = subjectOf(key);
+    return rule === undefined ? `shows ${key}` : `breaks the rule ${rule}`;
+  });
+
+const writesIn: Deeds = ({ effects, symbols }) =>
+  [...frequencies(effects.map(([write]) => spoken(symbols[write]!)))].flatMap(([tool, count]) =>
+    Array.from({ length: count }, (_, i) => `writes with ${tool}${i > 0 ? ` ${i + 1} times` : ''}`),
+  );
+
+/** A write that worked is named as that. */
+const usesIn: Deeds = ({ symbols, effects }) =>
+  symbols.flatMap((symbol, i) => (effects.some(([write]) => write === i) ? [] : `uses ${spoken(symbol)}`));
+
+const shareThat = (trials: Behaviour[], deeds: Deeds, deed: string): number =>
+  trials.filter((run) => deeds(run).includes(deed)).length / trials.length;
+
+/** What at least one share of some trials does, and at most another share of the others. */
+const mostlyIn = (trials: Behaviour[], others: Behaviour[], deeds: Deeds, least = 1, most = 0): string[] =>
+  [...new Set(trials.flatMap(deeds))].filter(
+    (deed) => shareThat(trials, deeds, deed) >= least && shareThat(others, deeds, deed) <= most,
+  );
 
 /** Equal for runs that made the same writes to the same ids, in any order. */
 const effectsOf = ({ effects, symbols }: Behaviour): string =>
@@ -57,14 +74,42 @@ function writesOf({ effects, symbols }: Behaviour): string {
 }
 
 function changeIn(task: string, before: Behaviour[], after: Behaviour[]): TaskNote[] {
+  const labelled = [...before, ...after].every(({ failed }) => failed !== undefined);
+  const others: Deeds = (run) => [...(labelled && run.failed ? ['fails'] : []), ...usesIn(run)];
+  const [gained, lost] = [mostlyIn(after, before, findingsIn, 0.5), mostlyIn(before, after, writesIn, 1, 0.5)];
+  const now = mostlyIn(after, before, (run) => [...writesIn(run), ...others(run)]);
+  const gone = mostlyIn(before, after, (run) => [...findingsIn(run), ...others(run)]);
   const deeds = [
-    ...onlyIn(after, before).map((deed) => `now ${deed}`),
-    ...onlyIn(before, after).map((deed) => `no longer ${deed}`),
+    ...gained.map((deed) => `now ${deed}`),
+    ...lost.map((deed) => `no longer ${deed}`),
+    ...now.map((deed) => `now ${deed}`),
+    ...gone.map((deed) => `no longer ${deed}`),
   ];
   const [was, is] = [new Set(before.map(effectsOf)), new Set(after.map(effectsOf))];
   if (deeds.length === 0 && was.size === 1 && is.size === 1 && !was.has(effectsOf(after[0]!)))
-    deeds.push(`makes other writes, or to other ids: ${writesOf(after[0]!)}`);
-  return deeds.length > 0 ? [{ task, what: listed(deeds, '; '), examples: [before[0]!.id, after[0]!.id] }] : [];
+    deeds.push(`writes to other ids: ${writesOf(after[0]!)}`);
+  if (deeds.length === 0) return [];
+  const shows = (run: Behaviour): boolean =>
+    findingsIn(run).some((deed) => gained.includes(deed)) || lost.some((deed) => !writesIn(run).includes(deed));
+  const example = after.find(shows);
+  return [
+    {
+      task,
+      what: listed(deeds, '; '),
+      examples: [before[0]!.id, (example ?? after[0]!).id],
+      regressed: Boolean(example),
+    },
+  ];
+}
+
+/** A task is often named by the top span, which a run that died lacks. */
+function deathsIn({ baseline, candidate }: Runs): TaskNote[] {
+  const [before, after] = [baseline, candidate].map((runs) =>
+    runs.filter(({ open, group }) => open && group === undefined),
+  ) as [Behaviour[], Behaviour[]];
+  if (after.length * baseline.length <= before.length * candidate.length) return [];
+  const what = `runs that died before they named their task went from ${before.length} to ${after.length}`;
+  return [{ task: '(unknown)', what, examples: after.slice(0, 3).map(({ id }) => id), regressed: true }];
 }
 
 function disagreementsIn(tasks: Map<string, Behaviour[]>): TaskNote[] {
@@ -80,12 +125,17 @@ function disagreementsIn(tasks: Map<string, Behaviour[]>): TaskNote[] {
 }
 
 /** Sets the runs of each `group` side by side. */
-export function compareTasks(baseline: readonly Behaviour[], candidate: readonly Behaviour[]): Tasks {
-  const [before, after] = [byTask(baseline), byTask(candidate)];
+export function compareTasks(sides: Runs): Tasks {
+  const [before, after] = [byTask(sides.baseline), byTask(sides.candidate)];
   const paired = [...after].filter(([task]) => before.has(task));
+  const changed = [
+    ...deathsIn(sides),
+    ...paired.flatMap(([task, trials]) => changeIn(task, before.get(task)!, trials)),
+  ];
   return {
     paired: paired.length,
-    changed: paired.flatMap(([task, trials]) => changeIn(task, before.get(task)!, trials)),
+    missing: [...before.keys()].filter((task) => !after.has(task)),
+    changed: changed.sort((a, b) => Number(b.regressed) - Number(a.regressed)),
     disagreeing: { baseline: disagreementsIn(before), candidate: disagreementsIn(after) },
   };
 }

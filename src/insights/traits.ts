@@ -1,24 +1,34 @@
 import type { Column } from '../ml/permutation.js';
 import { SPANS_AT_ONCE, type Work } from '../otlp/work.js';
+import { subjectOf } from '../risk/alarm-policy.js';
 import { inputNorm } from '../signals/profile.js';
+import { isEscalation } from '../steps/effects.js';
 import { type Behaviour, START } from './behaviour.js';
 
 export type TraitKind =
+  | 'rule'
   | 'precedence'
   | 'finding'
   | 'failure'
+  | 'write_failure'
+  | 'faults'
+  | 'writes'
+  | 'idle'
   | 'outcome'
+  | 'dollars'
   | 'tokens'
   | 'output'
   | 'steps'
   | 'duration'
   | 'symbol'
-  | 'transition';
+  | 'transition'
+  | 'unjudged'
+  | 'running';
 
 /** One thing that is tested. Its rows are the runs: the baseline's, then the candidate's. */
 export interface Trait extends Column {
   kind: TraitKind;
-  /** What it is about: a write and its check, a finding and its tool, a symbol, or two. A run starts from `''`. */
+  /** What it is about: a write and its check, a finding and its tool, a rule, a symbol, or two. A run starts from `''`. */
   names: string[];
 }
 
@@ -51,13 +61,35 @@ class Tally {
 const byName = (traits: Trait[]): Map<string, Int32Array> =>
   new Map(traits.map(({ names, rows }) => [names[0]!, rows]));
 
-function rowsWhere(runs: readonly Behaviour[], test: (run: Behaviour) => unknown): Int32Array {
+export function rowsWhere(runs: readonly Behaviour[], test: (run: Behaviour) => unknown): Int32Array {
   return new Int32Array(runs.length).map((_, row) => row).filter((row) => test(runs[row]!));
 }
 
 function measured(kind: TraitKind, runs: readonly Behaviour[], read: (run: Behaviour) => number | undefined): Trait {
   const rows = rowsWhere(runs, read);
   return { kind, names: [], rows, values: new Float64Array(rows).map((row) => Math.log(read(runs[row]!)!)) };
+}
+
+function counted(kind: TraitKind, runs: readonly Behaviour[], read: (run: Behaviour) => number): Trait {
+  return { kind, names: [], rows: rowsWhere(runs, () => true), values: Float64Array.from(runs, read) };
+}
+
+/** How many distinct findings and failing tools a run has. */
+const faultsIn = ({ findings, failures }: Behaviour): number =>
+  new Set(findings.map(([name]) => name)).size + failures.length;
+
+const failsToWrite = ({ writes, failures }: Behaviour): boolean => writes.some(([write]) => failures.includes(write));
+
+/**
+ * How many tools a run has written with. Calls are not counted, since one call may do what two did before. To hand the
+ * matter to a person is work only for an agent that does nothing else.
+ */
+function writeCounter(runs: readonly Behaviour[]): (run: Behaviour) => number {
+  const toolsOf = ({ effects, symbols }: Behaviour): string[] => [
+    ...new Set(effects.map(([write]) => symbols[write]!)),
+  ];
+  const own = new Set([...new Set(runs.flatMap(toolsOf))].filter((tool) => !isEscalation({ tool })));
+  return (run) => toolsOf(run).filter((tool) => own.size === 0 || own.has(tool)).length;
 }
 
 /** The limits for `context_growth`, from the baseline. Each leaves out one fold, so that no run is judged by itself. */
@@ -83,7 +115,7 @@ function precedences(kept: Trait[], writes: Map<string, Int32Array>, smallerShar
 /** Everything that is tested of some runs, of which the first `split` are the baseline. */
 export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait[]> {
   const [used, moved, failed] = [new Tally(), new Tally(), new Tally()];
-  const [found, wrote, kept] = [new Tally(), new Tally(), new Tally()];
+  const [found, broke, wrote, kept] = [new Tally(), new Tally(), new Tally(), new Tally()];
   const limits = inputLimits(runs.slice(0, split));
   for (const [row, { symbols, transitions, failures, writes, findings, largestInput }] of runs.entries()) {
     for (const symbol of symbols) used.add(row, symbol);
@@ -96,7 +128,13 @@ export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait
     }
     const grown: Behaviour['findings'] = largestInput > limits[row % FOLDS]! ? [['context_growth']] : [];
     for (const [name, tool] of [...findings, ...grown]) {
-      found.add(row, '');
+      const { rule } = subjectOf(name);
+      if (rule !== undefined) {
+        broke.add(row, rule);
+        continue;
+      }
+      // Some agents rightly refuse half of their users, which would drown the rest.
+      if (name !== 'gave_up') found.add(row, '');
       found.add(row, name);
       if (tool) found.add(row, name, tool);
     }
@@ -110,15 +148,21 @@ export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait
       byName(wrote.traits('symbol')),
       Math.min(split, runs.length - split) / runs.length,
     ),
+    ...broke.traits('rule'),
     ...found.traits('finding'),
     { kind: 'failure', names: [], rows: rowsWhere(runs, ({ failures }) => failures.length > 0) },
     ...failed.traits('failure').map((trait) => ({ ...trait, among: users.get(trait.names[0]!) })),
+    { kind: 'write_failure', names: [], rows: rowsWhere(runs, failsToWrite) },
+    counted('faults', runs, faultsIn),
+    counted('writes', runs, writeCounter(runs)),
+    { kind: 'idle', names: [], rows: rowsWhere(runs, ({ calls }) => calls === 0) },
     {
       kind: 'outcome',
       names: [],
       rows: rowsWhere(runs, ({ failed }) => failed),
       among: rowsWhere(runs, ({ failed }) => failed !== undefined),
     },
+    measured('dollars', runs, ({ dollars }) => dollars),
     measured('tokens', runs, ({ tokens }) => tokens),
     measured('output', runs, ({ outputTokens = 0, steps }) => outputTokens / steps),
     measured('steps', runs, ({ steps }) => steps),

@@ -31,6 +31,10 @@ export const UNJUDGED: Record<Reason, { why: string } & ({ gap: GapName } | { fi
   not_recorded: { why: 'an earlier release stored them without this judgement', fix: 'They leave the count as they age out of the archive.' },
 };
 
+/** A later release may have stored a reason that this one does not know. */
+export const reasonInWords = (reason: string): (typeof UNJUDGED)[Reason] =>
+  Object.hasOwn(UNJUDGED, reason) ? UNJUDGED[reason as Reason] : { why: reason, fix: 'Upgrade agent-fsm.' };
+
 /** One reason for which some findings of a service could not judge its runs. */
 export interface Unjudged {
   service: string;
@@ -55,10 +59,7 @@ export function describeUnjudged(
   return [...groupBy(cells, ({ check, reason }) => `${reason} ${check.service}`).values()].map((own) => {
     const { check, reason } = own[0]!;
     const { service, cutAt } = check;
-    // A later release may have stored a reason that this one does not know.
-    const known = Object.hasOwn(UNJUDGED, reason)
-      ? UNJUDGED[reason as Reason]
-      : { why: reason, fix: 'Upgrade agent-fsm.' };
+    const known = reasonInWords(reason);
     const why = known.why + (reason === 'content_cut' && cutAt ? ` at ${whole(cutAt)} bytes` : '');
     const counts = groupBy(
       own,

@@ -8,6 +8,9 @@ export interface Column {
   among?: Int32Array | undefined;
 }
 
+/** With a sign for each column, only a difference of that sign counts. */
+type Signs = readonly number[] | undefined;
+
 /** Rows from `split` on are the second sample. Rows change sides only within their stratum. */
 export interface Design {
   size: number;
@@ -25,7 +28,7 @@ export interface MaxT {
 /** Shuffles that give each statistic's mean and spread. They do not depend on the true sides, so the test stays exact. */
 const PILOT = 100;
 /** The critical value rests on about this many shuffles beyond it, and on fewer where the samples are large. */
-const TAIL = { small: 50, large: 15 };
+const TAIL = { small: 50, large: 8 };
 const MOST_SHUFFLES = 100_000;
 const CELLS_AT_ONCE = 500_000;
 
@@ -84,13 +87,14 @@ function dealer({ size, split, strata }: Design): () => Uint8Array {
   };
 }
 
-const largest = (scores: Float64Array): number => scores.reduce((most, score) => Math.max(most, Math.abs(score)), 0);
+const largest = (scores: Float64Array, signs: Signs): number =>
+  scores.reduce((most, score, i) => Math.max(most, signs ? signs[i]! * score : Math.abs(score)), 0);
 
 /**
  * Westfall and Young's single-step max-T test. If the sides are exchangeable, the chance that any column is
  * significant is at most `alpha`. It yields between shuffles, and the same input gives the same answer.
  */
-export function* maxT(columns: readonly Column[], design: Design, alpha: number): Generator<void, MaxT> {
+export function* maxT(columns: readonly Column[], design: Design, alpha: number, signs?: Signs): Generator<void, MaxT> {
   const deal = dealer(design);
   const cells = columns.reduce((sum, { rows }) => sum + rows.length + 20, design.size);
   const stride = Math.ceil(CELLS_AT_ONCE / cells);
@@ -107,13 +111,13 @@ export function* maxT(columns: readonly Column[], design: Design, alpha: number)
     statistics(columns, design, sides).map((value, i) => (spreads[i]! > 1e-6 ? (value - sums[i]!) / spreads[i]! : 0));
 
   const scores = scoresOf(new Uint8Array(design.size).fill(1, design.split));
-  const observed = largest(scores);
+  const observed = largest(scores, signs);
   const shuffles = Math.min(MOST_SHUFFLES, Math.ceil((stride > 1 && alpha >= 0.01 ? TAIL.small : TAIL.large) / alpha));
   const allowed = Math.floor(alpha * (shuffles + 1));
   const maxima: number[] = [];
   // Once this many shuffles match the data, nothing can be significant (Besag and Clifford's early stop).
   for (let matched = 0; maxima.length < shuffles && (matched < allowed || maxima.length < 2 * PILOT); ) {
-    maxima.push(largest(scoresOf(deal())));
+    maxima.push(largest(scoresOf(deal()), signs));
     if (maxima.at(-1)! >= observed) matched++;
     if (maxima.length % stride === 0) yield;
   }

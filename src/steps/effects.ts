@@ -50,7 +50,7 @@ export const isHandOff = ({ kind, tool }: Pick<Action, 'kind' | 'tool'>): boolea
   kind === 'handoff' || (tool !== undefined && HAND_OFF.test(tool));
 
 /** It passes the matter on to a person. */
-export const isEscalation = ({ tool }: Action): boolean =>
+export const isEscalation = ({ tool }: Pick<Action, 'tool'>): boolean =>
   tool !== undefined &&
   /escalat|human|hand_?(?:off|over)|(?:create|open|file|raise)_?(?:support_?)?(?:ticket|case)/i.test(tool);
 

@@ -1,9 +1,9 @@
 import type { Picture } from '../../insights/answers.js';
 import { type Behaviour, START } from '../../insights/behaviour.js';
 import type { Change } from '../../insights/change.js';
+import type { Sides } from '../../insights/equal-terms.js';
 import { percent } from '../format.js';
 import { markRare } from '../report/machine.js';
-import type { Sides } from './outline.js';
 
 type Tone = Picture['states'][number]['tone'];
 type Paths = Sides<Pick<Behaviour, 'symbols' | 'transitions'>[]>;
@@ -45,7 +45,7 @@ function tonesOf(changes: readonly Change[]): Map<string, Tone> {
     for (const { kind, names, baseline, candidate, direction } of [...cause.related, cause]) {
       if (kind === 'symbol' || kind === 'transition')
         tones.set(JSON.stringify(names), candidate < baseline ? 'good' : rising);
-      else if (direction === 'worse' && names.length > 0)
+      else if (direction === 'worse' && names.length > 0 && kind !== 'rule')
         tones.set(JSON.stringify([kind === 'finding' ? `tool:${names[1]}` : names[0]]), 'worse');
     }
   }

@@ -30,5 +30,5 @@ export function toMarkdown({ title, summary, lists, notes }: Outline): string {
       ])
       .join('\n'),
   ]);
-  return [`### ${escaped(title)}`, escaped(summary), ...paragraphs, notes.join(' ')].join('\n\n');
+  return [`### ${escaped(title)}`, escaped(summary), ...paragraphs, escaped(notes.join(' '))].join('\n\n');
 }
