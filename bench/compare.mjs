@@ -116,6 +116,18 @@ const measures = {
     }
   },
 
+  suites() {
+    for (const [llm, runs] of llms) {
+      const tasks = [...groupBy(runs, ({ group }) => group).values()].filter(({ length }) => length > 1);
+      if (tasks.length < 30) continue;
+      const claims = shareOf(trials, () => {
+        const pairs = draw(tasks, 30).map((own) => draw(own, 2));
+        return differs(...[0, 1].map((side) => pairs.map((pair) => pair[side])), { paired: true });
+      });
+      console.log(`30 tasks of ${llm}, one trial against another: not same in ${claims}`);
+    }
+  },
+
   llms() {
     for (const [i, [first, before]] of llms.entries()) {
       for (const [second, after] of llms.slice(i + 1)) {

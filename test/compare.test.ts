@@ -6,7 +6,7 @@ import { seeded } from '../src/ml/random.js';
 import { finish } from '../src/otlp/work.js';
 import { cli, scratch } from './support/processes.js';
 import { times } from './support/scripts.js';
-import { agent, chat, hex, lines, request, tool } from './support/spans.js';
+import { agent, chat, hex, lines, request, span, tool } from './support/spans.js';
 
 const CAREFUL = ['find_order', 'verify_identity', 'issue_refund'];
 const HASTY = ['find_order', 'issue_refund'];
@@ -15,7 +15,6 @@ const HASTY = ['find_order', 'issue_refund'];
 function behaviour(id, symbols = CAREFUL, more = {}) {
   const write = symbols.indexOf('issue_refund');
   return {
-    version: 1,
     id: String(id),
     symbols,
     transitions: symbols.flatMap((_, i) => [i - 1, i]),
@@ -23,7 +22,9 @@ function behaviour(id, symbols = CAREFUL, more = {}) {
     writes: write < 0 ? [] : [[write, ...symbols.slice(0, write).keys()]],
     effects: write < 0 ? [] : [[write, 1]],
     findings: [],
+    checks: {},
     steps: symbols.length,
+    calls: symbols.length,
     tokens: 1000,
     seconds: 1,
     largestInput: 500,
@@ -67,9 +68,19 @@ describe('the test', () => {
   test.each([
     ['a finding', (i) => ({ findings: i % 3 ? [] : [['loop']] }), 'worse', 'better'],
     ['a failing tool', (i) => ({ failures: i % 3 ? [] : [0] }), 'worse', 'better'],
-    ['half as many tokens again', () => ({ tokens: 1500 }), 'worse', 'better'],
+    ['half as many tokens again', () => ({ tokens: 1500 }), 'changed', 'changed'],
+    ['refusals', (i) => ({ findings: i % 3 ? [] : [['gave_up']] }), 'worse', 'better'],
+    ['runs that die', (i) => ({ open: i % 5 < 2 }), 'worse', 'better'],
+    ['half of the writes lost', (i) => (i % 2 ? { effects: [] } : {}), 'worse', 'changed'],
+    [
+      'a fifth of the writes lost, which may be other traffic',
+      (i) => (i % 5 ? {} : { effects: [] }),
+      'changed',
+      'changed',
+    ],
     ['a tenth more tokens', () => ({ tokens: 1100 }), 'changed', 'changed'],
     ['more time', () => ({ seconds: 3 }), 'changed', 'changed'],
+    ['a busier machine', () => ({ seconds: 1.1 }), 'same', 'same'],
     ["the LLM's name", () => ({ llms: ['another'] }), 'same', 'same'],
     ['outcomes on one side only', () => ({ failed: true }), 'same', 'same'],
     ['no token counts', () => ({ tokens: undefined }), 'same', 'same'],
@@ -123,7 +134,7 @@ describe('the test', () => {
   test('pairing sees a change that the spread between tasks hides, and is not misled by the mix of tasks', () => {
     const suite = (factor) => runsWith((i) => ({ group: `t${i}`, tokens: factor * 100 * 1.2 ** i }), 30);
     expect(compared(suite(1), suite(1.4)).verdict).toBe('same');
-    expect(compared(suite(1), suite(1.4), { paired: true }).verdict).toBe('worse');
+    expect(compared(suite(1), suite(1.4), { paired: true }).verdict).toBe('changed');
     const mix = (hard) => runsWith((i) => (i < hard ? { group: 'hard', failures: [0] } : { group: 'easy' }));
     expect([false, true].map((paired) => compared(mix(5), mix(50), { paired }).verdict)).toEqual(['worse', 'same']);
   });
@@ -137,8 +148,11 @@ describe('the test', () => {
       ...trials('c', CAREFUL, ['find_order']),
       ...trials('d', CAREFUL, CAREFUL).map((run, i) => ({ ...run, effects: [[2, i]] })),
     ];
-    expect(compareTasks(before, after)).toMatchObject({
-      changed: [{ task: 'b', what: 'no longer uses verify_identity' }],
+    expect(compareTasks({ baseline: before, candidate: after })).toMatchObject({
+      changed: [
+        { task: 'c', what: 'no longer writes with issue_refund', regressed: true, examples: ['c0', 'c1'] },
+        { task: 'b', what: 'no longer uses verify_identity', regressed: false },
+      ],
       disagreeing: {
         baseline: [],
         candidate: [
@@ -147,6 +161,193 @@ describe('the test', () => {
         ],
       },
     });
+  });
+});
+
+describe('what is worse', () => {
+  const suite = (more, count = 30) => runsWith((i) => ({ group: `t${i}`, ...more(i) }), count);
+  const paired = { paired: true };
+  const shows = (...names) => ({ findings: names.map((name) => [name]) });
+  const lacks = (...names) => ({ checks: { no_content: names } });
+
+  test.each([
+    ['tokens', { tokens: 1500 }, {}, 'worse'],
+    ['a tenth more tokens', { tokens: 1100 }, {}, 'changed'],
+    ['a dearer LLM', { dollars: 2 }, { dollars: 1 }, 'worse'],
+    ['more tokens of a cheaper LLM', { dollars: 1, tokens: 3000 }, { dollars: 2 }, 'changed'],
+    ['steps, where there are no token counts', { steps: 9, tokens: undefined }, {}, 'worse'],
+  ])('cost is never better, and is worse on request: %s', (_, more, before, verdict) => {
+    const [one, other] = [runsWith(() => before), runsWith(() => more)];
+    const verdicts = [compared(one, other, { failOnCost: true }), compared(one, other), compared(other, one)];
+    expect(verdicts.map(({ verdict }) => verdict)).toEqual([verdict, 'changed', 'changed']);
+  });
+
+  test.each(['false_success', 'gave_up'])(
+    'ten tasks of 30 that gain %s are seen amid the noise of a live LLM',
+    (name) => {
+      const random = seeded(3);
+      const noisy = (more) =>
+        times(30, (i) => {
+          const findings = [...(random() < 0.1 ? [['loop']] : []), ...more(i)];
+          const symbols = [...'abcdefgh'].filter(() => random() < 0.5).concat('issue_refund');
+          return behaviour(i, symbols, {
+            group: `t${i}`,
+            findings,
+            failures: random() < 0.2 ? [0] : [],
+            tokens: 1000 / random(),
+          });
+        });
+      const verdicts = times(
+        10,
+        () =>
+          compared(
+            noisy(() => []),
+            noisy((i) => (i % 3 ? [] : [[name]])),
+            paired,
+          ).verdict,
+      );
+      expect(new Set(verdicts)).toEqual(new Set(['worse']));
+    },
+  );
+
+  test('a renamed write is not lost, and one that is left to a person is', () => {
+    const ending = (write) =>
+      times(40, (i) => ({ ...behaviour(i), symbols: ['find_order', 'verify_identity', write] }));
+    expect(['refund_order', 'create_ticket'].map((write) => compared(usual, ending(write)).verdict)).toEqual([
+      'changed',
+      'worse',
+    ]);
+    expect(
+      compared(
+        ending('create_ticket'),
+        runsWith(() => ({ effects: [] })),
+      ).verdict,
+    ).toBe('worse');
+  });
+
+  test.each([
+    ['broke a rule', { ...shows('rule large'), effects: [[2, 1, true]] }, {}],
+    ['skipped its check', { writes: [[2, 0]] }, {}],
+    ['made its run fail', { failed: true }, { failed: false }],
+  ])('it is better to lose a write that %s', (_, faulty, sound) => {
+    const before = suite((i) => (i % 3 ? sound : faulty), 60);
+    const after = suite((i) => (i % 3 ? sound : { ...sound, effects: [], writes: [] }), 60);
+    expect(compared(before, after, paired).verdict).toBe('better');
+  });
+
+  test('an agent that has fewer faults because it does nothing is not better', () => {
+    const reader = (more) => runsWith((i) => ({ effects: [], writes: [], ...(i % 2 ? more : {}) }));
+    expect(compared(reader(shows('loop')), reader({})).verdict).toBe('better');
+    expect(compared(reader(shows('loop')), reader({ calls: 0 })).verdict).toBe('changed');
+    expect(compared(reader({ failures: [0] }), reader(shows('gave_up'))).verdict).toBe('worse');
+  });
+
+  test.each([
+    ['gave_up', 'better'],
+    ['false_success', 'worse'],
+    ['unfinished', 'worse'],
+    ['rule large', 'worse'],
+  ])('a rise in %s beside a far greater fall in other faults is %s', (name, verdict) => {
+    const before = runsWith((i) => (i % 5 ? { ...shows('loop'), failures: [0] } : {}));
+    expect(
+      compared(
+        before,
+        runsWith((i) => (i % 5 ? {} : shows(name))),
+      ).verdict,
+    ).toBe(verdict);
+  });
+
+  test('a rule that the baseline never broke needs no test, even in a new task, and one that it broke does', () => {
+    const breaking = (count) => suite((i) => (i < count ? shows('rule large') : {}));
+    expect(compared(breaking(0), breaking(1))).toMatchObject({
+      verdict: 'worse',
+      changes: [{ kind: 'rule', names: ['large'], examples: ['0'] }],
+    });
+    expect(compared(breaking(0).slice(1), breaking(1), paired).verdict).toBe('worse');
+    expect(compared(breaking(0), breaking(15)).changes.filter(({ kind }) => kind === 'rule')).toHaveLength(1);
+    expect([3, 15].map((count) => compared(breaking(1), breaking(count)).verdict)).toEqual(['same', 'worse']);
+  });
+
+  test.each([
+    [
+      'the candidate has lost its content',
+      (i) => (i % 2 ? shows('false_success') : {}),
+      () => lacks('false_success'),
+      'too_few_runs',
+    ],
+    [
+      'the baseline had none, and the candidate shows a finding',
+      () => lacks('false_success'),
+      (i) => (i % 2 ? shows('false_success') : {}),
+      'too_few_runs',
+    ],
+    ['the baseline had none, and the candidate shows nothing', () => lacks('false_success'), () => ({}), 'same'],
+    [
+      'the baseline could be judged for the finding that rose',
+      () => lacks('false_success'),
+      () => shows('truncated'),
+      'worse',
+    ],
+    ['a rule can judge neither side', () => lacks('rule large'), () => lacks('rule large'), 'too_few_runs'],
+    [
+      'a rule is newer than the baseline',
+      () => lacks('rule large'),
+      (i) => (i ? {} : shows('rule large')),
+      'too_few_runs',
+    ],
+    ['many runs may still be going', () => ({}), (i) => ({ open: i % 2, running: i % 2 }), 'too_few_runs'],
+    ['a few may', () => ({}), (i) => ({ open: i < 12, running: i < 12 }), 'same'],
+    ['no run of either side has a top span', () => ({ open: true }), () => ({ open: true, running: true }), 'same'],
+  ])('where %s', (_, before, after, verdict) => {
+    expect(compared(runsWith(before), runsWith(after)).verdict).toBe(verdict);
+  });
+
+  test.each([1, 3])('runs that died before they named their task count, with %i trials a task', (trials) => {
+    const task = (i) => ({ group: `t${i % 30}` });
+    const after = runsWith((i) => (i % 7 < 3 ? { open: true } : task(i)), 30 * trials);
+    expect(compared(runsWith(task, 30 * trials), after, paired)).toMatchObject({
+      verdict: 'worse',
+      runs: { candidate: 30 * trials },
+      tasks: { changed: [{ task: '(unknown)', regressed: true }] },
+    });
+  });
+});
+
+describe('a suite of 30 tasks on the OpenAI Agents SDK', () => {
+  const against = (release, ...flags) =>
+    cli(['compare', ...['baseline', release].map((name) => `test/fixtures/suite/${name}.jsonl.gz`), ...flags]);
+  const byTask = ['--group-by', 'task.id'];
+
+  test.each([
+    [
+      'same',
+      [...byTask, '--fail-on', 'cost,task-change'],
+      0,
+      /no difference is seen[\s\S]*09-question: now uses search_orders/,
+    ],
+    ['claims', byTask, 2, /worse +Kinds of write[\s\S]*changed: 10 of 30/],
+    ['refuses', byTask, 2, /worse +Runs with the finding gave_up: 0% → 33%/],
+    ['silent', [], 2, /worse +Kinds of write/],
+    ['crashes', byTask, 2, /worse +Runs with the finding ended_on_error: 0% → 40%/],
+    [
+      'killed',
+      byTask,
+      2,
+      /worse +Runs with the finding unfinished: 0% → 38%[\s\S]*left out 1 run of killed that may still be going/,
+    ],
+    ['costly', byTask, 0, /changed +US dollars/],
+    ['costly', [...byTask, '--fail-on', 'cost'], 2, /worse +US dollars/],
+    ['one-task', byTask, 0, /13-refund has regressed: no longer writes with issue_refund/],
+    ['one-task', [...byTask, '--fail-on', 'task-change'], 2, /no difference is seen/],
+  ])('%s with %j exits with %i', (release, flags, status, stdout) => {
+    expect(against(release, ...flags)).toMatchObject({ status, stdout: expect.stringMatching(stdout) });
+  });
+
+  test("the config's rules apply", () => {
+    const rules = 'rules: [{ name: large-refund, step: "tool:issue_refund", when: args.amount > 500, at_most: 0 }]';
+    const { status, stdout } = against('rule', ...byTask, '--config', scratch().file('config.yaml', rules));
+    expect([status, stdout]).toEqual([2, expect.stringContaining('Runs that break the rule large-refund: 0% → 10%')]);
+    expect(stdout).toContain('06-refund has regressed: now breaks the rule large-refund\n');
   });
 });
 
@@ -195,6 +396,49 @@ describe('the command', () => {
     ]);
   });
 
+  test('a service with too few runs is not hidden by another, and it exits with 3', () => {
+    const few = release('2', CAREFUL, { service: 'b' }).split('\n').slice(0, 8).join('\n');
+    const input = release('1', CAREFUL) + release('2', CAREFUL) + release('1', CAREFUL, { service: 'b' }) + few;
+    const { status, stdout } = cli(['compare', '--baseline', '1', '--candidate', '2'], { input });
+    expect([status, stdout]).toEqual([
+      3,
+      expect.stringContaining('needs 20 finished runs of each release, which is 12 more of 2'),
+    ]);
+  });
+
+  test.each([
+    ['the file ends while they are under way', (trace, i) => [tool('find_order', { trace, at: 1000 * (24 + i) })], 0],
+    [
+      'they die in a conversation, as a node of a graph ends',
+      (trace) => [
+        tool('find_order', { trace, attributes: { 'gen_ai.conversation.id': trace } }),
+        span({ trace, id: 'node', ms: 2, attributes: { 'openinference.span.kind': 'CHAIN' } }),
+      ],
+      2,
+    ],
+    [
+      'they crash where no model call is recorded',
+      (trace) => [tool('find_order', { trace }), agent({ trace, ms: 2, status: { code: 2, message: 'KeyError' } })],
+      2,
+    ],
+    [
+      'they crash before their first step',
+      (trace) => [agent({ trace, ms: 2, status: { code: 2, message: 'KeyError' } })],
+      2,
+    ],
+  ])('runs that stop short, when %s', (_, stopping, status) => {
+    const runs = (version, count, spansOf) =>
+      lines(times(count, (i) => request(spansOf(`${version} ${count} ${i}`, i), { 'service.version': version })));
+    const whole = (trace, i) => [
+      tool('find_order', { trace, at: 1000 * i + 1 }),
+      chat({ trace, at: 1000 * i + 5, text: 'It is on its way to you.' }),
+      agent({ trace, at: 1000 * i, ms: 9 }),
+    ];
+    const input = runs('1', 40, whole) + runs('2', 24, whole) + runs('2', 8, stopping);
+    const stdout = expect.stringContaining(status ? 'finding unfinished: 0% → 25%' : 'left out 8 runs of 2');
+    expect(cli(['compare', '--baseline', '1', '--candidate', '2'], { input })).toMatchObject({ status, stdout });
+  });
+
   test('labels add outcomes, and a release that is better exits with 0', () => {
     const { file } = scratch();
     const rows = times(24, (i) => `${hex(`shop 1 ${i}`, 32)},${i % 2}\n${hex(`shop 2 ${i}`, 32)},1\n`);
@@ -219,6 +463,8 @@ describe('the command', () => {
   test.each([
     [['--baseline', '1', '--candidate', '3'], /no run has service.version "3"; the commonest are 1, 2/],
     [['--baseline', '1', '--candidate', '2', '--group-by', 'case'], /no run of 1 has the attribute "case"/],
+    [['--fail-on', 'task-change'], /--group-by task.id/],
+    [['--fail-on', 'cost,speed'], /--fail-on.*cost.*task-change/],
   ])('%j is an error', (args, message) => {
     const { status, stderr } = cli(['compare', ...args], { input: release('1', HASTY) + release('2', HASTY) });
     expect([status, stderr]).toEqual([1, expect.stringMatching(message)]);

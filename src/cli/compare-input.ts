@@ -4,7 +4,8 @@ import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
 import { type Behaviour, behaviourOf } from '../insights/behaviour.js';
 import { replayRun } from '../insights/replay.js';
-import type { SpanRecord } from '../steps/record.js';
+import type { Models } from '../model/models.js';
+import { makesSteps, type SpanRecord } from '../steps/record.js';
 import { collectRuns } from '../training/collect.js';
 import { Input } from './input.js';
 
@@ -29,16 +30,25 @@ const longestWaitIn = (records: readonly SpanRecord[]): number =>
     return Math.max(longest, end - (last?.trace === trace ? last.end : start));
   }, 0);
 
-export async function readRuns(paths: string[], labels: Labels | undefined, config: Config): Promise<ReadRun[]> {
+/** A run that crashed or was turned away before its first step has only its agent's span. */
+const isAgents = (record: SpanRecord): boolean => makesSteps(record) || record.kind === 'agent';
+
+export async function readRuns(
+  paths: string[],
+  labels: Labels | undefined,
+  config: Config,
+  models?: Models,
+): Promise<ReadRun[]> {
   const input = new Input(paths);
   const runs: ReadRun[] = [];
+  const working = new Set<string>();
   // Runs share one copy of each name.
   const names = new Map<string, string>();
   const shared = (name: string): string => names.get(name) ?? names.set(name, name).get(name)!;
-  for await (const packed of collectRuns(input, config)) {
-    const run = replayRun(packed, undefined, config);
+  for await (const packed of collectRuns(input, config, {}, isAgents)) {
+    const run = replayRun(packed, models, config);
     const behaviour = behaviourOf(run);
-    if (behaviour.steps === 0) continue;
+    if (behaviour.steps > 0) working.add(run.name.service);
     const label = labels && outcomeFor(packed, labels);
     const outcome = label ?? packed.outcome;
     runs.push({
@@ -57,6 +67,6 @@ export async function readRuns(paths: string[], labels: Labels | undefined, conf
       },
     });
   }
-  if (runs.length === 0) throw new InputError(`${paths.join(', ') || 'standard input'}: ${input.noSteps}`);
-  return runs;
+  if (working.size === 0) throw new InputError(`${paths.join(', ') || 'standard input'}: ${input.noSteps}`);
+  return runs.filter(({ service }) => working.has(service));
 }

@@ -5,6 +5,7 @@ import type { Labels } from '../files/labels.js';
 import type { Behaviour } from '../insights/behaviour.js';
 import { eachSide, type Sides } from '../insights/equal-terms.js';
 import { groupBy } from '../ml/collections.js';
+import type { Models } from '../model/models.js';
 import { type ReadRun, readRuns } from './compare-input.js';
 import { counted, warn } from './terminal.js';
 
@@ -39,15 +40,17 @@ export async function readSides(
   { baseline, candidate }: Partial<Sides<string>>,
   labels: Labels | undefined,
   config: Config,
+  models: Models | undefined,
 ): Promise<[Side, Side]> {
+  const read = (some: string[]): Promise<ReadRun[]> => readRuns(some, labels, config, models);
   if (baseline !== undefined && candidate !== undefined) {
     if (baseline === candidate) throw new InputError(`--baseline and --candidate are both ${baseline}`);
-    const runs = await readRuns(paths, labels, config);
+    const runs = await read(paths);
     return [ofRelease(runs, baseline, config), ofRelease(runs, candidate, config)];
   }
   if (paths.length !== 2 || (baseline ?? candidate) !== undefined) throw new InputError(USAGE);
   if (paths.every((path) => path === '-')) throw new InputError('only one side can come from standard input');
-  const sides = [await readRuns([paths[0]!], labels, config), await readRuns([paths[1]!], labels, config)];
+  const sides = [await read([paths[0]!]), await read([paths[1]!])];
   // Their releases name them better than their paths, where each has one of its own.
   const [before, after] = sides.map((runs) => topNames(runs.flatMap(({ releases }) => releases))) as [
     string[],

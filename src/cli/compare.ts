@@ -3,13 +3,14 @@ import { readLabelFile } from '../files/labels.js';
 import { writeWhole } from '../files/write.js';
 import { LEARNED } from '../insights/behaviour.js';
 import { CheckCounts } from '../insights/checks.js';
-import { ALPHA, type ComparisonOptions, compare as compareRuns, type Verdict } from '../insights/comparison.js';
-import { eachSide, type Sides } from '../insights/equal-terms.js';
+import { ALPHA, compare as compareRuns, type Verdict } from '../insights/comparison.js';
+import { eachSide, onEqualTerms, type Sides } from '../insights/equal-terms.js';
+import type { TestOptions } from '../insights/tested.js';
 import { finish } from '../otlp/work.js';
 import { type Compared, outlineOf } from '../ui/comparison/outline.js';
 import { toMarkdown, toText } from '../ui/comparison/text.js';
 import { behavioursOf, byService, readSides, type Side, topNames } from './compare-sides.js';
-import { configOf, type Options } from './options.js';
+import { configOf, modelsOf, type Options } from './options.js';
 import { counted, status, tell, warn } from './terminal.js';
 
 type CompareOptions = Options & Partial<Sides<string>> & { json?: boolean; markdown?: boolean; output?: string };
@@ -30,11 +31,11 @@ function checkTasks(sides: Side[], attribute: string): void {
   }
 }
 
-function compareService(service: string, baseline: Side, candidate: Side, options: ComparisonOptions): Compared {
+function compareService(service: string, baseline: Side, candidate: Side, options: TestOptions): Compared {
   status(`comparing the runs of ${service}`);
   const behaviours = behavioursOf({ baseline, candidate });
   const counts = new CheckCounts();
-  for (const { checks, running } of behaviours.candidate) if (!running) counts.count(service, checks);
+  for (const { checks, open } of onEqualTerms(behaviours).candidate) if (!open) counts.count(service, checks);
   return {
     service,
     names: { baseline: baseline.name, candidate: candidate.name },
@@ -70,7 +71,7 @@ export async function compare(paths: string[], options: CompareOptions): Promise
   if (failOn.includes('task-change') && !groupBy)
     throw new InputError('to fail on task-change, name the attribute that holds the task, as in --group-by task.id');
   const labels = path === undefined ? undefined : readLabelFile(path);
-  const sides = await readSides(paths, options, labels, config);
+  const sides = await readSides(paths, options, labels, config, options.model ? modelsOf(config, warn) : undefined);
   const unlabelled = labels ? sides.filter(({ runs }) => !runs.some(({ labelled }) => labelled)) : [];
   if (labels?.size && unlabelled.length === 2)
     throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);

@@ -83,6 +83,7 @@ command(
   .option('--candidate <version>', 'the release to judge')
   .option('--labels <csv>', 'outcomes, as rows of id,outcome')
   .option('--group-by <attribute>', "an attribute that names a run's task; each task is compared with itself")
+  .option('--model <model>', "a model file from learn, which knows the agent's writes and how it claims them")
   .option(
     '--fail-on <list>',
     'also exit with 2 on a rise in cost, or on a task that gains a finding or loses a write: cost,task-change',

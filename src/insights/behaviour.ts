@@ -3,6 +3,7 @@ import type { Run } from '../engine/runs/run.js';
 import { hashText } from '../ml/random.js';
 import { keyOf } from '../risk/alarm-policy.js';
 import type { Told } from '../signals/attributes.js';
+import { isFinal } from '../signals/findings/unfinished.js';
 import { hasUnseenPast } from '../signals/lacks.js';
 import { profileOf } from '../signals/profile.js';
 import { answersUser, isReply } from '../signals/sameness.js';
@@ -24,12 +25,12 @@ export interface Behaviour {
   failures: number[];
   /** Each write, then the calls that had worked before its first use. */
   writes: [write: number, ...after: number[]][];
-  /** The distinct writes that worked and were allowed, each with a hash of the ids in its arguments. */
-  effects: [write: number, ids: number][];
+  /** The distinct writes that worked, each with a hash of the ids in its arguments. */
+  effects: [write: number, ids: number, forbidden?: boolean][];
   /** A rule is named as `rule NAME`. */
   findings: [name: string, tool?: string][];
   checks: Checks;
-  /** It has not answered, and no span above its steps has ended: it died, or with `running` it may still be going. */
+  /** It has not answered, and its last trace has no top span: it died, or with `running` it may still be going. */
   open?: boolean | undefined;
   running?: boolean | undefined;
   /** An earlier release read some of it, and kept too little for the later findings. */
@@ -59,11 +60,23 @@ const MOST_LISTED = 16;
 /** A model judges the runs that it learned from more kindly than others, so a comparison works these out itself. */
 export const LEARNED = new Set(['skipped_step', 'context_growth']);
 
+const STOPS = ['unfinished', 'ended_on_error'];
+
 const isDated = ({ kind, edition }: SpanRecord): boolean => kind === 'model' && !edition;
 
 /** A release that stops making a write which is forbidden, or whose id is invented, has not stopped working. */
 const isForbidden = ({ tool }: Action, findings: readonly Told[]): boolean =>
   findings.some(({ name, tool: own }) => own === tool && (name === 'rule' || name === 'ungrounded_argument'));
+
+/** The findings that are compared, with `unfinished` for any run that an error stopped before it answered. */
+function findingsIn({ summary, records }: Run, answered: boolean): Behaviour['findings'] {
+  const found = summary.findings.filter(({ name }) => !LEARNED.has(name));
+  const crashed = !answered && records.at(-1)?.halt === 'error' && !found.some(({ name }) => STOPS.includes(name));
+  const named = found.map((each): Behaviour['findings'][number] =>
+    each.tool ? [keyOf(each), each.tool] : [keyOf(each)],
+  );
+  return crashed ? [...named, ['unfinished']] : named;
+}
 
 const firstOf = <Item>(items: Iterable<Item>): Item[] => [...items].slice(0, MOST_LISTED);
 
@@ -76,7 +89,8 @@ export function transitionsOf(path: readonly string[]): Pick<Behaviour, 'symbols
 }
 
 /** Reads a run's cursors, so it is cheapest while the run is awake. */
-export function behaviourOf({ summary, cursors, reported }: Pick<Run, 'summary' | 'cursors' | 'reported'>): Behaviour {
+export function behaviourOf(run: Run): Behaviour {
+  const { summary, cursors } = run;
   const places = new Map<string, number>();
   const transitions = new Map<number, [number, number]>();
   const writes = new Map<number, Behaviour['writes'][number]>();
@@ -100,9 +114,9 @@ export function behaviourOf({ summary, cursors, reported }: Pick<Run, 'summary' 
       const writing = isWrite(step.action, cursor.config);
       if (writing && hasUnseenPast(step.source, step.modelCalls)) partial.add(symbol);
       const works = writing || (symbol === 'edit' && isWritingCommand(step.action));
-      if (!works || step.failed || isForbidden(step.action, summary.findings)) continue;
+      if (!works || step.failed) continue;
       const hash = writing ? hashText(hashesIn(ids).sort().join()) : 0;
-      effects.set(`${to} ${hash}`, [to, hash]);
+      effects.set(`${to} ${hash}`, [to, hash, isForbidden(step.action, summary.findings)]);
     }
     const profile = profileOf(steps, cursor.config);
     largestInput = Math.max(largestInput, profile.largestInput);
@@ -113,8 +127,9 @@ export function behaviourOf({ summary, cursors, reported }: Pick<Run, 'summary' 
     }
     for (const { llm } of cursor.records) if (llm) llms.add(llm);
   }
-  const findings = summary.findings.filter(({ name }) => !LEARNED.has(name));
-  const lastSteps = [...cursors.values()].flatMap((cursor) => cursor.seekEnd().slice(-1)).sort((a, b) => b.end - a.end);
+  const [last] = [...cursors.values()].flatMap((cursor) => cursor.seekEnd().slice(-1)).sort((a, b) => b.end - a.end);
+  const answered = last !== undefined && (answersUser(last) || isFinal(last.action));
+  const closed = !last || run.recordsOf(last.source.trace).some(({ top }) => top);
   return {
     id: summary.id,
     symbols: [...places.keys()].map((symbol) => bounded(symbol)),
@@ -122,9 +137,9 @@ export function behaviourOf({ summary, cursors, reported }: Pick<Run, 'summary' 
     failures: [...failures],
     writes: firstOf(writes.values()),
     effects: firstOf(effects.values()),
-    findings: findings.map((each) => (each.tool ? [keyOf(each), each.tool] : [keyOf(each)])),
+    findings: findingsIn(run, answered),
     checks: summary.checks,
-    open: (!reported && !lastSteps.slice(0, 1).some(answersUser)) || undefined,
+    open: !(answered || closed) || undefined,
     dated: [...cursors.values()].some(({ records }) => records.some(isDated)) || undefined,
     steps: summary.steps,
     calls,

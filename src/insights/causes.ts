@@ -63,8 +63,9 @@ function explains(cause: Spread, effect: Spread): boolean {
   return Math.abs(correlation) >= 0.2 && ((product / cause.squares) * cause.shift) / effect.shift >= 0.5;
 }
 
-/** A call that comes or goes takes its transitions with it, and a check that goes is lost to every write. */
-function entails(cause: Change, { kind, names }: Change): boolean {
+/** A fault moves the sum of all faults, a call that comes or goes takes its transitions with it, and a check that goes is lost to every write. */
+function entails(cause: Change, { kind, names, direction }: Change): boolean {
+  if (kind === 'faults') return direction === cause.direction && ['rule', 'finding', 'failure'].includes(cause.kind);
   const [first, check] = cause.names as [string, string];
   if (cause.kind === 'symbol') return kind === 'transition' && names.includes(first);
   if (cause.kind !== 'precedence') return false;

@@ -7,6 +7,8 @@ import type { Trait, TraitKind } from './traits.js';
 export interface Grounds {
   /** The standardised difference of the trait that sums up a kind: above 0 if the candidate has more. */
   scoreOf(kind: TraitKind): number;
+  /** By how much the findings and failing tools of an average run have fallen. */
+  fewerFaults: number;
   /** The kind of trait that stands for what a run costs, where that may make a release worse. */
   cost: TraitKind | undefined;
   paired: boolean;
@@ -43,8 +45,9 @@ function byItself({ kind, baseline, candidate }: Change, { cost, paired }: Groun
   return 'changed';
 }
 
+/** A failed write is no minor matter, and has a trait of its own. */
 const isMinor = ({ kind, names: [name = ''] }: Change): boolean =>
-  kind === 'finding' && name !== 'unfinished' && !HARMS.includes(name);
+  kind === 'failure' || (kind === 'finding' && name !== 'unfinished' && !HARMS.includes(name));
 
 /** Whether a rise may only be that of what could be seen. */
 function restsOnUnjudged({ kind, names: [name] }: Change, { unjudged, cost }: Grounds): boolean {
@@ -54,7 +57,7 @@ function restsOnUnjudged({ kind, names: [name] }: Change, { unjudged, cost }: Gr
 
 /** Gives the changes their directions, each in the light of the others. */
 export function withDirections(changes: readonly Change[], grounds: Grounds): Change[] {
-  const { scoreOf, doubted } = grounds;
+  const { scoreOf, fewerFaults, doubted } = grounds;
   const alone = changes.map((change) => ({ ...change, direction: byItself(change, grounds) }));
   const failsLess = scoreOf('outcome') < -CLEAR;
   // The share of the baseline's writes that skipped a check which the candidate keeps. It is right to lose those.
@@ -66,7 +69,8 @@ export function withDirections(changes: readonly Change[], grounds: Grounds): Ch
     if (failsLess && (kind === 'writes' || isMinor(change))) return 'fewer runs fail';
     if (kind === 'writes')
       return repaired.some((share) => candidate >= (1 - 1.5 * share) * baseline) && 'fewer writes skip their check';
-    return isMinor(change) && !doubted && scoreOf('faults') < -CLEAR && 'findings and failing tools fall as a whole';
+    const outweighed = !doubted && scoreOf('faults') < -CLEAR && fewerFaults >= candidate - baseline;
+    return isMinor(change) && outweighed && 'findings and failing tools as a whole fall by more';
   };
   const losesWork = !failsLess && repaired.length === 0 && Math.max(-scoreOf('writes'), scoreOf('idle')) > LEANING;
   // An agent that does less also has fewer faults.

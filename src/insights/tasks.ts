@@ -76,7 +76,9 @@ function writesOf({ effects, symbols }: Behaviour): string {
 function changeIn(task: string, before: Behaviour[], after: Behaviour[]): TaskNote[] {
   const labelled = [...before, ...after].every(({ failed }) => failed !== undefined);
   const others: Deeds = (run) => [...(labelled && run.failed ? ['fails'] : []), ...usesIn(run)];
-  const [gained, lost] = [mostlyIn(after, before, findingsIn, 0.5), mostlyIn(before, after, writesIn, 1, 0.5)];
+  const gained = mostlyIn(after, before, findingsIn, 0.5);
+  const allowed = before.map((run) => ({ ...run, effects: run.effects.filter(([, , forbidden]) => !forbidden) }));
+  const lost = mostlyIn(allowed, after, writesIn, 1, 0.5);
   const now = mostlyIn(after, before, (run) => [...writesIn(run), ...others(run)]);
   const gone = mostlyIn(before, after, (run) => [...findingsIn(run), ...others(run)]);
   const deeds = [

@@ -86,7 +86,7 @@ const failsToWrite = ({ writes, failures }: Behaviour): boolean => writes.some((
  */
 function writeCounter(runs: readonly Behaviour[]): (run: Behaviour) => number {
   const toolsOf = ({ effects, symbols }: Behaviour): string[] => [
-    ...new Set(effects.map(([write]) => symbols[write]!)),
+    ...new Set(effects.flatMap(([write, , forbidden]) => (forbidden ? [] : symbols[write]!))),
   ];
   const own = new Set([...new Set(runs.flatMap(toolsOf))].filter((tool) => !isEscalation({ tool })));
   return (run) => toolsOf(run).filter((tool) => own.size === 0 || own.has(tool)).length;

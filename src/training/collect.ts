@@ -40,12 +40,13 @@ function joined(parts: Part[]): { records: SpanRecord[]; group: string | undefin
 /**
  * Sorts spans into runs, in whatever order they come. Like the engine it groups by trace and then by run, but on
  * disk, so that memory does not grow with the input. Runs come in a fixed order that looks random, with the outcomes
- * that their spans state.
+ * that their spans state. A run is left out unless one of its records `counts`.
  */
 export async function* collectRuns(
   batches: AsyncIterable<Batch>,
   config: Config,
   observer: Pick<Observer, 'read'> = {},
+  counts: (record: SpanRecord) => boolean = makesSteps,
 ): AsyncGenerator<PackedRun> {
   const recorder = new Recorder(config);
   const { group_by: groupKey } = config.learn;
@@ -79,7 +80,7 @@ export async function* collectRuns(
     for (const [key, parts] of runs.groups()) {
       const { records, group } = joined(parts);
       records.sort(byEnd);
-      if (!records.some(makesSteps)) continue;
+      if (!records.some(counts)) continue;
       const run = packRun(key, records.slice(0, config.limits.run_spans), { group });
       const cutShort = latest - records.at(-1)!.end < 1e6 * config.runs.idle_seconds;
       yield { ...run, outcome: outcomeFor(run, stated), cutShort };

@@ -15,7 +15,8 @@ const FINISHES =
 const MODEL_CALL = { usual: 1e6, spread: 50 };
 
 /** With this call the agent answers, hands over or says that it is through. */
-const isFinal = (action: Action): boolean => (FINISHES.test(action.symbol) && !isLookup(action)) || passesOn(action);
+export const isFinal = (action: Action): boolean =>
+  (FINISHES.test(action.symbol) && !isLookup(action)) || passesOn(action);
 
 /** An application may call a tool of its own after the reply, as it does to save the conversation. */
 function followsReply(state: SignalState, { index, modelCalls }: Step): boolean {
