@@ -325,9 +325,9 @@ describe('a suite of 30 tasks on the OpenAI Agents SDK', () => {
       0,
       /no difference is seen[\s\S]*09-question: now uses search_orders/,
     ],
-    ['claims', byTask, 2, /worse +Kinds of write[\s\S]*changed: 10 of 30/],
+    ['claims', byTask, 2, /worse +Runs with a write that worked[\s\S]*changed: 10 of 30/],
     ['refuses', byTask, 2, /worse +Runs with the finding gave_up: 0% → 33%/],
-    ['silent', [], 2, /worse +Kinds of write/],
+    ['silent', [], 2, /worse +Runs with a write that worked/],
     ['crashes', byTask, 2, /worse +Runs with the finding ended_on_error: 0% → 40%/],
     [
       'killed',

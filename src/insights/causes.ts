@@ -13,7 +13,7 @@ const DIRECTIONS: Direction[] = ['worse', 'unknown', 'better', 'changed'];
 /** What names a cause comes before what may follow from it. */
 // biome-ignore format: a short list
 const KINDS: TraitKind[] = [
-  'rule', 'precedence', 'finding', 'failure', 'write_failure', 'writes', 'idle', 'symbol', 'transition', 'outcome', 'faults',
+  'rule', 'precedence', 'finding', 'failure', 'write_failure', 'refusal', 'writing', 'writes', 'idle', 'symbol', 'transition', 'outcome', 'faults',
   'dollars', 'tokens', 'output', 'steps', 'duration',
 ];
 /** Later changes are listed by themselves, which bounds the work. */

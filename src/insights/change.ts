@@ -77,6 +77,8 @@ const SUBJECTS: Record<TraitKind, (first: string, second: string) => string> = {
   failure: (call) => (call ? `${spoken(call)} fails, among runs that call it` : 'Runs with any failed call'),
   write_failure: () => 'Runs with a failed write',
   faults: () => 'Findings and failing tools in an average run',
+  refusal: () => 'Runs that give up before they call a tool',
+  writing: () => 'Runs with a write that worked',
   writes: () => 'Kinds of write that worked in an average run',
   idle: () => 'Runs that call no tool',
   unjudged: (checks, why) => `Runs that ${checks} could not judge, because ${why}`,

@@ -42,12 +42,12 @@ export function* compare(
   const all = onEqualTerms({ baseline, candidate });
   const over = eachSide(all, (runs) => runs.filter(({ running }) => !running));
   const sides = options.paired ? ofSharedTasks(over) : over;
-  const { changes: untested, unjudged } = untestedChanges(all);
+  const { changes: untested, unseen } = untestedChanges(all);
   const doubted = untested.some(({ direction }) => direction === 'unknown');
   const { changes: tested, detectable } = yield* testedChanges(
     sides,
     { alpha: ALPHA, ...options },
-    { unjudged, doubted },
+    { unseen, doubted },
   );
   const isTested = (change: Change): boolean =>
     tested.some(({ kind, names }) => kind === change.kind && names[0] === change.names[0]);

@@ -2,6 +2,7 @@
 import { HARMS } from '../signals/detect.js';
 import type { Change, Direction } from './change.js';
 import type { Trait, TraitKind } from './traits.js';
+import type { BlindSpots } from './untested.js';
 
 /** What a change is judged by, beside its own figures. */
 export interface Grounds {
@@ -12,8 +13,8 @@ export interface Grounds {
   /** The kind of trait that stands for what a run costs, where that may make a release worse. */
   cost: TraitKind | undefined;
   paired: boolean;
-  /** The findings and rules that could not judge the baseline as they did the candidate. */
-  unjudged: ReadonlySet<string>;
+  /** The baseline's. */
+  unseen: BlindSpots;
   /** The candidate has not been seen well enough to be called better. */
   doubted: boolean;
 }
@@ -26,18 +27,19 @@ const SELDOM = 0.1;
 /** The standardised differences that chance passes in one direction once in 40 times, and once in 10. */
 const [CLEAR, LEANING] = [1.96, 1.28];
 
-const FAULTS = new Set<TraitKind>(['rule', 'finding', 'failure', 'write_failure', 'faults', 'outcome']);
+const FAULTS = new Set<TraitKind>(['rule', 'finding', 'refusal', 'failure', 'write_failure', 'faults', 'outcome']);
+const WORK = new Set<TraitKind>(['writing', 'writes']);
 
 /** For the few traits that say most about harm: 1 if a rise is for the worse, and -1 if a fall is. Otherwise 0. */
 export function harmfulSign({ kind, names }: Trait, cost: Grounds['cost']): number {
-  if (kind === 'writes') return -1;
+  if (WORK.has(kind)) return -1;
   return Number(kind === cost || (FAULTS.has(kind) && kind !== 'failure' && names.length < 2));
 }
 
 function byItself({ kind, baseline, candidate }: Change, { cost, paired }: Grounds): Direction {
   if (FAULTS.has(kind)) return candidate > baseline ? 'worse' : 'better';
   // More writes are not better, since an agent that grants every request makes the most.
-  if (kind === 'writes' && candidate < (paired ? 1 : FEWER_WRITES) * baseline) return 'worse';
+  if (WORK.has(kind) && candidate < (paired ? 1 : FEWER_WRITES) * baseline) return 'worse';
   if (kind === cost && candidate > COSTLIER * baseline) return 'worse';
   // To keep an order that the baseline mostly lacked is a new habit, and no repair.
   if (kind === 'precedence' && baseline <= SELDOM) return candidate > baseline ? 'worse' : 'better';
@@ -50,9 +52,11 @@ const isMinor = ({ kind, names: [name = ''] }: Change): boolean =>
   kind === 'failure' || (kind === 'finding' && name !== 'unfinished' && !HARMS.includes(name));
 
 /** Whether a rise may only be that of what could be seen. */
-function restsOnUnjudged({ kind, names: [name] }: Change, { unjudged, cost }: Grounds): boolean {
-  if (kind === 'rule') return unjudged.has(`rule ${name}`);
-  return kind === 'finding' && name ? unjudged.has(name) : unjudged.size > 0 && kind !== cost && kind !== 'outcome';
+function restsOnUnjudged({ kind, names: [name] }: Change, { unseen: { checks, content }, cost }: Grounds): boolean {
+  if (kind === 'rule') return checks.has(`rule ${name}`);
+  if (kind === 'refusal') return checks.has('gave_up');
+  if (kind === 'finding' || kind === 'faults') return name ? checks.has(name) : checks.size > 0;
+  return content && kind !== cost && kind !== 'outcome';
 }
 
 /** Gives the changes their directions, each in the light of the others. */
@@ -66,8 +70,8 @@ export function withDirections(changes: readonly Change[], grounds: Grounds): Ch
   );
   const excuseFor = (change: Change): string | false => {
     const { kind, baseline, candidate } = change;
-    if (failsLess && (kind === 'writes' || isMinor(change))) return 'fewer runs fail';
-    if (kind === 'writes')
+    if (failsLess && (WORK.has(kind) || isMinor(change))) return 'fewer runs fail';
+    if (WORK.has(kind))
       return repaired.some((share) => candidate >= (1 - 1.5 * share) * baseline) && 'fewer writes skip their check';
     const outweighed = !doubted && scoreOf('faults') < -CLEAR && fewerFaults >= candidate - baseline;
     return isMinor(change) && outweighed && 'findings and failing tools as a whole fall by more';

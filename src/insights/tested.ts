@@ -64,7 +64,7 @@ const isTelling = ({ kind, baseline, candidate }: Change, score: number): boolea
 export function* testedChanges(
   sides: Runs,
   { alpha, paired = false, failOnCost }: TestOptions,
-  given: Pick<Grounds, 'unjudged' | 'doubted'>,
+  given: Pick<Grounds, 'unseen' | 'doubted'>,
 ): Work<{ changes: Change[]; detectable?: number }> {
   const counts = eachSide(sides, ({ length }) => length);
   if (counts.baseline === 0 || counts.candidate === 0) return { changes: [] };

@@ -12,6 +12,8 @@ export type TraitKind =
   | 'failure'
   | 'write_failure'
   | 'faults'
+  | 'refusal'
+  | 'writing'
   | 'writes'
   | 'idle'
   | 'outcome'
@@ -78,6 +80,9 @@ function counted(kind: TraitKind, runs: readonly Behaviour[], read: (run: Behavi
 const faultsIn = ({ findings, failures }: Behaviour): number =>
   new Set(findings.map(([name]) => name)).size + failures.length;
 
+const turnsAway = ({ findings, calls }: Behaviour): boolean =>
+  calls === 0 && findings.some(([name]) => name === 'gave_up');
+
 const failsToWrite = ({ writes, failures }: Behaviour): boolean => writes.some(([write]) => failures.includes(write));
 
 /**
@@ -141,7 +146,7 @@ export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait
     if (row % SPANS_AT_ONCE === 0) yield;
   }
   const symbols = used.traits('symbol');
-  const users = byName(symbols);
+  const [users, writesIn] = [byName(symbols), writeCounter(runs)];
   const traits: Trait[] = [
     ...precedences(
       kept.traits('precedence'),
@@ -154,7 +159,9 @@ export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait
     ...failed.traits('failure').map((trait) => ({ ...trait, among: users.get(trait.names[0]!) })),
     { kind: 'write_failure', names: [], rows: rowsWhere(runs, failsToWrite) },
     counted('faults', runs, faultsIn),
-    counted('writes', runs, writeCounter(runs)),
+    { kind: 'refusal', names: [], rows: rowsWhere(runs, turnsAway) },
+    { kind: 'writing', names: [], rows: rowsWhere(runs, writesIn) },
+    counted('writes', runs, writesIn),
     { kind: 'idle', names: [], rows: rowsWhere(runs, ({ calls }) => calls === 0) },
     {
       kind: 'outcome',
