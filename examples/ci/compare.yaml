@@ -25,7 +25,7 @@ jobs:
           done
       # agent-fsm is one of your devDependencies. The job fails if the candidate is worse (exit code 2), if a side has
       # too few runs to tell (3), or on an error (1).
-      # Add "--fail-on cost,task-change" to fail on a rise in cost, or on any task whose behaviour changed.
+      # Add "--fail-on cost,task-change" to fail on a rise in cost, or on a task that gains a finding or loses a write.
       # Add "--config baseline/agent-fsm.yaml" to apply your rules as the base branch has them.
       - name: Compare
         run: >
