@@ -21,19 +21,31 @@ const HOUR = 3_600_000;
 /** An archive and a registry, with a review and a rebuild to run on them. Runs arrive an hour ago, in order. */
 function deployment(settings = {}) {
   const config = parseConfig({ rebuild: { min_runs: 20 }, ...settings });
-  const registry = new Registry(scratch().folder);
+  const { folder } = scratch();
+  const registry = new Registry(folder);
   onTestFinished(() => registry.close());
   const [runs, began] = [[], Date.now() - HOUR];
   const stores = { registry, archive: { readRuns: () => runs.toReversed(), readLabels: () => new Map() } };
   return {
+    config,
     registry,
+    stores,
+    runs,
     began,
     add(request, change = (run) => run) {
       const engine = new Engine(config);
       engine.process(new JsonBatch(request).spans, 0);
       for (const run of engine.runs.all.values()) runs.push(change({ ...packLiveRun(run), at: began + runs.length }));
     },
+    /** Rounds of runs, each with so many of every version in turn. The `faulty` one always skips the identity check. */
+    mix(rounds, shares, faulty) {
+      for (let round = 0; round < rounds; round++)
+        for (const [version, count] of Object.entries(shares))
+          this.add(releaseRuns(version, count, { skipping: Number(version === faulty) }));
+    },
+    /** It goes by what is stored, as after a restart. */
     async review() {
+      registry.reload();
       registry.saveReleases((await reviewReleases(config, stores)).releases);
       return listReleases(registry, {}).releases;
     },
@@ -113,6 +125,82 @@ describe('verdicts', () => {
     expect([registry.releases, damage]).toEqual([[], [path]]);
     writeFileSync(path, '{"format": "agent-fsm-releases", "version": 2}');
     expect(() => registry.reload()).toThrow(/later release/);
+  });
+});
+
+describe('a start during a canary', () => {
+  test.each([
+    ['a fifth of the runs', '1.1.0', 1, '1.0.0', 4],
+    ['half of the runs', '1.1.0', 1, '1.0.0', 1],
+    ['nine tenths of the runs', 'v1.10.0', 9, 'v1.9.0', 1],
+    ['a commit hash', '1e07d4c', 1, '9f3c2ab', 4],
+  ])('holds a bad one that came first and has %s, and does not learn it', async (_, bad, share, good, rest) => {
+    const it = deployment();
+    it.add(releaseRuns(bad, 1, { skipping: 1 }));
+    expect(await it.review()).toEqual([]);
+    it.mix(20, { [good]: rest, [bad]: share }, bad);
+    expect(await it.review()).toMatchObject([{ version: bad, baseline: good, verdict: 'worse', status: 'held' }]);
+    expect((await it.rebuild()).leftOut).toMatchObject([{ release: bad, worse: true }]);
+  });
+
+  test('finds an older version whose first run comes late by chance', async () => {
+    const it = deployment();
+    it.add(releaseRuns('v2', 15, { skipping: 1 }));
+    for (let part = 0; part < 2; part++) {
+      it.mix(10, { v2: 9, v1: 1 }, 'v2');
+      await it.review();
+    }
+    expect(await it.review()).toMatchObject([{ version: 'v2', baseline: 'v1', status: 'held' }]);
+  });
+
+  test('goes by when runs ended, since each sender has its own batches', async () => {
+    const it = deployment();
+    for (const version of ['2', '1']) {
+      let minute = 0;
+      it.add(releaseRuns(version, 30, { skipping: Number(version === '2') }), (run) => {
+        const later = 60_000 * minute++;
+        return { ...run, start: run.start + later, summary: { ...run.summary, end: run.summary.end + 1000 * later } };
+      });
+      await it.review();
+    }
+    expect(await it.review()).toMatchObject([{ version: '2', baseline: '1', status: 'held' }]);
+  });
+
+  test('compares three versions with the oldest, and passes over one on its way out', async () => {
+    const it = deployment();
+    it.mix(1, { '1.2.0': 1, '0.9.0': 1 }, '1.2.0');
+    await it.review();
+    it.mix(20, { '1.2.0': 1, '1.1.0': 3, '1.0.0': 1 }, '1.2.0');
+    await it.review();
+    expect(await it.review()).toMatchObject([
+      { version: '1.1.0', baseline: '1.0.0', status: 'undecided' },
+      { version: '1.2.0', baseline: '1.0.0', status: 'held' },
+    ]);
+  });
+
+  test('does not hold a faulty old version against its fix', async () => {
+    const it = deployment();
+    it.mix(25, { '1.1.0': 4, '1.0.0': 1 }, '1.0.0');
+    expect(await it.review()).toMatchObject([{ version: '1.1.0', baseline: '1.0.0', status: 'cleared' }]);
+  });
+
+  test('takes a rollback for the candidate, also once the runs before it have left the archive', async () => {
+    const it = deployment();
+    it.add(releaseRuns('1.1.0', 40));
+    for (const count of [1, 18]) {
+      it.add(releaseRuns('1.0.0', count));
+      expect(await it.review()).toMatchObject([{ version: '1.0.0', baseline: '1.1.0' }]);
+    }
+    it.runs.splice(0, 40);
+    expect(await it.review()).toMatchObject([{ version: '1.0.0', baseline: '1.1.0' }]);
+  });
+
+  test('keeps a baseline that has been used', async () => {
+    const it = deployment();
+    it.mix(20, { a: 2, b: 1 });
+    await it.review();
+    it.add(releaseRuns('b', 30));
+    expect(await it.review()).toMatchObject([{ version: 'b', baseline: 'a' }]);
   });
 });
 

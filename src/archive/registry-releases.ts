@@ -21,6 +21,8 @@ const releaseSchema = nameSchema.extend({
   last: z.number(),
   /** Rebuilds leave out a release that is `undecided` or `held`. A service's first release is `accepted`. */
   status: z.enum(['undecided', 'held', 'cleared', 'expired', 'accepted']),
+  /** It is `accepted` only for seeming the oldest, and gives way if an older one turns out to run beside it. */
+  provisional: z.literal(true).optional(),
   baseline: nameSchema.optional(),
   verdict: z.enum(['worse', 'better', 'changed', 'same', 'too_few_runs']),
   /** As the comparison gave them, the worst first. */
@@ -47,6 +49,14 @@ export const deploymentKey = ({ service, environment }: Deployment): string => J
 export const releaseKey = (release: Deployment & ReleaseName): string =>
   JSON.stringify([release.service, release.environment, release.version, release.llm]);
 export const releaseName = ({ version, llm }: ReleaseName): string => (llm ? `${version} with ${llm}` : version);
+
+export const UNTESTED = {
+  verdict: 'too_few_runs',
+  changes: [],
+  runs: { baseline: 0, candidate: 0 },
+  detectable: undefined,
+  looks: 0,
+} satisfies Partial<Release>;
 
 export const isTrusted = ({ status }: Release): boolean => status !== 'undecided' && status !== 'held';
 

@@ -25,7 +25,7 @@ export function listReleases({ releases }: Registry, filter: Filter): ReleaseLis
   return {
     releases: matching(releases, filter)
       .sort((a, b) => b.since - a.since)
-      .flatMap(({ baseline, since, last, llms, looks, ...rest }) =>
+      .flatMap(({ baseline, since, last, llms, looks, provisional, ...rest }) =>
         baseline
           ? { ...rest, baseline: baseline.version, baselineLlm: baseline.llm, since: new Date(since).toISOString() }
           : [],

@@ -1,12 +1,11 @@
-import { isTrusted, type Release } from '../../archive/registry-releases.js';
+import { isTrusted, type Release, UNTESTED } from '../../archive/registry-releases.js';
 import { frequencies, groupBy } from '../../ml/collections.js';
+import { arrivalOf } from './arrival.js';
 import type { Sighting } from './census.js';
-import { FEWEST_RUNS } from './looks.js';
+import { withFirstBaseline } from './first-baseline.js';
 
 const KEPT = { latest: 50, held: 20 };
 const MOST_LLMS = 16;
-/** An LLM is new if one that had been there all along would so seldom have come this late. */
-const CHANCE = 1e-4;
 
 const newRelease = ({ service, environment, version, at }: Sighting, llm?: string): Release => ({
   service,
@@ -17,10 +16,7 @@ const newRelease = ({ service, environment, version, at }: Sighting, llm?: strin
   since: at,
   last: at,
   status: 'undecided',
-  verdict: 'too_few_runs',
-  changes: [],
-  runs: { baseline: 0, candidate: 0 },
-  looks: 0,
+  ...UNTESTED,
 });
 
 /** A version's releases. An agent that sends a share of its runs to a second LLM is still one release. */
@@ -30,9 +26,9 @@ function releasesOf(runs: Sighting[], known: Release[]): Release[] {
   for (const [llm, count] of frequencies(runs.flatMap(({ llms }) => llms))) {
     if (own.includes(llm) || later.some((each) => each.llm === llm) || own.length + later.length >= MOST_LLMS) continue;
     const without = runs.findIndex(({ llms }) => llms.includes(llm));
-    const late = without >= FEWEST_RUNS && (1 - without / runs.length) ** count < CHANCE;
-    if (late) later.push(newRelease(runs[without]!, llm));
-    else if (without < FEWEST_RUNS || count >= FEWEST_RUNS) own.push(llm);
+    const arrival = arrivalOf(without, count, runs.length);
+    if (arrival === 'late') later.push(newRelease(runs[without]!, llm));
+    else if (arrival === 'early') own.push(llm);
   }
   return [{ ...first, llms: own }, ...later];
 }
@@ -41,13 +37,13 @@ function releasesOf(runs: Sighting[], known: Release[]): Release[] {
 export function discover(runs: readonly Sighting[], known: readonly Release[]): Release[] {
   const versions = groupBy(runs, ({ version }) => version);
   const before = groupBy(known, ({ version }) => version);
-  const all = [...new Set([...before.keys(), ...versions.keys()])]
+  const seen = [...new Set([...before.keys(), ...versions.keys()])]
     .flatMap((version) => {
       const [own, releases = []] = [versions.get(version), before.get(version)];
-      return own ? releasesOf(own, releases) : releases.map((each) => ({ ...each }));
+      return own ? releasesOf(own, releases) : releases;
     })
     .sort((a, b) => a.since - b.since);
-  if (known.length === 0 && all[0]) all[0].status = 'accepted';
+  const all = withFirstBaseline(seen, runs, known.length === 0);
   const kept = new Set([
     ...all.slice(-KEPT.latest),
     ...all.filter(({ status }) => status === 'held').slice(-KEPT.held),
