@@ -204,6 +204,47 @@ describe('a start during a canary', () => {
   });
 });
 
+describe('more than 100 deployments', () => {
+  /** Gives each of so many environments copies of the latest runs, which arrive after all others. */
+  function previews(it, name, count, each) {
+    const models = it.runs.slice(-each);
+    for (let i = 0; i < count; i++)
+      for (const run of models)
+        it.runs.push({ ...run, key: run.key.replace('""', `"${name}-${i}"`), at: it.began + it.runs.length });
+  }
+  function canary(it, environment) {
+    it.add(releaseRuns('1', 30, { environment }));
+    it.add(releaseRuns('2', 30, { environment, skipping: 1 }));
+  }
+
+  test('idle ones make room, a burst of small ones pushes no busy one out, and the rest are counted', async () => {
+    const it = deployment();
+    it.add(releaseRuns('1', 1));
+    previews(it, 'idle', 100, 1);
+    await it.review();
+    canary(it, 'production');
+    it.add(releaseRuns('1', 20));
+    previews(it, 'burst', 120, 20);
+    expect(await it.review()).toMatchObject([{ environment: 'production', version: '2', status: 'held' }]);
+    expect((await reviewReleases(it.config, it.stores)).unreviewed).toBe(122);
+  });
+
+  test('one that has no room keeps its held and accepted releases', async () => {
+    const it = deployment();
+    for (const environment of ['production', 'staging']) canary(it, environment);
+    await it.review();
+    acceptRelease(it.registry, { version: '2', environment: 'staging' });
+    const before = await it.review();
+    const canaries = it.runs.splice(0).filter(({ summary }) => summary.release === '2');
+    it.add(releaseRuns('1', 1));
+    previews(it, 'preview', 100, 1);
+    expect(await it.review()).toEqual(before);
+    it.runs.push(...canaries);
+    expect(await it.review()).toEqual(before);
+    expect((await it.rebuild()).leftOut).toEqual([{ service: 'shop', release: '2', worse: true, runs: 30 }]);
+  });
+});
+
 describe('the gate', () => {
   test('leaves out an undecided release once there is a model, and a worse one until it is accepted', async () => {
     const it = deployment();
@@ -276,7 +317,7 @@ test('a service tells of a worse canary once, remembers it after a crash, and le
   await until(() => it.service.metric('webhooks_total{result="delivered"}'));
   await it.restart('SIGKILL');
   expect(await (await fetch(`${it.service.url}/metrics`)).text()).toContain(
-    'agent_fsm_release_verdict{service="shop",version="2",llm="",verdict="worse",status="held"} 1',
+    'agent_fsm_release_verdict{service="shop",environment="",version="2",llm="",verdict="worse",status="held"} 1',
   );
   expect((await it.rebuild()).leftOut).toEqual([{ service: 'shop', release: '2', worse: true, runs: 40 }]);
   expect((await it.cli('releases', 'accept', '2')).stdout).toContain('shop 2 against 1: worse, accepted');

@@ -3,7 +3,7 @@ import { agent, chat, request, tool } from './spans.js';
 let made = 0;
 
 /** One request of finished, synthetic runs of a refund agent. A share of them skip the identity check. */
-export function releaseRuns(version, count, { service = 'shop', skipping = 0, llm = () => 'small' } = {}) {
+export function releaseRuns(version, count, { service = 'shop', environment, skipping = 0, llm = () => 'small' } = {}) {
   const spans = Array.from({ length: count }, (_, i) => {
     const trace = `release run ${made++}`;
     const skips = Math.floor((i + 1) * skipping) > Math.floor(i * skipping);
@@ -14,5 +14,9 @@ export function releaseRuns(version, count, { service = 'shop', skipping = 0, ll
       agent({ trace }),
     ];
   });
-  return request(spans.flat(), { 'service.name': service, 'service.version': version });
+  return request(spans.flat(), {
+    'service.name': service,
+    'service.version': version,
+    'deployment.environment.name': environment,
+  });
 }

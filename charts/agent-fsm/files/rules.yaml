@@ -65,10 +65,10 @@ groups:
 
       - alert: AgentFsmReleaseWorse
         # It ends when the release is accepted, or an hour after its last run.
-        expr: max by (service, version, llm) (agent_fsm_release_verdict{status="held"}) > 0
+        expr: max by (service, environment, version, llm) (agent_fsm_release_verdict{status="held"}) > 0
         labels: { severity: page }
         annotations:
-          summary: Release {{ $labels.version }}{{ with $labels.llm }} with {{ . }}{{ end }} of {{ $labels.service }} behaves worse than the one before.
+          summary: Release {{ $labels.version }}{{ with $labels.llm }} with {{ . }}{{ end }} of {{ $labels.service }}{{ with $labels.environment }} ({{ . }}){{ end }} behaves worse than the one before.
           runbook: Run "agent-fsm releases" to see what changed. Roll it back, or if the change is meant, run "agent-fsm releases accept" with its version.
 
       - alert: AgentFsmDrift

@@ -3,6 +3,7 @@ import { causeOf } from '../../config/input-error.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
 import { groupBy } from '../../ml/collections.js';
 import { hasLooksLeft } from '../../training/releases/looks.js';
+import { isOverdue } from '../../training/releases/status.js';
 import type { Context } from '../context.js';
 import { releaseFacts } from '../notify/notice.js';
 import type { LearningHost } from './learning.js';
@@ -21,6 +22,7 @@ export class ReleaseWatch {
   private dueAt = 0;
   private restUntil = 0;
   private newsAt = 0;
+  private unreviewed = 0;
   private trusted: Set<string> | undefined;
 
   constructor(
@@ -49,8 +51,7 @@ export class ReleaseWatch {
   }
 
   isDue(now: number): boolean {
-    const wait = 1000 * this.context.config.releases.wait_seconds;
-    const overdue = ({ status, since }: Release): boolean => status === 'undecided' && now >= since + wait;
+    const overdue = (release: Release): boolean => isOverdue(release, this.context.config, now);
     return this.active && now >= this.restUntil && (now >= this.dueAt || this.host.registry.releases.some(overdue));
   }
 
@@ -82,6 +83,7 @@ export class ReleaseWatch {
       for (const each of releases)
         if (each.baseline && each.status !== before.get(releaseKey(each))?.status)
           this.context.log[each.status === 'held' ? 'warn' : 'info'](releaseFacts(each), `release: ${each.status}`);
+      this.unreviewed = review.unreviewed;
       this.dueAt = Math.min(this.dueAt, review.again ?? this.dueAt);
     } catch (error) {
       this.dueAt = 0;
@@ -92,12 +94,16 @@ export class ReleaseWatch {
 
   measure(): void {
     const { metrics } = this.context;
+    metrics.deployments_unreviewed.set(this.host.leads() ? this.unreviewed : 0);
     metrics.release_verdict.reset();
     const compared = this.host.registry.releases.filter(({ baseline }) => baseline);
     for (const releases of groupBy(compared, deploymentKey).values()) {
-      for (const [i, { service, version, llm = '', verdict, status, last }] of releases.entries()) {
+      for (const [i, { service, environment = '', version, llm = '', verdict, status, last }] of releases.entries()) {
         if (status === 'held' ? Date.now() - last < GONE_MS : i >= releases.length - MEASURED)
-          metrics.release_verdict.set({ ...metrics.serviceLabel(service), version, llm, verdict, status }, 1);
+          metrics.release_verdict.set(
+            { ...metrics.serviceLabel(service), environment, version, llm, verdict, status },
+            1,
+          );
       }
     }
   }

@@ -94,10 +94,14 @@ export const METRICS = {
   release_verdict: gauge(
     'Always 1, for each of the latest releases. A `held` one leaves an hour after its last run.',
     'service',
+    'environment',
     'version',
     'llm',
     'verdict',
     'status',
+  ),
+  deployments_unreviewed: gauge(
+    'Services, counted once for each environment, whose archived releases get no verdict because 100 others are more active.',
   ),
   outage: gauge('Agents whose raised error or loop rate blocked the last rebuild.'),
   archive_bytes: gauge('The size of the archive in the data directory.'),

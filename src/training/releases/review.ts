@@ -9,14 +9,19 @@ import type { Stores } from '../rebuild/job.js';
 import { type Sighting, takeCensus } from './census.js';
 import { discover } from './discover.js';
 import { CLEARING_RUNS, FEWEST_RUNS, hasLooksLeft, isLookDue, look, MOST_RUNS } from './looks.js';
+import { toRemember, toReview } from './room.js';
+import { expiredIfOverdue, isOverdue } from './status.js';
 
-export interface Review {
+interface Reviewed {
   releases: Release[];
   /** When to look again even if no run comes, since some are still too young to count. */
-  again: number | undefined;
+  again?: number | undefined;
 }
 
-const MOST_DEPLOYMENTS = 100;
+export interface Review extends Reviewed {
+  /** How many deployments with runs in the archive had no room. */
+  unreviewed: number;
+}
 
 /**
  * Nothing, for a run that two versions served, or that is damaged, which a rebuild reports. Nor for one whose key is
@@ -69,7 +74,7 @@ function baselineOf(release: Release, earlier: Release[], count: (release: Relea
   return usable.find((each) => releaseName(each) === had) ?? usable.at(-1) ?? trusted.at(-1);
 }
 
-async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stores, config: Config): Promise<Review> {
+async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stores, config: Config): Promise<Reviewed> {
   const releases = discover(runs, known);
   const members = groupBy(runs, ({ version, llms }) => releaseOf(releases, version, llms));
   const runsOf = (release: Release | undefined): Sighting[] => (release && members.get(release)) ?? [];
@@ -93,8 +98,10 @@ async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stor
     }
     // A baseline that has stopped short of enough runs is not worth waiting for.
     const hopeless = sides[0]!.length < FEWEST_RUNS && (baseline?.last ?? 0) < release.since;
-    const overdue = now >= release.since + 1000 * config.releases.wait_seconds;
-    if (release.status === 'undecided' && (overdue || (hopeless && counts.candidate >= CLEARING_RUNS)))
+    if (
+      isOverdue(release, config, now) ||
+      (release.status === 'undecided' && hopeless && counts.candidate >= CLEARING_RUNS)
+    )
       release.status = 'expired';
   }
   return { releases, again };
@@ -104,14 +111,21 @@ async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stor
 export async function reviewReleases(config: Config, stores: Stores): Promise<Review> {
   const known = groupBy(stores.registry.releases, deploymentKey);
   const census = await takeCensus(stores.archive);
-  // A deployment that has left the archive makes room for another.
-  const keys = [...new Set([...known.keys(), ...census.keys()])].filter((key) => census.has(key));
-  const reviews: Review[] = [];
-  for (const key of [...new Set([...keys, ...known.keys()])].slice(0, MOST_DEPLOYMENTS))
-    reviews.push(await reviewDeployment(census.get(key) ?? [], known.get(key) ?? [], stores, config));
+  const [runsOf, releasesOf] = [(key: string) => census.get(key) ?? [], (key: string) => known.get(key) ?? []];
+  const [keys, now] = [[...new Set([...known.keys(), ...census.keys()])], Date.now()];
+  const reviewed = toReview(keys, runsOf, now);
+  const others = keys.filter((key) => !reviewed.has(key));
+  const remembered = toRemember(others, releasesOf);
+  const reviews: Reviewed[] = [];
+  for (const key of keys) {
+    if (reviewed.has(key)) reviews.push(await reviewDeployment(runsOf(key), releasesOf(key), stores, config));
+    else if (remembered.has(key))
+      reviews.push({ releases: releasesOf(key).map((each) => expiredIfOverdue(each, config, now)) });
+  }
   const times = reviews.flatMap(({ again }) => again ?? []);
   return {
     releases: reviews.flatMap(({ releases }) => releases),
     again: times.length ? Math.min(...times) : undefined,
+    unreviewed: others.filter((key) => census.has(key)).length,
   };
 }
