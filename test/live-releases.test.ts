@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { packLiveRun, sealedLogOf } from '../src/archive/packed-run.js';
 import { Registry } from '../src/archive/registry.js';
 import { emptyMemory } from '../src/archive/registry-state.js';
@@ -9,12 +9,18 @@ import { parseConfig } from '../src/config/parse.js';
 import { Engine } from '../src/engine/engine.js';
 import { Models } from '../src/model/models.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
-import { acceptRelease, listReleases, RELEASE_OPERATIONS } from '../src/service/api/releases.js';
+import { acceptRelease, listReleases, RELEASE_OPERATIONS, unacceptRelease } from '../src/service/api/releases.js';
+import { ReleaseWatch } from '../src/service/learning/release-watch.js';
+import { onThread } from '../src/service/learning/thread.js';
+import { releaseNotice } from '../src/service/notify/notice.js';
+import { createMetrics } from '../src/service/telemetry/metrics.js';
 import { rebuild } from '../src/training/rebuild/rebuild.js';
 import { reviewReleases } from '../src/training/releases/review.js';
 import { learning } from './support/learning.js';
 import { scratch, sink, until } from './support/processes.js';
 import { releaseRuns } from './support/releases.js';
+
+vi.mock('../src/service/learning/thread.js');
 
 const HOUR = 3_600_000;
 
@@ -58,6 +64,14 @@ function deployment(settings = {}) {
   };
 }
 
+/** A watch whose reviews run on this thread. `meanwhile` comes between a review and the storing of its result. */
+function watching({ config, registry, stores }, meanwhile = () => {}) {
+  vi.mocked(onThread).mockImplementation(() => reviewReleases(config, stores).finally(meanwhile));
+  const [metrics, log] = [createMetrics(), { info() {}, warn() {}, recurring: ({ cause }) => expect.fail(cause) }];
+  const watch = new ReleaseWatch({ config, metrics, log }, { registry, leads: () => true });
+  return { watch, metrics, review: () => watch.review(new AbortController().signal) };
+}
+
 describe('verdicts', () => {
   test('a baseline whose key is missing gives no verdict, since it would show fewer findings', async () => {
     const [it, lost] = [deployment(), temporaryKeyring()];
@@ -88,9 +102,37 @@ describe('verdicts', () => {
     const seen = [];
     for (const count of [20, 9, 1]) {
       it.add(releaseRuns('2', count));
-      seen.push((await it.review())[0].runs.candidate);
+      seen.push([(await it.review())[0].runs.candidate, it.registry.releases[1].looks]);
     }
-    expect(seen).toEqual([20, 20, 30]);
+    expect(seen.join(' ')).toBe('20,1 29,1 30,2');
+  });
+
+  test.each([
+    ['undecided', {}],
+    ['expired', { releases: { wait_seconds: 60 } }],
+    ['accepted', {}],
+  ])('an %s release with too few runs claims nothing', async (status, settings) => {
+    const it = deployment(settings);
+    it.add(releaseRuns('1', 40));
+    it.add(releaseRuns('2', 25));
+    await it.review();
+    if (status === 'accepted') acceptRelease(it.registry, { version: '2' });
+    const [runs, needed] = [
+      { baseline: 40, candidate: 25 },
+      { baseline: 20, candidate: 100 },
+    ];
+    expect(listReleases(it.registry, {}).releases).toMatchObject([
+      { status, verdict: 'too_few_runs', changes: [], detectable: undefined, runs, needed },
+    ]);
+  });
+
+  test('an early verdict in a stored file claims nothing either', async () => {
+    const it = deployment();
+    it.mix(1, { 1: 20, 2: 20 });
+    await it.review();
+    it.registry.saveReleases(it.registry.releases.map((each) => ({ ...each, verdict: 'same' })));
+    it.registry.reload();
+    expect(listReleases(it.registry, {}).releases).toMatchObject([{ verdict: 'too_few_runs' }]);
   });
 
   test('a new LLM under one version is a release, and a second LLM that takes a steady share is not', async () => {
@@ -225,8 +267,11 @@ describe('more than 100 deployments', () => {
     canary(it, 'production');
     it.add(releaseRuns('1', 20));
     previews(it, 'burst', 120, 20);
-    expect(await it.review()).toMatchObject([{ environment: 'production', version: '2', status: 'held' }]);
-    expect((await reviewReleases(it.config, it.stores)).unreviewed).toBe(122);
+    const { watch, metrics, review } = watching(it);
+    await review();
+    expect(listReleases(it.registry, {}).releases).toMatchObject([{ environment: 'production', status: 'held' }]);
+    watch.measure();
+    expect((await metrics.deployments_unreviewed.get()).values).toMatchObject([{ value: 122 }]);
   });
 
   test('one that has no room keeps its held and accepted releases', async () => {
@@ -242,6 +287,100 @@ describe('more than 100 deployments', () => {
     it.runs.push(...canaries);
     expect(await it.review()).toEqual(before);
     expect((await it.rebuild()).leftOut).toEqual([{ service: 'shop', release: '2', worse: true, runs: 30 }]);
+  });
+});
+
+describe('accepting', () => {
+  const statuses = ({ registry }) => registry.releases.map(({ status }) => status).join(' ');
+
+  /** Release 2 is held. */
+  async function withHeld() {
+    const it = deployment();
+    it.mix(1, { 1: 30, 2: 20 }, '2');
+    await it.review();
+    return it;
+  }
+
+  test('takes exactly one release, and names those that a request could mean', async () => {
+    const it = deployment();
+    for (const environment of [undefined, 'staging']) {
+      for (const version of ['1', '2']) it.add(releaseRuns(version, 20, { environment }));
+      it.add(releaseRuns('2', 19, { environment, llm: () => 'next' }));
+    }
+    const { watch, metrics, review } = watching(it);
+    watch.expectNews();
+    await review();
+    watch.measure();
+    expect((await metrics.release_verdict.get()).values).toHaveLength(4);
+    expect(() => acceptRelease(it.registry, { version: '2', llm: 'next' })).toThrow(
+      /^2 releases match.*"environment":"","version":"2","llm":"next".*"environment":"staging"/,
+    );
+    expect(() => acceptRelease(it.registry, { version: '2', environment: 'staging' })).toThrow(/^2 releases match/);
+    expect(acceptRelease(it.registry, { version: '2', environment: '', llm: '' }).releases).toHaveLength(1);
+    acceptRelease(it.registry, { version: '2', environment: 'staging', llm: 'next' });
+    expect(statuses(it)).toBe('accepted accepted undecided accepted undecided accepted');
+    const { links } = releaseNotice(
+      it.registry.releases[5],
+      parseConfig({ notify: { console_url: 'https://fsm.invalid' } }),
+    );
+    expect(links[0].href).toBe('https://fsm.invalid/#/releases?service=shop&environment=staging&version=2&llm=next');
+  });
+
+  test('needs no LLM to be named where the version itself is not listed', async () => {
+    const it = deployment();
+    it.add(releaseRuns('1', 20));
+    it.add(releaseRuns('1', 19, { llm: () => 'next' }));
+    await it.review();
+    expect(acceptRelease(it.registry, { version: '1' }).releases).toMatchObject([{ llm: 'next', status: 'accepted' }]);
+  });
+
+  test('the first release settles it as the baseline, until that is undone', async () => {
+    const it = deployment();
+    it.add(releaseRuns('2', 1));
+    await it.review();
+    expect(() => unacceptRelease(it.registry, { version: '2' }, it.config)).toThrow(/nothing to undo/);
+    acceptRelease(it.registry, { version: '2' });
+    it.add(releaseRuns('1', 4));
+    expect(await it.review()).toMatchObject([{ version: '1', baseline: '2' }]);
+    unacceptRelease(it.registry, { version: '2' }, it.config);
+    expect(await it.review()).toMatchObject([{ version: '2', baseline: '1' }]);
+  });
+
+  test.each([
+    ['cleared', 100, {}],
+    ['undecided', 25, {}],
+    ['expired', 25, { releases: { wait_seconds: 60 } }],
+  ])('is undone to %s if the evidence says so, and the tests go on', async (status, count, settings) => {
+    const it = deployment(settings);
+    it.mix(1, { 1: 20, 2: count });
+    await it.review();
+    acceptRelease(it.registry, { version: '2' });
+    it.add(releaseRuns('2', 100, { skipping: 1 }));
+    expect(unacceptRelease(it.registry, { version: '2' }, it.config).releases).toMatchObject([{ status }]);
+    expect(await it.review()).toMatchObject([{ status: 'held' }]);
+  });
+
+  test('once undone, leaves the release out again, and tests anew one that was cleared against it', async () => {
+    const it = await withHeld();
+    acceptRelease(it.registry, { version: '2' });
+    it.add(releaseRuns('3', 100, { skipping: 1 }));
+    expect((await it.review())[0]).toMatchObject({ version: '3', baseline: '2', status: 'cleared' });
+    unacceptRelease(it.registry, { version: '2' }, it.config);
+    expect(statuses(it)).toBe('accepted held undecided');
+    expect((await it.review())[0]).toMatchObject({ version: '3', baseline: '1', status: 'held' });
+    expect((await it.rebuild()).archived).toBe(30);
+  });
+
+  test('neither it nor its undoing is lost to a review that runs meanwhile, and each brings another review', async () => {
+    const it = await withHeld();
+    const acts = [acceptRelease, unacceptRelease];
+    const { watch, review } = watching(it, () => acts.shift()?.(it.registry, { version: '2' }, it.config));
+    const seen = [];
+    for (let i = 0; i < 3; i++) {
+      await review();
+      seen.push(`${it.registry.releases[1].status} ${watch.isDue(Date.now() + HOUR)}`);
+    }
+    expect(seen).toEqual(['accepted true', 'held true', 'held false']);
   });
 });
 
@@ -297,7 +436,7 @@ describe('the gate', () => {
   });
 });
 
-test('a service tells of a worse canary once, remembers it after a crash, and learns it once accepted', async () => {
+test('a service tells of a worse canary once, remembers it after a crash, learns it once accepted, and tells again if that is undone', async () => {
   const hook = await sink();
   const it = await learning({
     runs: { settle_seconds: 0.1 },
@@ -323,4 +462,7 @@ test('a service tells of a worse canary once, remembers it after a crash, and le
   expect((await it.cli('releases', 'accept', '2')).stdout).toContain('shop 2 against 1: worse, accepted');
   expect((await it.api('GET /v1/releases?version=2')).releases).toMatchObject([{ status: 'accepted' }]);
   expect(hook.bodies).toHaveLength(1);
+  expect((await it.cli('releases', 'unaccept', '2', '--llm', '')).stdout).toContain('shop 2 against 1: worse, held');
+  await until(() => hook.bodies.length > 1);
+  expect(new Set(hook.bodies.map(({ body }) => JSON.parse(body).key)).size).toBe(2);
 });

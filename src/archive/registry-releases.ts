@@ -23,6 +23,8 @@ const releaseSchema = nameSchema.extend({
   status: z.enum(['undecided', 'held', 'cleared', 'expired', 'accepted']),
   /** It is `accepted` only for seeming the oldest, and gives way if an older one turns out to run beside it. */
   provisional: z.literal(true).optional(),
+  /** In milliseconds: when an operator last undid its acceptance. */
+  unaccepted: z.number().optional(),
   baseline: nameSchema.optional(),
   verdict: z.enum(['worse', 'better', 'changed', 'same', 'too_few_runs']),
   /** As the comparison gave them, the worst first. */
@@ -33,11 +35,17 @@ const releaseSchema = nameSchema.extend({
   looks: z.number(),
 });
 
+/** A look that finds no harm in a release's first runs does not show that it is fine. Earlier files hold such verdicts. */
+export const withoutEarlyClaims = (release: Release): Release =>
+  release.status === 'undecided' || release.status === 'expired'
+    ? { ...release, verdict: 'too_few_runs', changes: [], detectable: undefined }
+    : release;
+
 /** Oldest first within a service. */
 export const RELEASES = {
   name: 'releases',
   version: 1,
-  schema: z.object({ releases: z.array(releaseSchema).default([]) }),
+  schema: z.object({ releases: z.array(releaseSchema.transform(withoutEarlyClaims)).default([]) }),
 };
 
 export type Release = z.infer<typeof releaseSchema>;

@@ -114,12 +114,12 @@ serviceCommand('models', "list, pin, roll back or compare the service's model ve
   .argument('[version...]', 'for pin: one (default: the current); for diff: from and to (default: the last change)')
   .action(async (action, versions, options) => (await import('./operate.js')).models(action, versions, options));
 
-serviceCommand('releases', "show the service's verdicts on your agents' releases, or accept one")
-  .addArgument(new Argument('[action]').choices(['list', 'accept']).default('list'))
+serviceCommand('releases', "show the service's verdicts on your agents' releases, accept one, or undo that")
+  .addArgument(new Argument('[action]').choices(['list', 'accept', 'unaccept']).default('list'))
   .argument('[version]', 'the release; once it is accepted, rebuilds learn from it')
   .option('--service <name>', 'only this service')
-  .option('--environment <name>', 'only this environment')
-  .option('--llm <name>', 'only the release that this LLM began')
+  .option('--environment <name>', 'only this environment; "" for none')
+  .option('--llm <name>', 'only the release that this LLM began; "" for the version itself')
   .action(async (action, version, options) => (await import('./operate.js')).releases(action, version, options));
 
 serviceCommand('labels', "give the service runs' outcomes")

@@ -69,10 +69,11 @@ function describeReleases({ releases }: ReleaseList): string[] {
   if (releases.length === 0)
     return ['There is no release to compare. That takes runs of two values of service.version.'];
   return releases.flatMap((release) => {
-    const { verdict, status, runs, changes } = release;
+    const { verdict, status, runs, needed, changes } = release;
     const baseline = releaseName({ version: release.baseline, llm: release.baselineLlm });
     return [
       `${identityName(release)} ${releaseName(release)} against ${baseline}: ${verdict}, ${status} (${counted(runs.candidate, 'run')} against ${runs.baseline})`,
+      ...(needed ? [`  a verdict needs ${counted(needed.candidate, 'run')} against ${needed.baseline}`] : []),
       ...changes.map(({ direction, what }) => `  ${direction}: ${what}`),
     ];
   });
@@ -83,14 +84,15 @@ export async function releases(
   version: string | undefined,
   options: ClientOptions & { service?: string; environment?: string; llm?: string },
 ): Promise<void> {
-  if (action === 'accept' && !version) throw new InputError('"releases accept" needs the version to accept');
+  if (action !== 'list' && !version) throw new InputError(`"releases ${action}" needs the version to ${action}`);
   const { service, environment, llm } = options;
   const filter = Object.entries({ service, environment, version, llm }).filter(([, value]) => value !== undefined);
   const call = await connect(options);
-  const list = await (action === 'accept'
-    ? call<ReleaseList>('POST /v1/releases/accept', Object.fromEntries(filter))
+  const list = await (action !== 'list'
+    ? call<ReleaseList>(`POST /v1/releases/${action}`, Object.fromEntries(filter))
     : call<ReleaseList>(`GET /v1/releases?${new URLSearchParams(filter as [string, string][])}`));
   print(list, options, describeReleases);
+  if (action === 'unaccept') tell('A model that has learned from it stays in use until "agent-fsm models rollback".');
 }
 
 export async function labels(path: string, options: ClientOptions): Promise<void> {

@@ -51,6 +51,8 @@ export const modelListSchema = z.object({
 
 export const modelDiffSchema = z.object({ from: z.string(), to: z.string(), changes: z.array(z.string()) });
 
+const sidesSchema = z.object({ baseline: z.number(), candidate: z.number() });
+
 export const releaseListSchema = z.object({
   releases: z
     .array(
@@ -67,7 +69,8 @@ export const releaseListSchema = z.object({
         changes: z.array(
           z.looseObject({ what: z.string(), direction: z.string(), examples: z.array(z.string()).optional() }),
         ),
-        runs: z.object({ baseline: z.number(), candidate: z.number() }),
+        runs: sidesSchema,
+        needed: sidesSchema.optional().describe('With `too_few_runs`: the finished runs that a verdict needs.'),
         detectable: z.number().optional().describe('A new fault in a smaller share of runs could have been missed.'),
       }),
     )

@@ -5,6 +5,7 @@ import { learning } from '../support/learning.js';
 import { captured } from '../support/matrix.mjs';
 import { ASK, lookups, outage } from '../support/outage.js';
 import { launch, until, whileAlive } from '../support/processes.js';
+import { releaseRuns } from '../support/releases.js';
 import { says, spansOf, times } from '../support/scripts.js';
 import { agent, hex, request, stuckRun, tool } from '../support/spans.js';
 
@@ -105,6 +106,36 @@ test('an outage shows its error and what it led to, a count is that of its list,
   await page.click('a:text("false_success")');
   await page.click('.list a.id');
   await shows(page, '.note', /ms lost · agent at fault: billing/);
+});
+
+test('a link opens exactly its release, which alone is accepted and unaccepted, and an undecided one claims nothing', async () => {
+  const it = await learning({ runs: { settle_seconds: 0.1 }, rebuild: { enabled: false, check_seconds: 0.1 } });
+  for (const environment of [undefined, 'staging']) {
+    await it.service.post(releaseRuns('1', 30, { environment }));
+    await it.service.post(releaseRuns('2', 25, { environment, skipping: Number(!environment) }));
+  }
+  const listed = async () =>
+    (await it.api('GET /v1/releases')).releases.map(({ status, runs }) => `${status} ${runs.candidate}`).join();
+  await until(async () => /^undecided 25,held/.test(await listed()));
+  expect((await it.cli('releases', '--environment', 'staging')).stdout).toBe(
+    'shop (staging) 2 against 1: too_few_runs, undecided (25 runs against 30)\n  a verdict needs 100 runs against 20\n',
+  );
+
+  const page = await open(`${it.service.url}/#/releases?service=shop&version=2`);
+  const opened = 'li:has(> .explore)';
+  await shows(page, `${opened} h3`, 'shop 2 against 1');
+  await shows(page, `${opened} .edge.worse`, 'get_order');
+  await shows(page, `${opened} .badge.worse`, 'held');
+  await page.click(`${opened} >> text=Accept this release`);
+  await shows(page, `${opened} .badge`, 'accepted');
+  expect(await page.locator('.badge.worse').count()).toBe(0);
+  expect(await listed()).toMatch(/^undecided 25,accepted/);
+  await page.click('text=Undo the acceptance');
+  await shows(page, `${opened} .badge.worse`, 'held');
+
+  await page.click('a:text("shop (staging) 2")');
+  await shows(page, `${opened} .note`, "It has 25 runs against the baseline's 30, and a verdict needs 100 against 20.");
+  expect(await page.textContent(opened)).not.toMatch(/same|No change|verdict compares|could have missed/);
 });
 
 test('the demo shows a worse release that can be accepted, and every view fits a phone in the dark', async () => {

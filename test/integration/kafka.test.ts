@@ -410,6 +410,10 @@ test("a release's verdict is the same on every worker, is told once, and outlive
   });
   const releases = async ({ url }) => (await (await fetch(`${url}/v1/releases`)).json()).releases;
   const workers = await Promise.all([group.worker(), group.worker()]);
+  // The canary's first run is met, and reviewed, before any other.
+  await workers[1].post(releaseRuns('2', 1, { skipping: 1 }));
+  const canary = { method: 'POST', body: '{"version": "2"}' };
+  await until(async () => (await fetch(`${workers[0].url}/v1/releases/unaccept`, canary)).status === 400);
   await workers[0].post(releaseRuns('1', 40));
   await workers[1].post(releaseRuns('2', 40, { skipping: 0.5 }));
   await until(() => hook.bodies.length > 0);
@@ -425,6 +429,9 @@ test("a release's verdict is the same on every worker, is told once, and outlive
   await cli(['releases', 'accept', '2', '--url', next.url]);
   expect(await releases(next)).toMatchObject([{ version: '2', verdict: 'worse', status: 'accepted' }]);
   expect(hook.bodies).toHaveLength(1);
+  await cli(['releases', 'unaccept', '2', '--url', next.url]);
+  expect(await releases(next)).toMatchObject([{ version: '2', verdict: 'worse', status: 'held' }]);
+  await until(() => hook.bodies.length === 2);
 });
 
 test('an outage is one problem and one message for the group, in open and in archived runs', async () => {

@@ -2,53 +2,90 @@ import { z } from 'zod';
 import type { Registry } from '../../archive/registry.js';
 import { deploymentKey, type Release, type ReleaseName, releaseOf } from '../../archive/registry-releases.js';
 import { InputError } from '../../config/input-error.js';
+import type { Config } from '../../config/schema.js';
 import { pictureSchema, type ReleaseList, releaseListSchema } from '../../insights/answers.js';
 import { transitionsOf } from '../../insights/behaviour.js';
 import type { Change } from '../../insights/change.js';
+import { CLEARING_RUNS, FEWEST_RUNS } from '../../training/releases/looks.js';
+import { accept, unaccept } from '../../training/releases/status.js';
 import { comparedPicture } from '../../ui/comparison/machines.js';
 import { HttpError } from '../http-error.js';
 import { get, type Operation, type OperationHost, post } from './operation.js';
 import { latestPaths } from './runs.js';
 
 const optional = z.string().optional();
-const filterSchema = z.object({ service: optional, environment: optional, version: optional, llm: optional });
+const orNone = optional.describe('An empty string names a release that has none.');
+const filterSchema = z.object({ service: optional, environment: orNone, version: optional, llm: orNone });
 const oneSchema = filterSchema.extend({ version: z.string({ error: 'give the "version", as a string' }) });
 type Filter = z.infer<typeof filterSchema>;
 
 const FIELDS = ['service', 'environment', 'version', 'llm'] as const;
+const MOST_NAMED = 10;
+const NEEDED = { baseline: FEWEST_RUNS, candidate: CLEARING_RUNS };
+
+/** The filter that matches this release and no other. */
+const exactly = ({ service, environment = '', version, llm = '' }: Release): Filter => ({
+  service,
+  environment,
+  version,
+  llm,
+});
 
 const matching = (releases: readonly Release[], filter: Filter): Release[] =>
-  releases.filter((release) => FIELDS.every((name) => filter[name] === undefined || filter[name] === release[name]));
+  releases.filter((release) =>
+    FIELDS.every((name) => filter[name] === undefined || filter[name] === (release[name] ?? '')),
+  );
+
+/** The one release that is meant. A first release is not listed, so it is meant only if no other matches. */
+function theOne(releases: readonly Release[], filter: Filter): Release {
+  const all = matching(releases, filter);
+  const listed = all.filter(({ baseline }) => baseline);
+  const chosen = listed.length > 0 ? listed : all;
+  if (chosen.length === 0) throw new HttpError(404, 'no such release has been seen; "agent-fsm releases" lists them');
+  if (chosen.length === 1) return chosen[0]!;
+  const names = chosen.slice(0, MOST_NAMED).map((each) => JSON.stringify(exactly(each)));
+  throw new InputError(
+    `${chosen.length} releases match; name one by its service, environment and llm, with "" for none: ${names.join(', ')}`,
+  );
+}
 
 /** A service's first release has nothing to be compared with, so it is not listed. */
 export function listReleases({ releases }: Registry, filter: Filter): ReleaseList {
   return {
     releases: matching(releases, filter)
       .sort((a, b) => b.since - a.since)
-      .flatMap(({ baseline, since, last, llms, looks, provisional, ...rest }) =>
-        baseline
-          ? { ...rest, baseline: baseline.version, baselineLlm: baseline.llm, since: new Date(since).toISOString() }
-          : [],
-      ),
+      .flatMap(({ baseline, since, last, llms, looks, provisional, unaccepted, ...rest }) => {
+        if (!baseline) return [];
+        const needed = rest.verdict === 'too_few_runs' ? NEEDED : undefined;
+        return {
+          ...rest,
+          needed,
+          baseline: baseline.version,
+          baselineLlm: baseline.llm,
+          since: new Date(since).toISOString(),
+        };
+      }),
   };
 }
 
 export function acceptRelease(registry: Registry, filter: Filter): ReleaseList {
-  const chosen = matching(registry.releases, filter);
-  if (chosen.length === 0) throw new HttpError(404, 'no such release has been seen; "agent-fsm releases" lists them');
-  for (const name of ['service', 'environment'] as const) {
-    if (new Set(chosen.map((each) => each[name])).size > 1 && chosen.every((each) => each[name] !== undefined))
-      throw new InputError(`more than one ${name} has this version; name the ${name}`);
-  }
-  registry.saveReleases(
-    registry.releases.map((each) => (chosen.includes(each) ? { ...each, status: 'accepted' } : each)),
-  );
-  return listReleases(registry, filter);
+  const chosen = theOne(registry.releases, filter);
+  registry.saveReleases(accept(registry.releases, chosen));
+  return listReleases(registry, exactly(chosen));
+}
+
+export function unacceptRelease(registry: Registry, filter: Filter, config: Config): ReleaseList {
+  const chosen = theOne(registry.releases, filter);
+  registry.saveReleases(unaccept(registry.releases, chosen, config, Date.now()));
+  return listReleases(registry, exactly(chosen));
 }
 
 async function drawRelease({ registry, listRuns }: OperationHost, filter: Filter) {
-  const release = matching(registry.releases, filter).find(({ baseline, llm }) => baseline && llm === filter.llm);
-  if (!release) throw new HttpError(404, 'no such release has been compared');
+  const compared = matching(registry.releases, { llm: '', ...filter }).filter(({ baseline }) => baseline);
+  if (compared.length === 0) throw new HttpError(404, 'no such release has been compared');
+  // The console leaves out of a query what a release does not have.
+  const bare = compared.filter(({ environment }) => environment === undefined);
+  const release = theOne(bare.length > 0 ? bare : compared, {});
   const own = registry.releases.filter((each) => deploymentKey(each) === deploymentKey(release));
   const list = await listRuns();
   const sideOf = async ({ version, llm }: ReleaseName) => {
@@ -83,11 +120,20 @@ export const RELEASE_OPERATIONS = {
   ),
   'POST /v1/releases/accept': post(
     {
-      about: 'Accepts a release, so that rebuilds learn from it.',
+      about: 'Accepts one release, so that rebuilds learn from it.',
       models: 'write',
       input: oneSchema,
       answer: releaseListSchema,
     },
     ({ registry }, filter) => acceptRelease(registry, filter),
+  ),
+  'POST /v1/releases/unaccept': post(
+    {
+      about: 'Undoes the acceptance of one release, which gets the status that its evidence gives.',
+      models: 'write',
+      input: oneSchema,
+      answer: releaseListSchema,
+    },
+    ({ registry, config }, filter) => unacceptRelease(registry, filter, config),
   ),
 } satisfies Record<string, Operation>;

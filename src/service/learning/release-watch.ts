@@ -23,6 +23,8 @@ export class ReleaseWatch {
   private restUntil = 0;
   private newsAt = 0;
   private unreviewed = 0;
+  /** What the last review stored. If the registry has anything else, an operator or another leader has changed it. */
+  private reviewed: readonly Release[] | undefined;
   private trusted: Set<string> | undefined;
 
   constructor(
@@ -52,7 +54,12 @@ export class ReleaseWatch {
 
   isDue(now: number): boolean {
     const overdue = (release: Release): boolean => isOverdue(release, this.context.config, now);
-    return this.active && now >= this.restUntil && (now >= this.dueAt || this.host.registry.releases.some(overdue));
+    const { releases } = this.host.registry;
+    return (
+      this.active &&
+      now >= this.restUntil &&
+      (now >= this.dueAt || releases !== this.reviewed || releases.some(overdue))
+    );
   }
 
   /** Whether a release has been let through since the last call, so that a rebuild has more to learn from. */
@@ -70,15 +77,16 @@ export class ReleaseWatch {
     const start = Date.now();
     this.dueAt = start - this.newsAt < COMMIT_MS ? 0 : Number.POSITIVE_INFINITY;
     try {
+      const read = new Set(registry.releases);
       await this.host.flush?.();
       const review = await onThread(thread, this.context, { name: 'releases' }, signal);
       const before = new Map(registry.releases.map((each) => [releaseKey(each), each]));
-      // An operator may have accepted one while the review ran.
-      const releases = review.releases.map((each) => {
-        const stored = before.get(releaseKey(each));
-        return stored?.status === 'accepted' ? { ...each, status: stored.status } : each;
-      });
+      // Where an operator has acted meanwhile, the review rests on old statuses. It is dropped there, and done again.
+      const stale = new Set(registry.releases.filter((each) => !read.has(each)).map(deploymentKey));
+      const isStale = (release: Release): boolean => stale.has(deploymentKey(release));
+      const releases = [...review.releases.filter((each) => !isStale(each)), ...registry.releases.filter(isStale)];
       registry.saveReleases(releases);
+      this.reviewed = stale.size > 0 ? undefined : releases;
       await this.host.flush?.();
       for (const each of releases)
         if (each.baseline && each.status !== before.get(releaseKey(each))?.status)

@@ -74,7 +74,7 @@ export class Announcer {
     }
   }
 
-  /** A worse release is going on until it is accepted, or has had no runs for long. It is never told twice. */
+  /** A worse release is going on until it is accepted, or has had no runs for long. Only an undone acceptance tells it again. */
   seeReleases(releases: readonly Release[], now: number): void {
     const held = releases.filter(
       ({ status, last }) => status === 'held' && now - last < 1000 * this.config.notify.quiet_seconds,

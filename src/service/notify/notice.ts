@@ -116,14 +116,15 @@ export function releaseNotice(release: Release, config: Config): Notice {
   const { service, environment, version, llm } = release;
   const facts = releaseFacts(release);
   const worse = `Release ${releaseName(release)} is worse than ${facts.baseline}`;
-  const key = `release-${hashText(releaseKey(release))}-${Math.round(release.since)}`;
+  // Its first message ended with the acceptance, and a receiver would drop a second one with the same key.
+  const key = `release-${hashText(releaseKey(release))}-${Math.round(release.unaccepted ?? release.since)}`;
   return {
     key,
     kind: 'release',
     labels: { service, environment, version, llm },
     title: `${facts.agent}: ${worse}`,
     lines: facts.changes.slice(0, 5),
-    links: linksTo(config, addressOf('releases', { service, version })),
+    links: linksTo(config, addressOf('releases', { service, environment, version, llm })),
     json: { key, kind: 'release', reason: `${worse}. ${facts.changes[0]}`, ...facts },
   };
 }

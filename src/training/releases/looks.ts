@@ -1,4 +1,4 @@
-import type { Release } from '../../archive/registry-releases.js';
+import { type Release, withoutEarlyClaims } from '../../archive/registry-releases.js';
 import type { Behaviour } from '../../insights/behaviour.js';
 import { compare } from '../../insights/comparison.js';
 import { finish } from '../../otlp/work.js';
@@ -28,5 +28,6 @@ export function look(release: Release, baseline: readonly Behaviour[], candidate
   // Harm that has been shown stands: a later look that misses it proves nothing.
   if (release.verdict === 'worse' && verdict !== 'worse') return { ...release, looks };
   const unharmed = candidate.length >= CLEARING_RUNS ? 'cleared' : release.status;
-  return { ...release, looks, verdict, changes, runs, detectable, status: verdict === 'worse' ? 'held' : unharmed };
+  const status = verdict === 'worse' ? 'held' : unharmed;
+  return withoutEarlyClaims({ ...release, looks, verdict, changes, runs, detectable, status });
 }

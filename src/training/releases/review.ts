@@ -10,7 +10,7 @@ import { type Sighting, takeCensus } from './census.js';
 import { discover } from './discover.js';
 import { CLEARING_RUNS, FEWEST_RUNS, hasLooksLeft, isLookDue, look, MOST_RUNS } from './looks.js';
 import { toRemember, toReview } from './room.js';
-import { expiredIfOverdue, isOverdue } from './status.js';
+import { expiredIfOverdue, isOverdue, reconsidered } from './status.js';
 
 interface Reviewed {
   releases: Release[];
@@ -82,6 +82,7 @@ async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stor
   let again: number | undefined;
   for (const [i, release] of releases.entries()) {
     release.last = runsOf(release).at(-1)?.at ?? release.last;
+    Object.assign(release, reconsidered(release, releases.slice(0, i)));
     if (!hasLooksLeft(release)) continue;
     const baseline = baselineOf(release, releases.slice(0, i), (each) => runsOf(each).length);
     const ripeAt = ripeness(runsOf(baseline), config);
@@ -91,9 +92,11 @@ async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stor
     const ripe = sides.map((side) => side.filter((run) => ripeAt(run) <= now).slice(-2 * MOST_RUNS));
     const counts = { baseline: ripe[0]!.length, candidate: ripe[1]!.length };
     const name = baseline && { version: baseline.version, llm: baseline.llm };
-    if (release.looks === 0) Object.assign(release, { baseline: name, runs: counts });
+    if (release.looks === 0) release.baseline = name;
+    if (release.verdict === 'too_few_runs') release.runs = counts;
     if (isLookDue(release, counts.baseline, counts.candidate)) {
       const [before, after] = await readSides(ripe, stores, config);
+      if (release.verdict === 'too_few_runs') release.runs = { baseline: before!.length, candidate: after!.length };
       Object.assign(release, look({ ...release, baseline: name }, before!, after!));
     }
     // A baseline that has stopped short of enough runs is not worth waiting for.

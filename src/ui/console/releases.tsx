@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import type { ReleaseList } from '../../insights/answers.js';
 import { Machine } from '../components/machine.js';
 import { Absent, Badge, Changes, toneOfChange } from '../components/text.js';
 import { percent, runsOf, timeOf, visible, whole } from '../format.js';
-import { addressOf } from './address.js';
+import { addressOf, type Params } from './address.js';
 import { store, useAnswer, useDrawing } from './api.js';
 import { Loading, nameOf, type ViewProps } from './view.js';
 
@@ -17,11 +18,14 @@ const STATUSES: Record<Release['status'], string> = {
   accepted: 'It has been accepted, and rebuilds learn from it.',
 };
 
-const keysOf = ({ service, environment, version, llm }: Release) => ({ service, environment, version, llm });
+const TONES: Partial<Record<Release['status'], string>> = { held: 'worse', accepted: 'now' };
+
+/** To the API, an empty string says that a release has none, and a missing one that any will do. */
+const keysOf = ({ service, environment = '', version, llm = '' }: Release) => ({ service, environment, version, llm });
 const withLlm = (version: string, llm: string | undefined): string => visible(llm ? `${version} with ${llm}` : version);
 
 function Details({ release }: { release: Release }): VNode {
-  const { service, changes, detectable } = release;
+  const { service, changes, detectable, needed } = release;
   const example = (id: string): VNode => (
     <>
       {' '}
@@ -35,11 +39,12 @@ function Details({ release }: { release: Release }): VNode {
     text: what,
     details: examples.length > 0 ? [<>Examples:{examples.map(example)}</>] : [],
   }));
+  const nothing = needed ? 'There are too few runs to tell what has changed.' : 'No change has been seen.';
   const drawing = useDrawing('releases/machine', keysOf(release), changes.length);
   return (
     <div class="explore">
       <div>
-        {items.length > 0 ? <Changes items={items} /> : <Absent>No change has been seen.</Absent>}
+        {items.length > 0 ? <Changes items={items} /> : <Absent>{nothing}</Absent>}
         {detectable !== undefined && (
           <p class="note">It could have missed a new fault in under {percent(detectable)} of runs.</p>
         )}
@@ -51,45 +56,64 @@ function Details({ release }: { release: Release }): VNode {
   );
 }
 
+const evidenceOf = ({ runs, needed }: Release): string =>
+  needed
+    ? `It has ${runsOf(runs.candidate)} against the baseline's ${whole(runs.baseline)}, and a verdict needs ${needed.candidate} against ${needed.baseline}.`
+    : `The verdict compares ${runsOf(runs.candidate)} with the baseline's ${whole(runs.baseline)}.`;
+
+function Action({ release }: { release: Release }): VNode | null {
+  const { status, version, llm } = release;
+  if (status === 'cleared' || status === 'expired') return null;
+  const name = `${nameOf(keysOf(release))} ${withLlm(version, llm)}`;
+  const [route, label, question] =
+    status === 'accepted'
+      ? ['unaccept', 'Undo the acceptance', `Stop accepting ${name}? A model that has learned from it stays in use.`]
+      : ['accept', 'Accept this release', `Accept ${name}? The model will learn its behaviour as normal.`];
+  return (
+    <div class="actions">
+      <button type="button" onClick={() => confirm(question) && store(`releases/${route}`, keysOf(release))}>
+        {label}
+      </button>
+    </div>
+  );
+}
+
 function ReleaseItem({ release, open }: { release: Release; open: boolean }): VNode {
-  const { service, environment, version, llm, baseline, baselineLlm, verdict, status, runs, since, changes } = release;
+  const { service, environment, version, llm, baseline, baselineLlm, verdict, status, since, changes } = release;
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => {
+    if (open) heading.current!.scrollIntoView({ block: 'nearest' });
+  }, [open]);
   return (
     <li>
-      <h3>
-        <a href={addressOf('releases', keysOf(release))}>
+      <h3 ref={heading}>
+        <a href={addressOf('releases', keysOf(release))} aria-current={open}>
           {nameOf({ service, environment })} {withLlm(version, llm)}
         </a>{' '}
         <small>against {withLlm(baseline, baselineLlm)}</small>{' '}
-        <Badge tone={toneOfChange(verdict)}>{verdict.replaceAll('_', ' ')}</Badge>
+        <Badge tone={status === 'accepted' ? 'plain' : toneOfChange(verdict)}>{verdict.replaceAll('_', ' ')}</Badge>{' '}
+        <Badge tone={TONES[status] ?? 'plain'}>{status}</Badge>
       </h3>
       <p class="note">
-        First seen {timeOf(since)}. The verdict compares {runsOf(runs.candidate)} with the baseline's{' '}
-        {whole(runs.baseline)}. {STATUSES[status]}
+        First seen {timeOf(since)}. {evidenceOf(release)} {STATUSES[status]}
       </p>
-      {(status === 'held' || status === 'undecided') && (
-        <div class="actions">
-          <button
-            type="button"
-            onClick={() =>
-              confirm(`Accept ${withLlm(version, llm)}? The model will learn its behaviour as normal.`) &&
-              store('releases/accept', keysOf(release))
-            }
-          >
-            Accept this release
-          </button>
-        </div>
-      )}
+      <Action release={release} />
       {open ? <Details release={release} /> : changes[0] && <p>{visible(changes[0].what)}</p>}
     </li>
   );
 }
 
+/** An address leaves out what its release does not have. One that names no release exactly opens the newest that fits. */
+function namedBy(params: Params, releases: Release[]): Release | undefined {
+  const fits = (release: Release, unnamed?: string): boolean =>
+    Object.entries(keysOf(release)).every(([key, value]) => value === (params[key] ?? unnamed ?? value));
+  return releases.find((each) => fits(each, '')) ?? releases.find((each) => fits(each));
+}
+
 export const Releases = ({ params }: ViewProps): VNode => (
   <Loading of={useAnswer<ReleaseList>('releases')}>
     {({ releases }) => {
-      const isNamed = (release: Release): boolean =>
-        Object.entries(keysOf(release)).every(([key, value]) => value === (params[key] ?? value));
-      const chosen = releases.find(isNamed);
+      const chosen = namedBy(params, releases);
       if (releases.length === 0)
         return (
           <Absent>
