@@ -11,12 +11,13 @@ if (!spans) {
   process.exit(2);
 }
 const random = seeded(1);
-const all = (await readRuns([spans], undefined, configOf({}))).map(({ behaviour }) => behaviour);
+const config = configOf({});
+const all = (await readRuns([spans], undefined, config)).map(({ behaviour }) => behaviour);
 
 function claims(baseline, candidate) {
   let release = { status: 'undecided', verdict: 'too_few_runs', looks: 0, changes: [] };
   for (let runs = 10; runs <= candidate.length && release.changes.length === 0; runs += 10)
-    release = look(release, baseline.slice(0, runs), candidate.slice(0, runs));
+    release = look(release, baseline.slice(0, runs), candidate.slice(0, runs), config);
   return release.changes.length > 0;
 }
 

@@ -15,14 +15,28 @@ import { onThread } from '../src/service/learning/thread.js';
 import { releaseNotice } from '../src/service/notify/notice.js';
 import { createMetrics } from '../src/service/telemetry/metrics.js';
 import { rebuild } from '../src/training/rebuild/rebuild.js';
+import { sightingOf } from '../src/training/releases/census.js';
 import { reviewReleases } from '../src/training/releases/review.js';
 import { learning } from './support/learning.js';
 import { scratch, sink, until } from './support/processes.js';
 import { releaseRuns } from './support/releases.js';
+import { times } from './support/scripts.js';
+import { chat, tool } from './support/spans.js';
 
 vi.mock('../src/service/learning/thread.js');
 
 const HOUR = 3_600_000;
+
+const costly = (spans, _, trace) =>
+  spans.with(
+    3,
+    chat({
+      trace,
+      at: 20,
+      text: 'Done.',
+      attributes: { 'gen_ai.request.model': 'small', 'gen_ai.usage.input_tokens': 300 },
+    }),
+  );
 
 /** An archive and a registry, with a review and a rebuild to run on them. Runs arrive an hour ago, in order. */
 function deployment(settings = {}) {
@@ -68,7 +82,7 @@ function deployment(settings = {}) {
 function watching({ config, registry, stores }, meanwhile = () => {}) {
   vi.mocked(onThread).mockImplementation(() => reviewReleases(config, stores).finally(meanwhile));
   const [metrics, log] = [createMetrics(), { info() {}, warn() {}, recurring: ({ cause }) => expect.fail(cause) }];
-  const watch = new ReleaseWatch({ config, metrics, log }, { registry, leads: () => true });
+  const watch = new ReleaseWatch({ config, metrics, log }, { registry, leads: () => true, openRuns: () => [] });
   return { watch, metrics, review: () => watch.review(new AbortController().signal) };
 }
 
@@ -157,6 +171,51 @@ describe('verdicts', () => {
     expect(await it.review()).toMatchObject([{ verdict: 'too_few_runs', runs: { candidate: 0 } }]);
   });
 
+  test.each([
+    [
+      'makes no writes',
+      {},
+      (spans, i) => (i % 2 ? spans.toSpliced(2, 1) : spans),
+      'held',
+      /^Runs with a write that worked/,
+    ],
+    ['dies halfway', {}, (spans, i) => (i % 5 < 2 ? spans.slice(0, 3) : spans), 'held', /unfinished: 0% → 40%/],
+    ['costs more', {}, costly, 'cleared', /^Tokens/],
+    ['costs more, where that is to fail', { releases: { fail_on: ['cost'] } }, costly, 'held', /^Tokens/],
+    [
+      'breaks a rule once',
+      { rules: [{ name: 'none', step: 'tool:close_account', at_most: 0 }] },
+      (spans, i, trace) => (i ? spans : [tool('close_account', { trace, at: 9 }), ...spans]),
+      'held',
+      /rule none: 0% → 1%/,
+    ],
+    [
+      'has lost its content',
+      {},
+      (spans, _, trace) => spans.with(3, chat({ trace, at: 20 })),
+      'undecided',
+      /could not judge/,
+    ],
+  ])('a release that %s', async (_, settings, change, status, what) => {
+    const it = deployment(settings);
+    it.add(releaseRuns('1', 40));
+    it.add(releaseRuns('2', 100, { change }));
+    const [release] = await it.review();
+    expect([release.status, release.changes[0].what]).toEqual([status, expect.stringMatching(what)]);
+  });
+
+  test.each([
+    ['many have stalled', 40, 0, 0],
+    ['one has stalled', 1, 0, 100],
+    ['one that came later is under way', 1, HOUR, 100],
+  ])('finished runs wait for open traces that came before them, where %s', async (_, count, later, candidate) => {
+    const it = deployment();
+    it.mix(1, { 1: 40, 2: 100 });
+    const open = times(count, (key) => ({ ...sightingOf(it.runs.at(-1)), key, ended: false, at: it.began + later }));
+    const { releases } = await reviewReleases(it.config, it.stores, { open, now: Date.now() });
+    expect(releases[1]).toMatchObject({ status: candidate ? 'cleared' : 'undecided', runs: { candidate } });
+  });
+
   test('verdicts that are damaged are reported, and those of a later format are refused', () => {
     const { folder } = scratch();
     const [damage, path] = [[], join(folder, 'models', 'releases.json')];
@@ -195,7 +254,7 @@ describe('a start during a canary', () => {
     expect(await it.review()).toMatchObject([{ version: 'v2', baseline: 'v1', status: 'held' }]);
   });
 
-  test('goes by when runs ended, since each sender has its own batches', async () => {
+  test('goes by when runs began too, since each sender has its own batches', async () => {
     const it = deployment();
     for (const version of ['2', '1']) {
       let minute = 0;
@@ -434,6 +493,17 @@ describe('the gate', () => {
     expect(await it.review()).toEqual([]);
     expect(await it.rebuild()).toMatchObject({ archived: 60, leftOut: [] });
   });
+});
+
+test('a service does not clear a release before the runs that died beside its finished ones have closed', async () => {
+  const it = await learning({
+    runs: { settle_seconds: 0.1, idle_seconds: 2 },
+    rebuild: { enabled: false, check_seconds: 0.1 },
+  });
+  await it.service.post(releaseRuns('1', 40));
+  await it.service.post(releaseRuns('2', 140, { change: (spans, i) => (i % 7 < 2 ? spans.slice(0, 3) : spans) }));
+  const decided = async () => (await it.api('GET /v1/releases')).releases.find(({ status }) => status !== 'undecided');
+  expect(await until(decided)).toMatchObject({ version: '2', status: 'held' });
 });
 
 test('a service tells of a worse canary once, remembers it after a crash, learns it once accepted, and tells again if that is undone', async () => {

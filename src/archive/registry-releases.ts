@@ -38,7 +38,12 @@ const releaseSchema = nameSchema.extend({
 /** A look that finds no harm in a release's first runs does not show that it is fine. Earlier files hold such verdicts. */
 export const withoutEarlyClaims = (release: Release): Release =>
   release.status === 'undecided' || release.status === 'expired'
-    ? { ...release, verdict: 'too_few_runs', changes: [], detectable: undefined }
+    ? {
+        ...release,
+        verdict: 'too_few_runs',
+        changes: release.changes.filter(({ direction }) => direction === 'unknown'),
+        detectable: undefined,
+      }
     : release;
 
 /** Oldest first within a service. */

@@ -46,6 +46,7 @@ class Embedded implements Backend {
       leads: () => true,
       publish: (event) => this.learning.handle(event),
       saveFinishedTurns: () => this.archiver.saveFinishedTurns(this.engine.runs),
+      openRuns: () => summaries.source.open(),
     };
     this.learning = new Learning(context, host, given);
     this.archiver = new Archiver(context, host, archive);

@@ -85,6 +85,7 @@ class Worker implements Backend {
       leads: () => registryStore.leading,
       publish: (event) => (registryStore.leading ? this.learning.handle(event) : this.events.add(event)),
       flush: () => registryStore.flush(),
+      openRuns: () => this.summaries.source.open(),
       saveFinishedTurns: async () => {
         const saves = Array.from({ length: topics.partitions }, (_, each) => this.calls.ask(each, { save: true }));
         await Promise.allSettled(saves);

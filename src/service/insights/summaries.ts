@@ -41,7 +41,7 @@ export class Summaries {
   constructor(
     private readonly context: Context,
     private readonly learning: Learning,
-    private readonly source: SummarySource,
+    readonly source: SummarySource,
   ) {
     const { config, metrics } = context;
     this.index = new RunIndex(config.limits.summaries, () => metrics.limit_hits_total.inc({ limit: 'summaries' }));

@@ -1,6 +1,7 @@
 import type { Registry } from '../../archive/registry.js';
 import type { AgentMemory } from '../../archive/registry-state.js';
 import { isMutedIn } from '../../archive/registry-triage.js';
+import type { RunEntry } from '../../archive/run-entry.js';
 import type { Observer } from '../../engine/observer.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
 import { unknownToModel } from '../../insights/unknown-names.js';
@@ -29,6 +30,8 @@ export interface LearningHost {
   publish(event: LearningEvent): void;
   /** Archives the open runs whose last turn is over. A conversation closes after half an hour, too long to wait. */
   saveFinishedTurns(): Promise<void>;
+  /** The runs that are still in memory, of all workers. */
+  openRuns(): Promise<RunEntry[]>;
   /** Resolves once the registry's changes are safe. */
   flush?(): Promise<void>;
 }

@@ -2,6 +2,7 @@ import { deploymentKey, isTrusted, type Release, releaseKey, releaseOf } from '.
 import { causeOf } from '../../config/input-error.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
 import { groupBy } from '../../ml/collections.js';
+import { sightingOf } from '../../training/releases/census.js';
 import { hasLooksLeft } from '../../training/releases/looks.js';
 import { isOverdue } from '../../training/releases/status.js';
 import type { Context } from '../context.js';
@@ -78,8 +79,9 @@ export class ReleaseWatch {
     this.dueAt = start - this.newsAt < COMMIT_MS ? 0 : Number.POSITIVE_INFINITY;
     try {
       const read = new Set(registry.releases);
+      const open = (await this.host.openRuns()).flatMap((run) => (run.summary?.fragment && sightingOf(run)) ?? []);
       await this.host.flush?.();
-      const review = await onThread(thread, this.context, { name: 'releases' }, signal);
+      const review = await onThread(thread, this.context, { name: 'releases', present: { open, now: start } }, signal);
       const before = new Map(registry.releases.map((each) => [releaseKey(each), each]));
       // Where an operator has acted meanwhile, the review rests on old statuses. It is dropped there, and done again.
       const stale = new Set(registry.releases.filter((each) => !read.has(each)).map(deploymentKey));

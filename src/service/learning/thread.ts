@@ -5,6 +5,7 @@ import { type Snapshot, takeSnapshot } from '../../insights/snapshot.js';
 import { type Damage, type OnDamage, summed } from '../../store/damage.js';
 import type { RebuildResult, Stores } from '../../training/rebuild/job.js';
 import type { Review } from '../../training/releases/review.js';
+import type { Present } from '../../training/releases/ripeness.js';
 import { type Context, damageReporter } from '../context.js';
 
 const HEAP_MB = 1024;
@@ -17,7 +18,11 @@ export interface ThreadEntry {
 }
 
 /** The work that reads the whole archive. */
-type Job = { name: 'rebuild'; force: boolean } | { name: 'report' } | { name: 'summaries' } | { name: 'releases' };
+type Job =
+  | { name: 'rebuild'; force: boolean }
+  | { name: 'report' }
+  | { name: 'summaries' }
+  | { name: 'releases'; present: Present };
 type Results = { rebuild: RebuildResult; report: string; summaries: Snapshot; releases: Review };
 
 /** Does a job on a thread of its own, so that spans do not wait for it. */
@@ -66,7 +71,7 @@ export async function runJob<Location>(
     answer(await rebuild({ config, force: job.force }, stores));
   } else if (job.name === 'releases') {
     const { reviewReleases } = await import('../../training/releases/review.js');
-    answer(await reviewReleases(config, stores));
+    answer(await reviewReleases(config, stores, job.present));
   } else if (job.name === 'summaries') answer(await takeSnapshot(stores, config));
   else {
     const { loadHistory } = await import('../../training/rebuild/history.js');

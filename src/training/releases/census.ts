@@ -1,9 +1,10 @@
 import { type Deployment, deploymentKey } from '../../archive/registry-releases.js';
+import type { RunEntry } from '../../archive/run-entry.js';
 import { groupBy } from '../../ml/collections.js';
 import { parseRunKey } from '../../runlog/run-key.js';
 import type { Stores } from '../rebuild/job.js';
 
-/** An archived run that has a version, without its log. Times are in milliseconds. */
+/** A run that has a version, without its log. Times are in milliseconds. */
 export interface Sighting extends Deployment {
   key: string;
   version: string;
@@ -19,15 +20,25 @@ export interface Sighting extends Deployment {
 /** Bounds the memory. Beyond it, the oldest runs go unseen. */
 const MOST_SIGHTINGS = 1_000_000;
 
+export function sightingOf({
+  key,
+  start,
+  at,
+  summary,
+}: Pick<RunEntry, 'key' | 'start' | 'at' | 'summary'>): Sighting | undefined {
+  if (typeof summary?.release !== 'string') return undefined;
+  const { service, environment, unit } = parseRunKey(key);
+  const { release: version, llms = [], end, fragment } = summary;
+  const [duration, ended] = [end / 1000 - start, unit === 'trace' && !fragment];
+  return { service, environment, key, version, llms, start, duration, at, ended };
+}
+
 /** The runs of each deployment, oldest first. It unpacks no log. */
 export async function takeCensus(archive: Stores['archive']): Promise<Map<string, Sighting[]>> {
   const all: Sighting[] = [];
-  for await (const { key, start, at, summary } of archive.readRuns()) {
-    if (typeof summary?.release !== 'string') continue;
-    const { service, environment, unit } = parseRunKey(key);
-    const { release: version, llms = [], end, fragment } = summary;
-    const [duration, ended] = [end / 1000 - start, unit === 'trace' && !fragment];
-    if (all.push({ service, environment, key, version, llms, start, duration, at, ended }) === MOST_SIGHTINGS) break;
+  for await (const run of archive.readRuns()) {
+    const sighting = sightingOf(run);
+    if (sighting && all.push(sighting) === MOST_SIGHTINGS) break;
   }
   return groupBy(
     all.reverse().sort((a, b) => a.at - b.at),

@@ -8,9 +8,13 @@ import { CLEARING_RUNS, FEWEST_RUNS } from './looks.js';
 const numberOf = (version: string): string | undefined => /^v?(\d+(?:[.-]\d+)*)(?:$|[-+])/.exec(version)?.[1];
 
 /** The versions that were there from the start, the oldest first: by number where they have one, else the most used first. */
-function earlyVersions(served: readonly string[], counts: ReadonlyMap<string, number>): string[] {
+function earlyVersions(runs: readonly Sighting[], counts: ReadonlyMap<string, number>): string[] {
+  // A version came later only if both orders say so: senders pass on their runs in batches, and their clocks may differ.
+  const orders = [runs, runs.toSorted((a, b) => a.start - b.start)].map((each) => each.map(({ version }) => version));
   const byShare = [...counts]
-    .filter(([version, count]) => arrivalOf(served.indexOf(version), count, served.length) === 'early')
+    .filter(([version, count]) =>
+      orders.some((order) => arrivalOf(order.indexOf(version), count, order.length) === 'early'),
+    )
     .sort(([, a], [, b]) => b - a)
     .map(([version]) => version);
   const byNumber = byShare
@@ -21,10 +25,9 @@ function earlyVersions(served: readonly string[], counts: ReadonlyMap<string, nu
 
 /** Puts the versions that were there from the start in order, and trusts the oldest for now. */
 function choose(releases: readonly Release[], runs: readonly Sighting[]): Release[] {
-  // In the order that they ended: each sender's runs arrive in batches, which would look like one version after another.
-  const served = runs.toSorted((a, b) => a.start + a.duration - (b.start + b.duration)).map(({ version }) => version);
+  const served = runs.map(({ version }) => version);
   const counts = frequencies(served);
-  const early = earlyVersions(served, counts);
+  const early = earlyVersions(runs, counts);
   // The last few runs of a version on its way out would never make a baseline.
   const isUsable = (version: string): boolean =>
     counts.get(version)! >= FEWEST_RUNS || served.includes(version, -CLEARING_RUNS);

@@ -1,4 +1,5 @@
 import { type Release, withoutEarlyClaims } from '../../archive/registry-releases.js';
+import type { Config } from '../../config/schema.js';
 import type { Behaviour } from '../../insights/behaviour.js';
 import { compare } from '../../insights/comparison.js';
 import { finish } from '../../otlp/work.js';
@@ -20,14 +21,21 @@ export const isLookDue = (release: Release, baseline: number, candidate: number)
   hasLooksLeft(release) && baseline >= FEWEST_RUNS && looksAt(candidate) > release.looks;
 
 /** Tests a release if a look is due. Looks that its runs have raced past give their share to this one. */
-export function look(release: Release, baseline: readonly Behaviour[], candidate: readonly Behaviour[]): Release {
+export function look(
+  release: Release,
+  baseline: readonly Behaviour[],
+  candidate: readonly Behaviour[],
+  { releases }: Config,
+): Release {
   if (!isLookDue(release, baseline.length, candidate.length)) return release;
   const looks = looksAt(candidate.length);
   const alpha = (ALPHA * (looks - release.looks)) / LOOKS.length;
-  const { verdict, changes, runs, detectable } = finish(compare(baseline, candidate, { alpha }));
-  // Harm that has been shown stands: a later look that misses it proves nothing.
-  if (release.verdict === 'worse' && verdict !== 'worse') return { ...release, looks };
-  const unharmed = candidate.length >= CLEARING_RUNS ? 'cleared' : release.status;
+  const failOnCost = releases.fail_on.includes('cost');
+  const { verdict, changes, runs, detectable } = finish(compare(baseline, candidate, { alpha, failOnCost }));
+  // Harm that has been shown stands, as does a verdict that a later look lacks the evidence to revise.
+  const stands = release.verdict === 'worse' || (release.status === 'cleared' && verdict === 'too_few_runs');
+  if (stands && verdict !== 'worse') return { ...release, looks };
+  const unharmed = verdict !== 'too_few_runs' && candidate.length >= CLEARING_RUNS ? 'cleared' : release.status;
   const status = verdict === 'worse' ? 'held' : unharmed;
   return withoutEarlyClaims({ ...release, looks, verdict, changes, runs, detectable, status });
 }

@@ -8,7 +8,8 @@ import { anyLocked } from '../../steps/record.js';
 import type { Stores } from '../rebuild/job.js';
 import { type Sighting, takeCensus } from './census.js';
 import { discover } from './discover.js';
-import { CLEARING_RUNS, FEWEST_RUNS, hasLooksLeft, isLookDue, look, MOST_RUNS } from './looks.js';
+import { CLEARING_RUNS, FEWEST_RUNS, hasLooksLeft, isLookDue, look } from './looks.js';
+import { type Present, ripeRuns } from './ripeness.js';
 import { toRemember, toReview } from './room.js';
 import { expiredIfOverdue, isOverdue, reconsidered } from './status.js';
 
@@ -53,19 +54,6 @@ async function readSides(sides: Sighting[][], { archive }: Stores, config: Confi
   return read;
 }
 
-/**
- * When a run starts to count: once it has closed, and nearly any run that began with it would have too. Otherwise a
- * young release would show only its short runs.
- */
-function ripeness(baseline: readonly Sighting[], { runs }: Config): (run: Sighting) => number {
-  const durations = baseline.map(({ duration }) => duration).sort((a, b) => a - b);
-  const long = Math.min(durations[Math.floor(0.95 * durations.length)] ?? 0, 1000 * runs.idle_seconds);
-  return ({ start, at, ended }) => {
-    const closing = 1000 * (ended ? runs.settle_seconds : runs.idle_seconds);
-    return Math.max(ended ? 0 : at, Math.min(start, at) + long) + closing;
-  };
-}
-
 /** The baseline that it has, while that is of use, or else the last trusted release before it. */
 function baselineOf(release: Release, earlier: Release[], count: (release: Release) => number): Release | undefined {
   const trusted = earlier.filter(isTrusted);
@@ -74,33 +62,36 @@ function baselineOf(release: Release, earlier: Release[], count: (release: Relea
   return usable.find((each) => releaseName(each) === had) ?? usable.at(-1) ?? trusted.at(-1);
 }
 
-async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stores, config: Config): Promise<Reviewed> {
+async function reviewDeployment(
+  runs: Sighting[],
+  { open, now }: Present,
+  known: Release[],
+  stores: Stores,
+  config: Config,
+): Promise<Reviewed> {
   const releases = discover(runs, known);
   const members = groupBy(runs, ({ version, llms }) => releaseOf(releases, version, llms));
   const runsOf = (release: Release | undefined): Sighting[] => (release && members.get(release)) ?? [];
-  const now = Date.now();
-  let again: number | undefined;
+  let again = Number.POSITIVE_INFINITY;
   for (const [i, release] of releases.entries()) {
     release.last = runsOf(release).at(-1)?.at ?? release.last;
     Object.assign(release, reconsidered(release, releases.slice(0, i)));
     if (!hasLooksLeft(release)) continue;
     const baseline = baselineOf(release, releases.slice(0, i), (each) => runsOf(each).length);
-    const ripeAt = ripeness(runsOf(baseline), config);
-    const sides = [runsOf(baseline), runsOf(release)];
-    for (const run of sides.flat()) if (ripeAt(run) > now) again = Math.min(again ?? ripeAt(run), ripeAt(run));
-    // Some room is left for runs that turn out not to count.
-    const ripe = sides.map((side) => side.filter((run) => ripeAt(run) <= now).slice(-2 * MOST_RUNS));
-    const counts = { baseline: ripe[0]!.length, candidate: ripe[1]!.length };
+    const going = open.filter(({ version, llms }) => releaseOf(releases, version, llms) === release);
+    const ripe = ripeRuns(runsOf(baseline), runsOf(release), { open: going, now }, config);
+    again = Math.min(again, ripe.again);
+    const counts = { baseline: ripe.sides[0].length, candidate: ripe.sides[1].length };
     const name = baseline && { version: baseline.version, llm: baseline.llm };
     if (release.looks === 0) release.baseline = name;
     if (release.verdict === 'too_few_runs') release.runs = counts;
     if (isLookDue(release, counts.baseline, counts.candidate)) {
-      const [before, after] = await readSides(ripe, stores, config);
+      const [before, after] = await readSides(ripe.sides, stores, config);
       if (release.verdict === 'too_few_runs') release.runs = { baseline: before!.length, candidate: after!.length };
-      Object.assign(release, look({ ...release, baseline: name }, before!, after!));
+      Object.assign(release, look({ ...release, baseline: name }, before!, after!, config));
     }
     // A baseline that has stopped short of enough runs is not worth waiting for.
-    const hopeless = sides[0]!.length < FEWEST_RUNS && (baseline?.last ?? 0) < release.since;
+    const hopeless = runsOf(baseline).length < FEWEST_RUNS && (baseline?.last ?? 0) < release.since;
     if (
       isOverdue(release, config, now) ||
       (release.status === 'undecided' && hopeless && counts.candidate >= CLEARING_RUNS)
@@ -111,24 +102,31 @@ async function reviewDeployment(runs: Sighting[], known: Release[], stores: Stor
 }
 
 /** Finds the releases in the archive, and tests those that are due. It only reads; the service acts on the result. */
-export async function reviewReleases(config: Config, stores: Stores): Promise<Review> {
+export async function reviewReleases(
+  config: Config,
+  stores: Stores,
+  { open, now }: Present = { open: [], now: Date.now() },
+): Promise<Review> {
+  const opened = groupBy(open, deploymentKey);
   const known = groupBy(stores.registry.releases, deploymentKey);
   const census = await takeCensus(stores.archive);
   const [runsOf, releasesOf] = [(key: string) => census.get(key) ?? [], (key: string) => known.get(key) ?? []];
-  const [keys, now] = [[...new Set([...known.keys(), ...census.keys()])], Date.now()];
+  const keys = [...new Set([...known.keys(), ...census.keys()])];
   const reviewed = toReview(keys, runsOf, now);
   const others = keys.filter((key) => !reviewed.has(key));
   const remembered = toRemember(others, releasesOf);
   const reviews: Reviewed[] = [];
   for (const key of keys) {
-    if (reviewed.has(key)) reviews.push(await reviewDeployment(runsOf(key), releasesOf(key), stores, config));
+    if (reviewed.has(key))
+      reviews.push(
+        await reviewDeployment(runsOf(key), { open: opened.get(key) ?? [], now }, releasesOf(key), stores, config),
+      );
     else if (remembered.has(key))
       reviews.push({ releases: releasesOf(key).map((each) => expiredIfOverdue(each, config, now)) });
   }
-  const times = reviews.flatMap(({ again }) => again ?? []);
   return {
     releases: reviews.flatMap(({ releases }) => releases),
-    again: times.length ? Math.min(...times) : undefined,
+    again: Math.min(...reviews.flatMap(({ again }) => again ?? [])),
     unreviewed: others.filter((key) => census.has(key)).length,
   };
 }
