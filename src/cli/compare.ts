@@ -62,6 +62,20 @@ function toJson(services: Compared[]): string {
   return JSON.stringify({ ...header, verdict: comparison.verdict, ...names, changes, services: details }, null, 2);
 }
 
+/** The services come with the one that decides first. */
+function exitCodeOf(services: Compared[], byTask: boolean): number {
+  const { verdict } = services[0]!.comparison;
+  const watched = byTask ? services.map(({ comparison }) => comparison) : [];
+  const regressed = watched.flatMap(({ tasks }) => tasks!.changed.filter((task) => task.regressed));
+  if (regressed.length > 0)
+    tell(`failing on task-change: ${counted(regressed.length, 'task')} gained a finding or lost a write`);
+  if (verdict === 'worse' || regressed.length > 0) return 2;
+  const waiting = watched.some(({ tasks, running }) => running.candidate > 0 && tasks!.missing.length > 0);
+  if (waiting)
+    tell('cannot tell whether every task is unchanged, since one has no finished run and may still be going');
+  return verdict === 'too_few_runs' || waiting ? 3 : 0;
+}
+
 export async function compare(paths: string[], options: CompareOptions): Promise<void> {
   const config = configOf(options);
   const { labels: path, output, json, markdown } = options;
@@ -91,13 +105,6 @@ export async function compare(paths: string[], options: CompareOptions): Promise
         .map(markdown ? toMarkdown : toText)
         .join('\n\n');
   if (output !== undefined && output !== '-') tell(`wrote ${output}`);
-  const { verdict } = services[0]!.comparison;
-  const regressed = services.flatMap(
-    ({ comparison }) => comparison.tasks?.changed.filter((task) => task.regressed) ?? [],
-  );
-  const failing = failOn.includes('task-change') && regressed.length > 0;
-  if (failing) tell(`failing on task-change: ${counted(regressed.length, 'task')} gained a finding or lost a write`);
-  if (verdict === 'worse' || failing) process.exitCode = 2;
-  else if (verdict === 'too_few_runs') process.exitCode = 3;
+  process.exitCode = exitCodeOf(services, failOn.includes('task-change'));
   if (output !== '-') await writeWhole('-', [`${text}\n`]);
 }

@@ -88,11 +88,15 @@ function taskLists({ paired, missing, changed, disagreeing: { baseline, candidat
 }
 
 /** What it would take to reach a verdict. */
-function needsOf({ names, comparison: { runs, needed = 0, changes } }: Compared): string[] {
+function needsOf({ names, comparison: { runs, needed = 0, changes, tasks } }: Compared): string[] {
   const short = SIDES.filter((side) => runs[side] < needed);
   const more = short.map((side) => `${whole(needed - runs[side])} more of ${names[side]}`).join(' and ');
   return [
-    ...(more ? [`It needs ${needed} finished runs of each release, which is ${more}.`] : []),
+    ...(more
+      ? [
+          `It needs ${needed} finished runs of each release${tasks ? ' on tasks that both have' : ''}, which is ${more}.`,
+        ]
+      : []),
     ...(changes[0]?.direction === 'unknown' ? ['It needs runs that show what is marked unknown, on both sides.'] : []),
   ];
 }
