@@ -155,9 +155,10 @@ const measures = {
   },
 
   speed() {
-    // Each is a copy of its own, as it would be if it had been read.
+    // Each is a copy of its own that shares its checks, as it would be if it had been read.
+    const copyOf = ({ checks, ...run }) => ({ ...JSON.parse(JSON.stringify(run)), checks });
     const [before, after] = [llms[0], llms[1] ?? llms[0]].map(([, runs]) =>
-      Array.from({ length: 100_000 }, () => JSON.parse(JSON.stringify(runs[Math.floor(random() * runs.length)]))),
+      Array.from({ length: 100_000 }, () => copyOf(runs[Math.floor(random() * runs.length)])),
     );
     const [start, cpu] = [performance.now(), process.cpuUsage()];
     const { verdict } = finish(compare(before, after));

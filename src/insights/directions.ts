@@ -1,4 +1,5 @@
 // Which changes are for the worse, and which for the better.
+import { keyOf } from '../risk/alarm-policy.js';
 import { HARMS } from '../signals/detect.js';
 import type { Change, Direction } from './change.js';
 import type { Trait, TraitKind } from './traits.js';
@@ -53,7 +54,7 @@ const isMinor = ({ kind, names: [name = ''] }: Change): boolean =>
 
 /** Whether a rise may only be that of what could be seen. */
 function restsOnUnjudged({ kind, names: [name] }: Change, { unseen: { checks, content }, cost }: Grounds): boolean {
-  if (kind === 'rule') return checks.has(`rule ${name}`);
+  if (kind === 'rule') return checks.has(keyOf({ name: kind, rule: name }));
   if (kind === 'refusal') return checks.has('gave_up');
   if (kind === 'finding' || kind === 'faults') return name ? checks.has(name) : checks.size > 0;
   return content && kind !== cost && kind !== 'outcome';

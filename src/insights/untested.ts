@@ -1,12 +1,12 @@
 // The changes that need no test: a rule that is newly broken, and evidence that is missing.
-import { unjudgedIn } from '../engine/runs/checks.js';
+import { type Checks, unjudgedIn } from '../engine/runs/checks.js';
 import { frequencies, groupBy } from '../ml/collections.js';
 import { wilson } from '../ml/statistics.js';
-import { subjectOf } from '../risk/alarm-policy.js';
+import { keyOf, subjectOf } from '../risk/alarm-policy.js';
 import { type Behaviour, LEARNED } from './behaviour.js';
-import { type Change, changeOf, type Direction } from './change.js';
-import { eachSide, type Runs } from './equal-terms.js';
-import { rowsWhere, type Trait } from './traits.js';
+import { type Change, changeOf } from './change.js';
+import type { Runs } from './equal-terms.js';
+import { rowsWhere } from './traits.js';
 import { reasonInWords } from './unjudged.js';
 
 /** A side is not seen well enough if this much more of it went unjudged than of the other, or may still be going. */
@@ -22,9 +22,21 @@ export interface BlindSpots {
   content: boolean;
 }
 
-/** Each finding and rule that could not judge a run, with the reason. A run that died is counted as that. */
-const gapsIn = ({ checks, open }: Behaviour): [key: string, reason: string][] =>
-  open ? [] : unjudgedIn(checks).filter(([key, reason]) => !LEARNED.has(key) && reason !== 'switched_off');
+/** A finding or rule that could not judge a run, with the reason. */
+type Gap = [key: string, reason: string];
+
+/** Most runs share their checks. */
+const known = new WeakMap<Checks, Gap[]>();
+
+/** A run that died has none, since it is counted as that. */
+function gapsIn({ checks, open }: Behaviour): Gap[] {
+  if (!known.has(checks))
+    known.set(
+      checks,
+      unjudgedIn(checks).filter(([key, reason]) => !LEARNED.has(key) && reason !== 'switched_off'),
+    );
+  return open ? [] : known.get(checks)!;
+}
 
 /** What far more of some runs have than of the others, and beyond chance. */
 function farCommoner(
@@ -60,35 +72,43 @@ const uncheckedRules = (runs: readonly Behaviour[]): string[] =>
 const rulesIn = (runs: readonly Behaviour[]): Set<string> =>
   new Set(runs.flatMap(({ findings }) => findings.flatMap(([key]) => subjectOf(key).rule ?? [])));
 
-/** It reads every run, also those of a task that one side lacks. */
-export function untestedChanges(sides: Runs): { changes: Change[]; unseen: BlindSpots } {
-  const blind = eachSide(sides, blindSpots);
-  if (sides.baseline.length === 0) return { changes: [], unseen: blind.baseline };
-  const sample = { runs: [...sides.baseline, ...sides.candidate], weights: sides.baseline.map(() => 1) };
-  const change = (
-    direction: Direction,
-    kind: Trait['kind'],
-    names: string[],
-    shows: (run: Behaviour) => unknown,
-  ): Change => changeOf({ kind, names, rows: rowsWhere(sample.runs, shows) }, sample, direction);
-  const { baseline: before, candidate: after } = eachSide(sides, rulesIn);
-  const broken = [...after]
+/** The share of each side's runs that show something, with no pairing. */
+function shareOf(
+  { baseline, candidate }: Runs,
+  what: Pick<Change, 'direction' | 'kind' | 'names'>,
+  shows: (run: Behaviour) => unknown,
+): Change {
+  const runs = [...baseline, ...candidate];
+  return changeOf({ ...what, rows: rowsWhere(runs, shows) }, { runs, weights: baseline.map(() => 1) }, what.direction);
+}
+
+function newlyBroken(sides: Runs, unseen: BlindSpots): Change[] {
+  const before = rulesIn(sides.baseline);
+  return [...rulesIn(sides.candidate)]
     .filter((rule) => !before.has(rule))
-    .map((rule) =>
-      change(blind.baseline.checks.has(`rule ${rule}`) ? 'unknown' : 'worse', 'rule', [rule], (run) =>
-        rulesIn([run]).has(rule),
-      ),
-    );
-  const doubts = new Set([...blind.candidate.checks, ...uncheckedRules(sides.candidate)]);
-  const gapsOf = (run: Behaviour): [string, string][] => gapsIn(run).filter(([key]) => doubts.has(key));
-  const byReason = groupBy(sides.candidate.flatMap(gapsOf), ([, reason]) => reason);
-  const unjudged = [...byReason].map(([reason, gaps]) => {
-    const keys = new Intl.ListFormat('en-GB').format(new Set(gaps.map(([key]) => key)));
-    return change('unknown', 'unjudged', [keys, reasonInWords(reason).why], (run) =>
+    .map((rule) => {
+      const direction = unseen.checks.has(keyOf({ name: 'rule', rule })) ? 'unknown' : 'worse';
+      return shareOf(sides, { direction, kind: 'rule', names: [rule] }, (run) => rulesIn([run]).has(rule));
+    });
+}
+
+/** One change for each reason why the candidate was not seen well enough. */
+function doubts(sides: Runs): Change[] {
+  const { baseline, candidate } = sides;
+  const keys = new Set([...blindSpots(candidate, baseline).checks, ...uncheckedRules(candidate)]);
+  const gapsOf = (run: Behaviour): Gap[] => gapsIn(run).filter(([key]) => keys.has(key));
+  const unjudged = [...groupBy(candidate.flatMap(gapsOf), ([, reason]) => reason)].map(([reason, gaps]) => {
+    const names = [new Intl.ListFormat('en-GB').format(new Set(gaps.map(([key]) => key))), reasonInWords(reason).why];
+    return shareOf(sides, { direction: 'unknown', kind: 'unjudged', names }, (run) =>
       gapsOf(run).some(([, own]) => own === reason),
     );
   });
-  const going = sides.candidate.filter(({ running }) => running).length > MUCH * sides.candidate.length;
-  const running = going ? [change('unknown', 'running', [], (run) => run.running)] : [];
-  return { changes: [...broken, ...unjudged, ...running], unseen: blind.baseline };
+  if (candidate.filter(({ running }) => running).length <= MUCH * candidate.length) return unjudged;
+  return [...unjudged, shareOf(sides, { direction: 'unknown', kind: 'running', names: [] }, (run) => run.running)];
+}
+
+/** It reads every run, also those of a task that one side lacks. The baseline's blind spots are `unseen`. */
+export function untestedChanges(sides: Runs): { changes: Change[]; unseen: BlindSpots } {
+  const unseen = blindSpots(sides.baseline, sides.candidate);
+  return { changes: sides.baseline.length > 0 ? [...newlyBroken(sides, unseen), ...doubts(sides)] : [], unseen };
 }
