@@ -5,6 +5,7 @@ import type { Labels } from '../files/labels.js';
 import type { Behaviour } from '../insights/behaviour.js';
 import { eachSide, type Sides } from '../insights/equal-terms.js';
 import { groupBy } from '../ml/collections.js';
+import { quantile } from '../ml/statistics.js';
 import type { Models } from '../model/models.js';
 import { type ReadRun, readRuns } from './compare-input.js';
 import { counted, warn } from './terminal.js';
@@ -66,7 +67,7 @@ export async function readSides(
  */
 export function behavioursOf(sides: Sides<Side>): Sides<Behaviour[]> {
   const waits = Float64Array.from([...sides.baseline.runs, ...sides.candidate.runs], (run) => run.longestWait).sort();
-  const patience = 2 * (waits[Math.floor(0.95 * waits.length)] ?? 0);
+  const patience = 2 * quantile(waits, 0.95);
   return eachSide(sides, ({ runs }) => {
     const finished = runs.filter(({ behaviour }) => !behaviour.open);
     const now = (finished.length > 0 ? finished : runs).reduce((latest, { end }) => Math.max(latest, end), 0);

@@ -13,7 +13,7 @@ import { hashesIn } from '../steps/identifiers.js';
 import type { Action, SpanRecord } from '../steps/record.js';
 
 /**
- * All that a comparison of releases needs of one run. It is plain JSON of bounded size, and depends on no
+ * All that a comparison of releases needs of one run. It is plain JSON of bounded size, and needs no
  * model. A number that stands for a symbol is its place in `symbols`.
  */
 export interface Behaviour {

@@ -38,10 +38,12 @@ export function onEqualTerms(sides: Runs): Runs {
   );
 }
 
-/** A task is often named by the top span, which a run that died lacks. Such a run takes the place of a missing trial. */
+/** A task is often named by the top span, which a run that died lacks. */
+export const lostItsTask = ({ open, group }: Behaviour): boolean => Boolean(open) && group === undefined;
+
+/** A run that lost its task takes the place of a missing trial. */
 function withTasks(runs: readonly Behaviour[], others: readonly Behaviour[]): readonly Behaviour[] {
-  const isLost = ({ open, group }: Behaviour): boolean => Boolean(open) && group === undefined;
-  if (!runs.some(isLost)) return runs;
+  if (!runs.some(lostItsTask)) return runs;
   const own = groupBy(runs, ({ group }) => group);
   const tasks = [...groupBy(others, ({ group }) => group)].filter(([task]) => task !== undefined);
   const places = [
@@ -49,7 +51,7 @@ function withTasks(runs: readonly Behaviour[], others: readonly Behaviour[]): re
     ...tasks.map(([task]) => task),
   ];
   let next = 0;
-  return runs.map((run) => (isLost(run) ? { ...run, group: places[next++ % places.length] } : run));
+  return runs.map((run) => (lostItsTask(run) ? { ...run, group: places[next++ % places.length] } : run));
 }
 
 /** The runs of the tasks that both sides have. */

@@ -1,5 +1,6 @@
 // For each problem that only marks: which runs have it, among those that its finding could judge.
 import { problemKey } from '../archive/registry-triage.js';
+import { quantile } from '../ml/statistics.js';
 import type { Work } from '../otlp/work.js';
 import { keyOf } from '../risk/alarm-policy.js';
 import { visiting } from './filter.js';
@@ -37,7 +38,7 @@ export function placeOf(runs: readonly IndexedRun[], position: Position): number
 function rateOf(showings: readonly Showing[], judged: readonly IndexedRun[], latest: number): Rate {
   const places = showings.map(({ run }) => placeOf(judged, positionOf(run)));
   const waits = Float64Array.from(showings, ({ run, found }) => found.at / 1000 - run.start).sort();
-  const mature = placeOf(judged, [latest - waits[Math.floor(0.9 * waits.length)]!, Number.POSITIVE_INFINITY, '']);
+  const mature = placeOf(judged, [latest - quantile(waits, 0.9), Number.POSITIVE_INFINITY, '']);
   return { places, runs: judged.length, judged, mature };
 }
 

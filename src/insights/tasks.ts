@@ -2,7 +2,7 @@ import { frequencies, groupBy } from '../ml/collections.js';
 import { subjectOf } from '../risk/alarm-policy.js';
 import { spoken } from '../steps/symbols.js';
 import type { Behaviour } from './behaviour.js';
-import type { Runs } from './equal-terms.js';
+import { eachSide, lostItsTask, type Runs } from './equal-terms.js';
 
 /** What is said of one task. It describes these runs, and is no test. */
 export interface TaskNote {
@@ -55,14 +55,16 @@ const writesIn: Deeds = ({ effects, symbols }) =>
 const usesIn: Deeds = ({ symbols, effects }) =>
   symbols.flatMap((symbol, i) => (effects.some(([write]) => write === i) ? [] : `uses ${spoken(symbol)}`));
 
-const shareThat = (trials: Behaviour[], deeds: Deeds, deed: string): number =>
-  trials.filter((run) => deeds(run).includes(deed)).length / trials.length;
+const trialsByDeed = (trials: Behaviour[], deeds: Deeds): Map<string, number> =>
+  frequencies(trials.flatMap((run) => [...new Set(deeds(run))]));
 
 /** What at least one share of some trials does, and at most another share of the others. */
-const mostlyIn = (trials: Behaviour[], others: Behaviour[], deeds: Deeds, least = 1, most = 0): string[] =>
-  [...new Set(trials.flatMap(deeds))].filter(
-    (deed) => shareThat(trials, deeds, deed) >= least && shareThat(others, deeds, deed) <= most,
-  );
+function mostlyIn(trials: Behaviour[], others: Behaviour[], deeds: Deeds, least = 1, most = 0): string[] {
+  const theirs = trialsByDeed(others, deeds);
+  return [...trialsByDeed(trials, deeds)]
+    .filter(([deed, count]) => count >= least * trials.length && (theirs.get(deed) ?? 0) <= most * others.length)
+    .map(([deed]) => deed);
+}
 
 /** Equal for runs that made the same writes to the same ids, in any order. */
 const effectsOf = ({ effects, symbols }: Behaviour): string =>
@@ -104,12 +106,9 @@ function changeIn(task: string, before: Behaviour[], after: Behaviour[]): TaskNo
   ];
 }
 
-/** A task is often named by the top span, which a run that died lacks. */
-function deathsIn({ baseline, candidate }: Runs): TaskNote[] {
-  const [before, after] = [baseline, candidate].map((runs) =>
-    runs.filter(({ open, group }) => open && group === undefined),
-  ) as [Behaviour[], Behaviour[]];
-  if (after.length * baseline.length <= before.length * candidate.length) return [];
+function deathsIn(sides: Runs): TaskNote[] {
+  const { baseline: before, candidate: after } = eachSide(sides, (runs) => runs.filter(lostItsTask));
+  if (after.length * sides.baseline.length <= before.length * sides.candidate.length) return [];
   const what = `runs that died before they named their task went from ${before.length} to ${after.length}`;
   return [{ task: '(unknown)', what, examples: after.slice(0, 3).map(({ id }) => id), regressed: true }];
 }

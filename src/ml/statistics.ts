@@ -9,6 +9,10 @@ export interface Estimate {
 
 export const Z95 = 1.96;
 
+/** The value that this share of some sorted values is below, or 0 if there are none. */
+export const quantile = (sorted: ArrayLike<number>, share: number): number =>
+  sorted[Math.floor(share * sorted.length)] ?? 0;
+
 /** The chance that a failure scores above a success, with ties as half. NaN without both. */
 export function auroc(scores: readonly number[], failed: readonly boolean[]): number {
   const bad = Float64Array.from(scores.filter((_, i) => failed[i])).sort();

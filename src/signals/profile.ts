@@ -1,5 +1,6 @@
 import type { Config } from '../config/schema.js';
 import { frequencies, groupBy } from '../ml/collections.js';
+import { quantile } from '../ml/statistics.js';
 import { isHandOff, isWrite } from '../steps/effects.js';
 import type { Step } from '../steps/timeline.js';
 import { type LookupsOfRun, learnLookups, lookupsIn } from './lookups.js';
@@ -73,7 +74,7 @@ const usualEndings = (profiles: readonly Profile[]): string[] =>
 export function inputNorm(profiles: readonly Pick<Profile, 'largestInput'>[]): Norms['input'] {
   const inputs = profiles.flatMap(({ largestInput }) => largestInput || []).sort((a, b) => a - b);
   if (inputs.length < MIN_RUNS) return undefined;
-  const usual = inputs[Math.floor(0.9 * inputs.length)]!;
+  const usual = quantile(inputs, 0.9);
   const gap = inputs.findIndex((input, i) => i >= 0.75 * inputs.length && input > FAR_BEYOND * inputs[i - 1]!);
   const reach = Math.min(inputs.at(gap < 0 ? -1 : gap - 1)!, 3 * usual);
   return { usual: Math.min(usual, reach), limit: Math.max(SMALL_INPUT, Math.round(FAR_BEYOND * reach)) };

@@ -94,7 +94,7 @@ export class ReleaseWatch {
         if (each.baseline && each.status !== before.get(releaseKey(each))?.status)
           this.context.log[each.status === 'held' ? 'warn' : 'info'](releaseFacts(each), `release: ${each.status}`);
       this.unreviewed = review.unreviewed;
-      this.dueAt = Math.min(this.dueAt, review.again ?? this.dueAt);
+      this.dueAt = Math.min(this.dueAt, review.again);
     } catch (error) {
       this.dueAt = 0;
       if (!signal.aborted) this.context.log.recurring({ cause: causeOf(error) }, 'cannot compare releases');

@@ -15,8 +15,8 @@ import { expiredIfOverdue, isOverdue, reconsidered } from './status.js';
 
 interface Reviewed {
   releases: Release[];
-  /** When to look again even if no run comes, since some are still too young to count. */
-  again?: number | undefined;
+  /** When to look again even if no run comes, since some are still too young to count. It may be infinite. */
+  again: number;
 }
 
 export interface Review extends Reviewed {
@@ -122,11 +122,14 @@ export async function reviewReleases(
         await reviewDeployment(runsOf(key), { open: opened.get(key) ?? [], now }, releasesOf(key), stores, config),
       );
     else if (remembered.has(key))
-      reviews.push({ releases: releasesOf(key).map((each) => expiredIfOverdue(each, config, now)) });
+      reviews.push({
+        releases: releasesOf(key).map((each) => expiredIfOverdue(each, config, now)),
+        again: Number.POSITIVE_INFINITY,
+      });
   }
   return {
     releases: reviews.flatMap(({ releases }) => releases),
-    again: Math.min(...reviews.flatMap(({ again }) => again ?? [])),
+    again: Math.min(...reviews.map(({ again }) => again)),
     unreviewed: others.filter((key) => census.has(key)).length,
   };
 }

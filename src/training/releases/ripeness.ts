@@ -1,5 +1,6 @@
 // Which runs count yet. Short runs end first and runs that die close last, so a young release would look too good.
 import type { Config } from '../../config/schema.js';
+import { quantile } from '../../ml/statistics.js';
 import type { Sighting } from './census.js';
 import { MOST_RUNS } from './looks.js';
 
@@ -27,7 +28,7 @@ export function ripeRuns(
 ): Ripe {
   const [settle, idle] = [1000 * runs.settle_seconds, 1000 * runs.idle_seconds];
   const durations = baseline.map(({ duration }) => duration).sort((a, b) => a - b);
-  const long = Math.min(durations[Math.floor(0.95 * durations.length)] ?? 0, idle);
+  const long = Math.min(quantile(durations, 0.95), idle);
   // A run counts once it has closed, and nearly any run that began with it would have too.
   const ripeAt = ({ start, at, ended }: Sighting): number =>
     Math.max(ended ? 0 : at, Math.min(start, at) + long) + (ended ? settle : idle);
