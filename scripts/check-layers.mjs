@@ -11,7 +11,7 @@ const LAYERS = [
   ['risk', 'model'],
   ['runlog', 'engine'],
   ['kafka', 'files', 'store', 'archive'],
-  ['insights', 'training'],
+  ['insights', 'database', 'training', 'migrations'],
   ['ui', 'sdk', 'service', 'worker'],
   ['cli'],
 ].flat();
@@ -26,6 +26,8 @@ for (const file of readdirSync(root, { recursive: true }).filter((name) => /\.ts
   for (const { fileName } of ts.preProcessFile(readFileSync(join(root, file), 'utf8')).importedFiles) {
     if (fileName.startsWith('kafkajs') && folderOf(file) !== 'kafka')
       faults.push(`${file}: only src/kafka may know kafkajs`);
+    if (fileName === 'libsql' && file !== join('database', 'sqlite.ts'))
+      faults.push(`${file}: only src/database/sqlite.ts may know libsql`);
     const target = join(dirname(file), fileName);
     if (fileName.startsWith('.') && layerOf(target) > layerOf(file)) {
       faults.push(`${file}: imports ${target}, which is not in a lower layer`);

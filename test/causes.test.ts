@@ -1,16 +1,14 @@
 import { expect, test } from 'vitest';
-import { isMutedIn, NO_TRIAGE } from '../src/archive/registry-triage.js';
-import { entryOfRun } from '../src/archive/run-entry.js';
+import { setting, stateOf } from '../src/archive/state.js';
+import { isMutedIn, problemKey, TRIAGE } from '../src/archive/triage.js';
 import { FINDING_NAMES } from '../src/config/agents.js';
-import { listProblems } from '../src/insights/problems.js';
-import { RunIndex } from '../src/insights/run-index.js';
 import { showingsIn } from '../src/insights/run-problems.js';
-import { searching, searchSchema, viewOf } from '../src/insights/run-views.js';
+import { viewOf } from '../src/insights/run-views.js';
 import { seeded } from '../src/ml/random.js';
-import { finish } from '../src/otlp/work.js';
 import { AFTERMATH, FAILURES } from '../src/risk/causes.js';
 import { DETECTORS, HARMS } from '../src/signals/detect.js';
 import { corpus } from './support/corpus.js';
+import { databaseOf, listProblems, summariesIn } from './support/database.js';
 import { learnFrom, startEngine } from './support/engine.js';
 import { captured } from './support/matrix.mjs';
 import { ASK, DOWN, later, lookups, outage, SORRY } from './support/outage.js';
@@ -20,17 +18,10 @@ import { agent, chat, lines, request, spansIn, tool, toolRun } from './support/s
 import { faultyRun, VARIED_SETTINGS, variedRun } from './support/varied.js';
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
-/** Through JSON, as from the archive or another worker. */
-const listIn = (engine) =>
-  new RunIndex(1e4).list(
-    JSON.parse(JSON.stringify([...engine.runs.all.values()].flatMap((run) => entryOfRun(run) ?? []))),
-    0,
-  );
-
 function follow(spans, options) {
   const { engine, sendEach } = startEngine(options);
   const verdicts = sendEach(spans);
-  const list = listIn(engine);
+  const list = summariesIn(engine);
   return { verdicts, list, ...listProblems(list) };
 }
 
@@ -38,7 +29,7 @@ const named = ({ finding, tool }) => (tool ? `${finding} ${tool}` : finding);
 const outline = (problems) =>
   problems.map((each) => [named(each), ...(each.related ?? []).map(named)].join(' > ')).sort();
 const muting = (problem) => {
-  const triage = { problems: [{ service: 'shop', ...problem, mutedUntil: Infinity }] };
+  const triage = stateOf([setting(TRIAGE, problemKey({ service: 'shop', ...problem }), { mutedUntil: Infinity })]);
   const mutes = () => (told) => isMutedIn(triage, { service: 'shop', ...told, finding: told.name }, 0);
   return { mutes };
 };
@@ -191,8 +182,8 @@ test('every alarm is put down to a problem', async () => {
     for (const settings of [VARIED_SETTINGS, { findings: marking }, { alarm: { rule: 'cycle_rate' } }]) {
       const observer = { mutes: () => (random() < 0.1 ? () => random() < 0.5 : undefined) };
       const { list, problems, checks, verdicts } = follow(spans, { models, settings, observer });
-      const alarmed = list.runs.filter(({ summary }) => summary.alarm);
-      expect(list.runs.filter((run) => showingsIn(run).some(({ raised, folded }) => raised && !folded))).toEqual(
+      const alarmed = list.filter(({ alarm }) => alarm);
+      expect(list.filter((run) => showingsIn(run).some(({ raised, folded }) => raised && !folded))).toEqual(
         alarmed,
       );
       expect(problems.reduce((sum, { raised }) => sum + raised, 0)).toBeGreaterThanOrEqual(alarmed.length);
@@ -224,7 +215,7 @@ test('an alarm from a score alone is unusual, through a restart, and a mute stop
   ]);
   const { engine } = startEngine({ settings });
   engine.runs.restore(changes, () => undefined);
-  expect(listProblems(listIn(engine)).problems).toEqual(problems);
+  expect(listProblems(summariesIn(engine)).problems).toEqual(problems);
   expect(follow(wandering('a'), { settings, observer: muting(unusual) }).problems).toMatchObject([
     { ...unusual, runs: 1, alarmed: 0 },
   ]);
@@ -232,7 +223,7 @@ test('an alarm from a score alone is unusual, through a restart, and a mute stop
 
 test('an alarm that an earlier release stored without a finding is unusual', () => {
   const { list } = follow(wandering('a'), { settings: { alarm: { rule: 'cycle_rate' } } });
-  list.runs[0].summary.unusual = undefined;
+  list[0].unusual = undefined;
   expect(listProblems(list).problems).toMatchObject([
     { finding: 'unusual', tool: undefined, raised: 1, reason: 'edit came 5 times in a row', secondsLost: undefined },
   ]);
@@ -249,7 +240,7 @@ test.each([
     agent: undefined,
     agentAtFault: 'billing',
   });
-  expect(viewOf(list.runs[0], list, NO_TRIAGE)).toMatchObject({
+  expect(viewOf(list[0], {})).toMatchObject({
     agentAtFault: 'billing',
     secondsLost: expect.any(Number),
   });

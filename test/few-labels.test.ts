@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { entryOfRun } from '../src/archive/run-entry.js';
+import { summaryToStore } from '../src/archive/stored-summary.js';
 import { mean } from '../src/ml/data.js';
 import { auroc } from '../src/ml/statistics.js';
 import { corpus, labelsCsv } from './support/corpus.js';
@@ -80,9 +80,9 @@ test('a conversation is suspect only once it closes, in its summary and in probl
   const [before, runs] = [corpus(120, { turns: true }), corpus(30, { turns: true, seed: 2 })];
   const models = await learnFrom(requestsOf(before), {}, before);
   const closed = [];
-  const { engine, send } = startEngine({ models, observer: { closed: (run) => closed.push(entryOfRun(run)) } });
+  const { engine, send } = startEngine({ models, observer: { closed: (run) => closed.push(summaryToStore(run)) } });
   expect(runs.flatMap(({ spans }) => send(spans)).filter((span) => 'run.suspect' in span)).toEqual([]);
-  expect([...engine.runs.all.values()].filter((run) => entryOfRun(run).summary.suspect)).toEqual([]);
+  expect([...engine.runs.all.values()].filter((run) => summaryToStore(run).suspect)).toEqual([]);
   engine.expire(1_801_000);
   const suspects = closed.filter(({ summary }) => summary.suspect).map(({ ids }) => ids[0]);
   expect(suspects.filter((id) => runs.find((run) => run.id === id).failed).length).toBeGreaterThan(suspects.length / 2);

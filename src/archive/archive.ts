@@ -2,20 +2,26 @@ import type { Outcome } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
 import type { Work } from '../otlp/work.js';
+import { parseLine, withChecksum } from '../store/checksum.js';
 import type { OnDamage } from '../store/damage.js';
 import { jsonWithLog, type Segment, SegmentLog } from '../store/segments.js';
+import { type Deletions, isMarked, isPackedDeleted, nameFor } from './deletions.js';
 import { isLabelList, isPackedRun, type PackedRun, sealedLogOf } from './packed-run.js';
-import type { RunEntry } from './run-entry.js';
 
-const DAY = 86_400_000;
+export const DAY = 86_400_000;
 const SEGMENT_BYTES = 8 * 1024 * 1024;
+
+/** A line's run without its log, which is most of it and comes last. */
+function headOf(line: string): PackedRun | undefined {
+  const [from, to] = [line.indexOf('{'), line.lastIndexOf(',"log":"')];
+  const run = parseLine(to > 0 ? `${line.slice(from, to)},"log":""}` : line);
+  return isPackedRun(run) ? run : undefined;
+}
 
 /** Past runs and their labels, in the data directory. Both only grow, and the last word on a run or an id stands. */
 export class Archive {
-  /** Hears of all that is added. */
-  follower: { add(run: RunEntry): void; addLabels(labels: [id: string, outcome: Outcome][]): void } | undefined;
-  private readonly runs: SegmentLog;
-  private readonly labels: SegmentLog;
+  readonly runs: SegmentLog;
+  readonly labels: SegmentLog;
   /** The segments that earlier releases wrote, and that have yet to be sealed. */
   private readonly exposed: Segment[];
 
@@ -36,13 +42,10 @@ export class Archive {
 
   addRun(run: PackedRun): void {
     this.runs.append([this.lineOf(run)]);
-    this.follower?.add(run);
   }
 
   addLabels(labels: Iterable<[id: string, outcome: Outcome]>): void {
-    const pairs = [...labels];
-    this.labels.append(pairs.map((pair) => JSON.stringify([pair])));
-    this.follower?.addLabels(pairs);
+    this.labels.append([...labels].map((pair) => JSON.stringify([pair])));
   }
 
   /** Each run once, newest first. */
@@ -87,9 +90,32 @@ export class Archive {
     if (lines.length > 0) this.runs.replace(segment, lines);
   }
 
+  /** Ends the present segments, and gives the work of taking out of them what was deleted or is past its retention. */
+  purge(deletions: Deletions, now: number): Work<void> {
+    this.close();
+    const expired = now - this.config.archive.max_days * DAY;
+    return this.purging([...this.runs.segments], [...this.labels.segments], deletions, expired);
+  }
+
   close(): void {
     this.runs.close();
     this.labels.close();
+  }
+
+  /** A line that cannot be read goes too: it is of no use, and may be a deleted run's. */
+  private *purging(runs: Segment[], labels: Segment[], deletions: Deletions, expired: number): Work<void> {
+    for (const segment of labels)
+      yield* this.labels.editing(segment, (line) => {
+        const pairs = parseLine(line);
+        if (!isLabelList(pairs)) return undefined;
+        const kept = pairs.filter(([id]) => !isMarked(deletions, nameFor('label', id), segment.modified));
+        return kept.length === pairs.length ? line : withChecksum(JSON.stringify(kept));
+      });
+    for (const segment of runs.reverse())
+      yield* this.runs.editing(segment, (line) => {
+        const run = headOf(line);
+        return run && run.at >= expired && !isPackedDeleted(deletions, run) ? line : undefined;
+      });
   }
 
   private lineOf(run: PackedRun): string {

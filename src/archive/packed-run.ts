@@ -2,6 +2,7 @@ import { inflateRawSync } from 'node:zlib';
 import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
 import type { Run } from '../engine/runs/run.js';
+import type { RunSummary } from '../engine/runs/summary.js';
 import type { Labels } from '../files/labels.js';
 import { isObject } from '../otlp/json-document.js';
 import { entriesOf, isSealed, type Line, readLog, writeLog } from '../runlog/lines.js';
@@ -9,10 +10,14 @@ import { fromBase64, toBase64 } from '../runlog/packing.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import { fromJson } from '../runlog/untagged.js';
 import { byEnd, type SpanRecord } from '../steps/record.js';
-import { entryOfRun, idsOf, type RunEntry } from './run-entry.js';
+import { idsOf, packSummary, summaryToStore } from './stored-summary.js';
 
 /** A whole run, as the archive stores it and training holds it. Packed, its records take a tenth of the room. */
-export interface PackedRun extends RunEntry {
+export interface PackedRun extends Pick<RunSummary, 'key' | 'ids' | 'at' | 'spans'> {
+  /** When its first span began, in milliseconds. */
+  start: number;
+  /** The rest of its summary, which `summaryIn` makes whole. Releases before version 3 of the archive stored none. */
+  summary?: Partial<RunSummary> | undefined;
   alarmed?: boolean | undefined;
   /** The value of the attribute that names its task. */
   group?: string | undefined;
@@ -58,11 +63,8 @@ export function packRun(key: string, unordered: readonly SpanRecord[], facts: Pa
 }
 
 /** A run that the engine has followed. Nothing, if it has no step. */
-export function packLiveRun(run: Run): PackedRun | undefined {
-  const entry = entryOfRun(run);
-  return (
-    entry && Object.assign(entry, { alarmed: entry.summary?.alarm ? true : undefined, log: toBase64(run.log.text) })
-  );
+export function packLiveRun(run: Run, summary = summaryToStore(run)): PackedRun | undefined {
+  return summary && { ...packSummary(summary), alarmed: summary.alarm ? true : undefined, log: toBase64(run.log.text) };
 }
 
 function isRunKey(key: unknown): boolean {
@@ -105,7 +107,7 @@ export const isLabelList = (value: unknown): value is [id: string, outcome: Outc
   value.every((pair) => Array.isArray(pair) && typeof pair[0] === 'string' && ['success', 'failure'].includes(pair[1]));
 
 /** A run's own label, else that of its traces: a conversation fails if any of its turns does. */
-export function outcomeFor({ ids }: RunEntry, labels: Labels): Outcome | undefined {
+export function outcomeFor({ ids }: Pick<RunSummary, 'ids'>, labels: Labels): Outcome | undefined {
   if (ids.length === 1) return labels.get(ids[0]!);
   const outcomes = ids.map((id) => labels.get(id));
   return outcomes[0] ?? (outcomes.includes('failure') ? 'failure' : outcomes.find(Boolean));

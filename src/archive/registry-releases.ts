@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Kind } from './state.js';
 
 const nameSchema = z.object({
   version: z.string(),
@@ -11,7 +12,7 @@ const changeSchema: z.ZodType<{ what: string; direction: string }> = z.looseObje
   direction: z.string(),
 });
 
-const releaseSchema = nameSchema.extend({
+export const releaseSchema = nameSchema.extend({
   service: z.string(),
   environment: z.string().optional(),
   /** The LLMs that its version has had from the start. */
@@ -35,7 +36,7 @@ const releaseSchema = nameSchema.extend({
   looks: z.number(),
 });
 
-/** A look that finds no harm in a release's first runs does not show that it is fine. Earlier files hold such verdicts. */
+/** A look that finds no harm in a release's first runs does not show that it is fine. */
 export const withoutEarlyClaims = (release: Release): Release =>
   release.status === 'undecided' || release.status === 'expired'
     ? {
@@ -46,12 +47,8 @@ export const withoutEarlyClaims = (release: Release): Release =>
       }
     : release;
 
-/** Oldest first within a service. */
-export const RELEASES = {
-  name: 'releases',
-  version: 1,
-  schema: z.object({ releases: z.array(releaseSchema.transform(withoutEarlyClaims)).default([]) }),
-};
+/** By deployment, oldest first. */
+export const RELEASES: Kind<readonly Release[]> = { name: 'releases' };
 
 export type Release = z.infer<typeof releaseSchema>;
 export type ReleaseName = z.infer<typeof nameSchema>;

@@ -1,26 +1,21 @@
-import type { z } from 'zod';
+import { isDeepStrictEqual } from 'node:util';
 import { causeOf, InputError } from '../config/input-error.js';
+import { groupBy } from '../ml/collections.js';
 import { modelsFromText } from '../model/file.js';
 import type { Models } from '../model/models.js';
 import { object } from '../otlp/json-document.js';
 import { parseLine } from '../store/checksum.js';
 import type { OnDamage } from '../store/damage.js';
-import { RELEASES, type Release } from './registry-releases.js';
+import { DELETED, isMarked, withoutDeletedExamples } from './deletions.js';
+import { deploymentKey, RELEASES, type Release } from './registry-releases.js';
 import { REGISTRY_FORMAT, type RegistryState, registryStateSchema } from './registry-state.js';
 import { DiskRegistryStore, type RegistryStore } from './registry-store.js';
-import { NO_TRIAGE, TRIAGE, type Triage } from './registry-triage.js';
+import { State, setting } from './state.js';
 
 const KEPT_VERSIONS = 50;
 const CACHED_VERSIONS = 8;
 const STATE = 'registry.json';
 const MODEL_FILE = /^[0-9a-f]+\.json$/;
-
-/** A file beside the models, `NAME.json`, in the format `agent-fsm-NAME`. Its schema must take an empty object. */
-interface Document<Content> {
-  name: string;
-  version: number;
-  schema: z.ZodType<Content>;
-}
 
 class LaterRelease extends InputError {}
 
@@ -29,9 +24,7 @@ const fileOf = (version: string): string => `${version}.json`;
 /** Model versions, which never change, and which of them is in use. A change takes effect only once it is stored. */
 export class Registry {
   state: RegistryState = registryStateSchema.parse(REGISTRY_FORMAT);
-  /** The releases of the agents' own services, with their verdicts. */
-  releases: readonly Release[] = [];
-  triage: Triage = NO_TRIAGE;
+  private listed: readonly Release[] | undefined;
   private readonly store: RegistryStore;
   private readonly cache = new Map<string, Models>();
   /** Files that could not be read. They are reported once, and never written over. */
@@ -41,7 +34,11 @@ export class Registry {
   constructor(
     place: string | RegistryStore,
     private readonly onDamage: OnDamage = () => {},
+    private readonly records = new State(),
   ) {
+    records.listeners.add((updates) => {
+      if (updates.some(([kind]) => kind === RELEASES.name)) this.listed = undefined;
+    });
     this.store = typeof place === 'string' ? new DiskRegistryStore(place, onDamage) : place;
     this.reload();
   }
@@ -50,8 +47,12 @@ export class Registry {
   reload(): void {
     this.damaged.clear();
     this.state = this.readState() ?? this.state;
-    this.releases = this.readDocument(RELEASES)?.releases ?? this.releases;
-    this.triage = this.readDocument(TRIAGE) ?? this.triage;
+  }
+
+  /** The releases of the agents' own services, with their verdicts. It is the same list until they change. */
+  get releases(): readonly Release[] {
+    this.listed ??= [...this.records.all(RELEASES).values()].flat();
+    return this.listed;
   }
 
   /** The current version or, while that cannot be read, the latest before it that can. */
@@ -119,32 +120,21 @@ export class Registry {
   }
 
   saveReleases(releases: readonly Release[]): void {
-    this.writeDocument(RELEASES, { releases: [...releases] });
-    this.releases = releases;
+    const { records } = this;
+    const next = groupBy(withoutDeletedExamples(releases, records.all(DELETED)), deploymentKey);
+    const keys = [...new Set([...records.all(RELEASES).keys(), ...next.keys()])];
+    const changed = keys.filter((key) => !isDeepStrictEqual(records.get(RELEASES, key), next.get(key)));
+    records.write(changed.map((key) => setting(RELEASES, key, next.get(key) ?? null)));
   }
 
-  saveTriage(change: Partial<Triage>): void {
-    const next = { ...this.triage, ...change };
-    this.writeDocument(TRIAGE, next);
-    this.triage = next;
-  }
-
-  /** Nothing, if it is damaged. */
-  readDocument<Content>({ name, version, schema }: Document<Content>): Content | undefined {
-    const file = fileOf(name);
-    return this.attempt(file, () => {
-      const text = this.store.read(file);
-      if (text === undefined) return schema.parse({});
-      const format = `agent-fsm-${name}`;
-      const content = object(this.parse(file, text, { format, version }));
-      const { data } = schema.safeParse(content);
-      if (!data || content.format !== format) throw new Error('it is corrupt, and is begun afresh');
-      return data;
-    });
-  }
-
-  writeDocument<Content>({ name, version }: Document<Content>, content: Content): void {
-    this.write(fileOf(name), { format: `agent-fsm-${name}`, version, ...content });
+  /** Takes deleted runs out of the releases' examples, and out of the runs that the gate protects. */
+  purge(): void {
+    this.saveReleases(this.releases);
+    const deletions = this.records.all(DELETED);
+    const agents = structuredClone(this.state.agents);
+    for (const memory of Object.values(agents))
+      for (const key in memory.protected) if (isMarked(deletions, key)) delete memory.protected[key];
+    if (!isDeepStrictEqual(agents, this.state.agents)) this.update({ agents });
   }
 
   /** Stores a version and makes it the current one. */
@@ -209,7 +199,8 @@ export class Registry {
     this.damaged.delete(name);
   }
 
-  private parse(name: string, text: string, { format, version }: { format: string; version: number }): unknown {
+  private parse(name: string, text: string): unknown {
+    const { format, version } = REGISTRY_FORMAT;
     const content = object(parseLine(text));
     if (content.format === format && Number(content.version) > version)
       throw new LaterRelease(`${this.store.placeOf(name)} is from a later release; upgrade agent-fsm to read it`);
@@ -220,7 +211,7 @@ export class Registry {
     return this.attempt(STATE, () => {
       const text = this.store.read(STATE);
       if (text === undefined && !this.store.names().some((name) => MODEL_FILE.test(name))) return undefined;
-      const { data } = registryStateSchema.safeParse(this.parse(STATE, text ?? '', REGISTRY_FORMAT));
+      const { data } = registryStateSchema.safeParse(this.parse(STATE, text ?? ''));
       if (!data)
         throw new Error(
           `the list of versions is ${text === undefined ? 'missing' : 'corrupt'}; the model files are kept`,

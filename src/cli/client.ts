@@ -39,7 +39,7 @@ function remote(url: string, token: string | undefined): Client {
 }
 
 async function local(config: Config): Promise<Client> {
-  const { registry, archive, close } = await openDataDir(config, ({ file, cause, count }) =>
+  const { registry, archive, stateLog, close } = await openDataDir(config, ({ file, cause, count }) =>
     tell(`damage in ${file} (${count}): ${cause}`),
   );
   process.on('exit', close);
@@ -49,12 +49,14 @@ async function local(config: Config): Promise<Client> {
   const host: OperationHost = {
     config,
     registry,
+    state: stateLog.state,
     addLabels: (labels) => archive.addLabels(labels),
     modelsChanged: () => {},
     rebuild: needsService,
     coverage: needsService,
     findRun: needsService,
-    listRuns: needsService,
+    view: needsService,
+    erase: needsService,
   };
   return async <Result>(route: string, body?: unknown) => {
     const [name, query = ''] = route.split('?') as [OperationName, string?];

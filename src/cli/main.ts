@@ -134,6 +134,12 @@ serviceCommand('run', "show a run's state, risk, reason and workflow memory")
   .argument('<id>', 'a trace or conversation id')
   .action(async (id, options) => (await import('./operate.js')).run(id, options));
 
+serviceCommand('delete', "erase a run, or all of a user's runs, from every store of the service")
+  .argument('[id]', 'a trace or conversation id')
+  .option('--user <id>', 'the user.id or enduser.id whose runs are to go')
+  .option('--service <name>', 'only the runs of this service')
+  .action(async (id, options) => (await import('./operate.js')).erase(id, options));
+
 try {
   await program.parseAsync();
 } catch (error) {

@@ -116,3 +116,15 @@ export async function run(id: string, options: ClientOptions): Promise<void> {
     ...(memory ? ['', memory] : []),
   ]);
 }
+
+export async function erase(
+  id: string | undefined,
+  options: ClientOptions & { user?: string; service?: string },
+): Promise<void> {
+  const { user, service } = options;
+  if (!id === !user) throw new InputError('"delete" needs either the id of a run or --user');
+  const query = Object.entries({ user, service }).filter((pair): pair is [string, string] => pair[1] !== undefined);
+  const path = `/v1/runs${id ? `/${encodeURIComponent(id)}` : ''}?${new URLSearchParams(query)}`;
+  const answer = await (await connect(options))<{ deleted: number }>(`DELETE ${path}`);
+  print(answer, options, ({ deleted }) => [`Deleted ${counted(deleted, 'run')}.`]);
+}

@@ -1,12 +1,13 @@
 import { outcomeFor } from '../archive/packed-run.js';
+import { summaryToStore } from '../archive/stored-summary.js';
 import { InputError } from '../config/input-error.js';
-import type { Outcome } from '../config/outcome.js';
+import { Problems } from '../database/problems.js';
+import { Tables } from '../database/tables.js';
+import { Writer } from '../database/write.js';
 import { readLabelFile } from '../files/labels.js';
 import { Instrumentations } from '../insights/instrumentations.js';
 import type { Problem, ProblemList } from '../insights/problem-schema.js';
-import { listProblems } from '../insights/problems.js';
-import { replayEntry } from '../insights/replay.js';
-import { type IndexedRun, indexed } from '../insights/run-index.js';
+import { replayRun } from '../insights/replay.js';
 import { PROBLEM_NAMES } from '../insights/run-problems.js';
 import { identityName } from '../model/models.js';
 import { collectRuns } from '../training/collect.js';
@@ -76,24 +77,26 @@ export async function problems(
   const path = options.labels;
   const labels = path === undefined ? undefined : readLabelFile(path);
   const input = new Input(paths);
-  const outcomes = new Map<IndexedRun, Outcome | undefined>();
+  const tables = new Tables();
+  const writer = new Writer(tables);
+  tables.sql.exec('BEGIN');
   const unknown = new Set<string>();
   const instrumentations = new Instrumentations();
   let matched = false;
   for await (const packed of collectRuns(input, config, instrumentations)) {
-    const entry = replayEntry(packed, models, config);
-    if (!entry) continue;
-    const [run, label] = [indexed(entry), labels && outcomeFor(packed, labels)];
-    outcomes.set(run, label ?? packed.outcome);
+    const run = summaryToStore(replayRun(packed, models, config, packed.at));
+    if (!run) continue;
+    const label = labels && outcomeFor(packed, labels);
+    // A file that has been read to its end shows every trace that joins a conversation as a part of it.
+    writer.put({ ...run, fragment: undefined }, label ?? packed.outcome);
     matched ||= label !== undefined;
-    if (models && ![undefined, ...entry.summary!.agents].some((agent) => models.find({ ...run, agent })))
-      unknown.add(run.service);
+    if (models && ![undefined, ...run.agents].some((agent) => models.find({ ...run, agent }))) unknown.add(run.service);
   }
-  if (outcomes.size === 0) throw new InputError(input.noSteps);
+  const list = new Problems(tables, { finding }).list();
+  if (list.runs === 0) throw new InputError(input.noSteps);
   if (labels?.size && !matched)
     throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
   for (const service of [...unknown].slice(0, SHOWN)) warn(`${config.model} has no model for the service ${service}`);
-  const list = listProblems({ runs: [...outcomes.keys()], outcomeOf: (run) => outcomes.get(run) }, { finding });
   process.stdout.write(
     `${options.json ? JSON.stringify(list, null, 2) : printable(asText(list, instrumentations, finding))}\n`,
   );

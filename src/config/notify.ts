@@ -37,3 +37,9 @@ export const notifySchema = section({
   repeat_seconds: seconds(3600, 'The least time between two messages about a rule that is broken again.'),
   quiet_seconds: seconds(86_400, 'A problem that raises no alarm for this long is over, and is news when it returns.'),
 });
+
+type Notify = z.output<typeof notifySchema>;
+
+/** `alarm.webhook_url` is shorthand for one more target. */
+export const withWebhook = (notify: Notify, url: string | undefined): Notify =>
+  url ? { ...notify, to: [...notify.to, targetSchema.parse({ url, events: ['alarm', 'release'] })] } : notify;

@@ -2,6 +2,7 @@ import { closest, distance } from 'fastest-levenshtein';
 import type { z } from 'zod';
 import { loadDeclaration } from './declared.js';
 import { InputError } from './input-error.js';
+import { withWebhook } from './notify.js';
 import { type Config, configSchema } from './schema.js';
 import { listSettings } from './settings.js';
 
@@ -25,7 +26,8 @@ export function parseConfig(given: unknown, sourceOf: (path: PropertyKey[]) => s
   if (result.success) {
     const sources = [result.data, ...result.data.agents].flatMap(({ declared }) => declared ?? []);
     const declarations = new Map(sources.map((source) => [source, loadDeclaration(source)]));
-    return { ...result.data, declarations, keyring: [] };
+    const notify = withWebhook(result.data.notify, result.data.alarm.webhook_url);
+    return { ...result.data, notify, declarations, keyring: [] };
   }
   const describe = (issue: z.core.$ZodIssue): string[] => {
     if (issue.code === 'unrecognized_keys')

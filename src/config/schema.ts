@@ -167,7 +167,11 @@ export const configSchema = section({
     trace_url: withoutLogin(z.string().includes('{trace_id}'))
       .optional()
       .describe('A link to a trace in your UI, with `{trace_id}` for its id. Alarms carry it.'),
-    webhook_url: hookUrl.optional().describe('Where to post each alarm and each worse release, as JSON.'),
+    webhook_url: hookUrl
+      .optional()
+      .describe(
+        'Shorthand for one more target in `notify.to`, with the format `json` and the events `alarm` and `release`.',
+      ),
   }),
   notify: notifySchema,
   declared: z
@@ -209,7 +213,7 @@ export const configSchema = section({
       ),
   }),
   archive: section({
-    max_days: z.number().positive().default(30).describe('How long runs and labels are kept.'),
+    max_days: z.number().positive().default(30).describe('How long runs, their summaries and labels are kept.'),
     max_bytes: count(1024 * MIB, 'The room that they may take. The oldest go first.'),
   }),
   rebuild: section({
@@ -268,8 +272,8 @@ export const configSchema = section({
   }),
   limits: section({
     summaries: count(
-      100_000,
-      'Archived runs whose summaries are kept in memory, for the list of problems and the console.',
+      2_000_000,
+      'Runs that the database keeps, for problems and the console. Each takes about 2 kB of disk, and the oldest go first.',
     ),
     request_bytes: count(64 * MIB, 'The largest request, before and after decompression. Larger ones get 413.'),
     inflight_bytes: count(

@@ -69,6 +69,16 @@ export class Engine {
     this.logs.waiting.restore(waiting, versionOf);
   }
 
+  /** Forgets all that is held of some runs, and gives them. What is kept for a trace is asked about too. */
+  erase(isDeleted: (run: Run) => boolean): Run[] {
+    const erased = this.keepers.map((runs) => runs.erase(isDeleted));
+    for (const id of erased.flat().flatMap(({ ids }) => ids)) {
+      const cached = this.resolver.traces.get(id);
+      if (cached) this.resolver.cached.evict(cached);
+    }
+    return erased[0]!;
+  }
+
   /** Takes the events of one logs request. Those of spans that have come change their runs, and the rest wait. */
   *readingLogs(events: readonly LogEvent[], now: number): Work<void> {
     yield* this.expiring(now);

@@ -9,7 +9,8 @@ import type { Run } from './runs/run.js';
 /** One change to the stored state. Replaying them in order rebuilds it, without reading a log. */
 export interface Change {
   run: string;
-  /** When the run last saw a span, in milliseconds. */
+  /** When the run first and last saw a span, in milliseconds. */
+  since?: number | undefined;
   at: number;
   /** The version of the models that the run began with. */
   model?: string | undefined;
@@ -29,6 +30,7 @@ export const forgetting = (run: string): Change => ({ run, at: 0, size: 0, from:
 
 export const changeOf = (run: Run, from: number, log: string, traces: string[]): Change => ({
   run: run.key,
+  since: run.firstSeen,
   at: run.lastSeen,
   model: run.models?.version,
   closed: run.closed || undefined,
@@ -54,6 +56,8 @@ export interface Observer {
   changed?: ((change: Change) => void) | undefined;
   /** The changes of a request, or of a slice of a large one, are complete. */
   settled?(): void;
+  /** A request has changed a run. If all of its spans have moved to another, its `size` is 0. */
+  touched?(run: Run): void;
   /** Any span was read, whether or not it gave a record. */
   read?(span: Span, record: SpanRecord | undefined, recorder: Recorder): void;
   /** A new span was scored; duplicates are not reported here. */

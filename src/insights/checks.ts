@@ -1,9 +1,8 @@
 // Counts, for each finding and rule, the runs that it judged and those that it could not.
 import { z } from 'zod';
 import type { Checks } from '../engine/runs/checks.js';
-import { keyOf, subjectOf } from '../risk/alarm-policy.js';
+import { subjectOf } from '../risk/alarm-policy.js';
 import { DETECTORS } from '../signals/detect.js';
-import type { IndexedRun } from './run-index.js';
 
 export const checkSchema = z.object({
   service: z.string(),
@@ -16,8 +15,6 @@ export const checkSchema = z.object({
 
 export type Check = z.infer<typeof checkSchema>;
 
-const NO_CHECKS: Checks = {};
-
 /** The reason for each finding and rule of a run, or `judged`. Its release may not have had every finding. */
 function outcomesOf(checks: Checks): Map<string, string> {
   const outcomes = new Map(DETECTORS.map(({ name }) => [name, 'not_recorded']));
@@ -29,15 +26,10 @@ export class CheckCounts {
   /** Runs share their checks, so each kind is only counted here and spelt out at the end. */
   private readonly services = new Map<string, { kinds: Map<Checks, number>; cutAt: number }>();
 
-  add({ service, summary }: Pick<IndexedRun, 'service' | 'summary'>): void {
-    const checks = summary?.checks ?? (summary?.findings.length ? { judged: summary.findings.map(keyOf) } : NO_CHECKS);
-    this.count(service, checks, summary?.cutAt);
-  }
-
-  count(service: string, checks: Checks, cutAt = 0): void {
+  count(service: string, checks: Checks, cutAt = 0, runs = 1): void {
     const own = this.services.get(service) ?? { kinds: new Map<Checks, number>(), cutAt: 0 };
     this.services.set(service, own);
-    own.kinds.set(checks, (own.kinds.get(checks) ?? 0) + 1);
+    own.kinds.set(checks, (own.kinds.get(checks) ?? 0) + runs);
     own.cutAt = Math.max(own.cutAt, cutAt);
   }
 

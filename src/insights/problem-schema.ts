@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { fingerprintSchema } from '../archive/registry-triage.js';
+import { fingerprintSchema } from '../archive/triage.js';
 import { ERROR_CLASSES } from '../steps/error-class.js';
 import { checkSchema } from './checks.js';
 import { trendSchema } from './trend.js';
@@ -16,7 +16,7 @@ export const lossSchema = z.object({
 const problemSchema = fingerprintSchema.extend({
   title: z.string().optional().describe('What its finding means, in a few words.'),
   advice: z.string().optional().describe('What to look at or change.'),
-  runs: z.int(),
+  runs: z.int().describe('It is 0 once all of them are past their retention.'),
   share: z.number().describe('Of all the runs of its service and environment.'),
   related: z
     .array(fingerprintSchema.pick({ finding: true, tool: true }).extend({ runs: z.int() }))
@@ -44,7 +44,10 @@ const problemSchema = fingerprintSchema.extend({
   tokensAfter: z.number().optional().describe('The tokens that its runs spent after it began.'),
   secondsLost: z.number().optional().describe('How long the agent worked in its runs, from where the fault began.'),
   agentAtFault: z.string().optional().describe('Where runs have several agents: the commonest among its latest runs.'),
-  firstSeen: z.string().nullable().describe('Among all runs that are kept, whatever the filter.'),
+  firstSeen: z
+    .string()
+    .nullable()
+    .describe('Among all runs that have ever shown it, whatever the filter. So too `firstRelease`.'),
   lastSeen: z.string().nullable(),
   lastRaised: z.string().optional().describe("When it last raised the alarm, by the service's clock."),
   firstRelease: z.string().optional(),
@@ -72,5 +75,12 @@ export const problemListSchema = z.object({
     .describe('Runs that an earlier release archived, whose findings are not known.'),
 });
 
+export const problemDaysSchema = z.object({
+  days: z
+    .array(z.object({ day: z.string(), runs: z.int() }))
+    .describe('Oldest first, in UTC. A day without runs is left out.'),
+});
+
+export type ProblemDays = z.infer<typeof problemDaysSchema>;
 export type Problem = z.infer<typeof problemSchema>;
 export type ProblemList = z.infer<typeof problemListSchema>;

@@ -6,6 +6,27 @@ export interface Hits {
   runs: number;
 }
 
+/** Where a run stands among others, in a form that outlasts it: its start, its arrival and a hash of its key. */
+export type Position = [start: number, at: number, hash: number];
+
+export interface Rate extends Hits {
+  judged: readonly Position[];
+  /** How many of the runs are old enough to have shown it. A conversation may do so only after some turns. */
+  mature: number;
+}
+
+/** How many of some ordered runs come before a position. */
+export function placeOf(runs: readonly Position[], [start, at, hash]: Position): number {
+  let low = 0;
+  for (let high = runs.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    const run = runs[middle]!;
+    if ((run[0] - start || run[1] - at || run[2] - hash) < 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** The rate before the run at `place`, and from there on: `hits` of `runs`. */
 export interface RateChange {
   place: number;

@@ -1,5 +1,4 @@
 import type { PackedRun } from '../archive/packed-run.js';
-import { entryOfRun } from '../archive/run-entry.js';
 import { configFor } from '../config/agents.js';
 import { ruleNames } from '../config/rule-names.js';
 import type { Config } from '../config/schema.js';
@@ -42,10 +41,9 @@ export async function tryRules(runs: AsyncIterable<PackedRun>, config: Config): 
   const counts = new CheckCounts();
   for await (const packed of runs) {
     const run = replayRun(packed, undefined, config, packed.at);
-    const entry = entryOfRun(run);
-    if (!entry) continue;
+    const { steps, agents, findings, checks, cutAt } = run.summary;
+    if (steps === 0) continue;
     const { service, environment, id } = run.name;
-    const { agents, findings } = entry.summary!;
     const actions = seen.get(service) ?? new Map<string, Action>();
     seen.set(service, actions);
     for (const action of run.records.flatMap((record) => record.actions))
@@ -55,7 +53,7 @@ export async function tryRules(runs: AsyncIterable<PackedRun>, config: Config): 
     totals.runs++;
     if (findings.some(({ rule }) => rule !== undefined)) totals.flagged++;
     if (findings.some(({ rule, marks }) => rule !== undefined && !marks)) totals.alarming++;
-    counts.add({ service, summary: entry.summary });
+    counts.count(service, checks, cutAt);
     for (const result of rules) {
       const found = findings.find(({ rule }) => rule === result.rule);
       if (found || applying.includes(result.rule)) result.runs++;

@@ -1,4 +1,4 @@
-// The search over runs, for the console and for the report's script alike. It imports nothing.
+// The search over the runs of a report, whose words the database reads too. It imports nothing.
 
 /** What a search reads of a run. */
 export interface Searchable<Run> {
@@ -10,17 +10,19 @@ export interface Searchable<Run> {
   alarm(run: Run): string | undefined;
 }
 
-const OUTCOMES = new Map(
+export const OUTCOME_WORDS = new Map(
   Object.entries({ good: 'success', success: 'success', failed: 'failure', failure: 'failure', unlabelled: undefined }),
 );
+
+export const wordsOf = (query: string): string[] => (query.toLowerCase().match(/\S+/g) ?? []).slice(0, 10);
 
 /**
  * A run must match every word. An outcome's word and `alarm` mean only that, since reasons speak of "good runs" and of
  * tools that "failed". Any other word may be part of an id, a name or the alarm's reason.
  */
 export function matcher<Run>(query: string, read: Searchable<Run>): (run: Run) => boolean {
-  const tests = (query.toLowerCase().match(/\S+/g) ?? []).slice(0, 10).map((word): ((run: Run) => boolean) => {
-    if (OUTCOMES.has(word)) return (run) => read.outcome(run) === OUTCOMES.get(word);
+  const tests = wordsOf(query).map((word): ((run: Run) => boolean) => {
+    if (OUTCOME_WORDS.has(word)) return (run) => read.outcome(run) === OUTCOME_WORDS.get(word);
     if (word === 'alarm') return (run) => read.alarm(run) !== undefined;
     const known = new Map<string, boolean>();
     const has = (text: string | undefined): boolean =>

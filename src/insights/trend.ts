@@ -16,29 +16,41 @@ export const trendSchema = z.object({
 });
 type Trend = z.infer<typeof trendSchema>;
 
+/** How many runs began at each time, or in each hour or day. */
+export type Starts = ReadonlyMap<number, number>;
+
 /**
  * Given when all runs began, gives a function that takes the same for the runs with a problem. It is a two-proportion
  * z-test with Yates's correction, and says nothing where runs are too few.
  */
-export function trendAmong(starts: readonly number[]): (affected: readonly number[]) => Trend | undefined {
-  const sorted = Float64Array.from(starts).sort();
-  const from = sorted[Math.floor(sorted.length * (1 - RECENT))]!;
-  const earlier = sorted.indexOf(from);
-  const recent = sorted.length - earlier;
-  const periods = Math.min(PERIODS, Math.floor(sorted.length / 10));
-  const bounds = Array.from({ length: periods }, (_, i) => sorted[Math.floor((i * sorted.length) / periods)]!);
-  const historyOf = (affected: readonly number[]): number[] => {
-    const counts = bounds.map(() => 0);
-    for (const start of affected) counts[bounds.findLastIndex((bound) => bound <= start)]!++;
-    return counts.map((count) => Number(Math.min(1, (count * periods) / sorted.length).toPrecision(2)));
-  };
+export function trendAmong(starts: Starts): (affected: Starts) => Trend | undefined {
+  const ranks = new Map<number, number>();
+  let all = 0;
+  for (const start of Float64Array.from(starts.keys()).sort()) {
+    ranks.set(start, all);
+    all += starts.get(start)!;
+  }
+  const earlier = [...ranks.values()].findLast((rank) => rank <= Math.floor(all * (1 - RECENT))) ?? 0;
+  const recent = all - earlier;
+  const periods = Math.min(PERIODS, Math.floor(all / 10));
+  const bound = (period: number): number => Math.floor((period * all) / periods);
   return (affected) => {
-    if (sorted.length < MIN_RUNS || earlier === 0) return undefined;
-    const lately = affected.filter((start) => start >= from).length;
-    const [recentShare, earlierShare] = [lately / recent, (affected.length - lately) / earlier];
-    const [pooled, scale] = [affected.length / sorted.length, 1 / recent + 1 / earlier];
+    if (all < MIN_RUNS || earlier === 0) return undefined;
+    const counts = Array<number>(periods).fill(0);
+    let [total, lately] = [0, 0];
+    for (const [start, count] of affected) {
+      const [from, size] = [ranks.get(start)!, starts.get(start)!];
+      total += count;
+      if (from >= earlier) lately += count;
+      // Runs that began together are spread over the batches that they fill.
+      for (let i = Math.floor((from * periods) / all); i < periods && bound(i) < from + size; i++)
+        counts[i]! += (count * Math.max(0, Math.min(bound(i + 1), from + size) - Math.max(bound(i), from))) / size;
+    }
+    const [recentShare, earlierShare] = [lately / recent, (total - lately) / earlier];
+    const [pooled, scale] = [total / all, 1 / recent + 1 / earlier];
     const moved = Math.abs(recentShare - earlierShare) - scale / 2 > Z * Math.sqrt(pooled * (1 - pooled) * scale);
     const trend = !moved ? 'steady' : recentShare > earlierShare ? 'rising' : 'falling';
-    return { trend, recentShare, earlierShare, history: historyOf(affected) };
+    const history = counts.map((count) => Number(Math.min(1, (count * periods) / all).toPrecision(2)));
+    return { trend, recentShare, earlierShare, history };
   };
 }

@@ -56,7 +56,7 @@ async function ensure(admin: Admin, replicationFactor: number, topic: string, wa
 /** Sets up topics, trying for `kafka.connect_seconds` while the brokers cannot be reached. */
 export async function withAdmin<Result>(
   settings: KafkaSettings,
-  work: (ensure: EnsureTopic) => Promise<Result>,
+  work: (ensure: EnsureTopic, existing: string[]) => Promise<Result>,
 ): Promise<Result> {
   const deadline = Date.now() + 1000 * settings.connect_seconds;
   for (;;) {
@@ -64,7 +64,7 @@ export async function withAdmin<Result>(
     try {
       await admin.connect();
       const replicas = settings.replication_factor ?? Math.min(3, (await admin.describeCluster()).brokers.length);
-      return await work((topic, wanted) => ensure(admin, replicas, topic, wanted));
+      return await work((topic, wanted) => ensure(admin, replicas, topic, wanted), await admin.listTopics());
     } catch (error) {
       if (error instanceof InputError) throw error;
       if (isPermanent(error) || Date.now() > deadline) {

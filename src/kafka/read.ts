@@ -89,15 +89,21 @@ export async function fetchFrom(
   });
 }
 
-/** The first offset of each partition of one topic, or the one after its last record, committed or not. */
+/**
+ * The first offset of each partition of one topic, or the one after its last record, committed or not. Given a time, it
+ * is that of the first record that is no older, or -1.
+ */
 export async function offsetsAt(
   connection: Connection,
   places: readonly TopicPartition[],
-  side: 'start' | 'end',
+  side: 'start' | 'end' | number,
   retryLimit?: RetryLimit,
 ): Promise<number[]> {
   const request = async (leader: Broker, own: TopicPartition[]) => {
-    const topics = byTopic(own, ({ partition }) => ({ partition, timestamp: side === 'start' ? -2 : -1 }));
+    const topics = byTopic(own, ({ partition }) => ({
+      partition,
+      timestamp: side === 'start' ? -2 : side === 'end' ? -1 : side,
+    }));
     return (await leader.listOffsets({ isolationLevel: 0, topics })).responses.flatMap(({ partitions }) => partitions);
   };
   const answers = (await connection.withLeaders(places, request, retryLimit)).flat();

@@ -7,6 +7,8 @@ export interface ProducerRecord extends TopicPartition {
   /** Null is a tombstone. */
   value: Buffer | null;
   headers?: Record<string, string>;
+  /** Without one, it is the present. */
+  timestamp?: number;
 }
 
 /** The largest batch that each topic takes. */

@@ -274,12 +274,12 @@ export class AlarmPolicy {
 export const calls = ({ marks, muted }: Told): boolean => !marks && !muted;
 
 /** A finding may call for the alarm only at a later showing, as a loop does once it is long enough. */
-function shownAgain(first: Told, next: Told): Told {
-  const until = next.at > (first.until ?? first.at) ? next.at : first.until;
+export function shownAgain<Found extends Told>(first: Found, next: Told): Found {
+  const again = next.at > (first.until ?? first.at) && { until: next.at, seenAgain: next.seen };
   const calling = calls(next) && !calls(first) && { marks: undefined, muted: undefined, seen: next.seen };
-  return { ...first, until, ...calling };
+  return { ...first, ...again, ...calling };
 }
 
 /** Tools' names come from spans, so a run's list is capped. */
-const MOST_TOLD = 50;
+export const MOST_TOLD = 50;
 const HOLD_MICROS = 60e6;

@@ -3,8 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Archive } from '../archive/archive.js';
 import { Registry } from '../archive/registry.js';
+import { DiskRegistryStore } from '../archive/registry-store.js';
+import { StateLog } from '../archive/state-log.js';
 import { causeOf, InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
+import { migrateDocuments } from '../migrations/documents.js';
 import type { OnDamage } from '../store/damage.js';
 import { Journal } from '../store/journal.js';
 import { lockFolder } from '../store/lock.js';
@@ -16,23 +19,33 @@ export interface DataDir {
   journal: Journal | undefined;
   archive: Archive;
   registry: Registry;
+  stateLog: StateLog;
   close(): void;
 }
 
 /** Where a running service notes its URL, for commands that are given only its data directory. */
 export const addressFile = (dataDir: string): string => join(dataDir, 'address');
 
-/** Claims the data directory. Without one in the config, a temporary one lasts as long as the process. */
+/** It lasts as long as the process. */
+export function temporaryFolder(): string {
+  const path = mkdtempSync(join(tmpdir(), 'agent-fsm-'));
+  process.on('exit', () => rmSync(path, { recursive: true, force: true }));
+  return path;
+}
+
+/** Claims the data directory. Without one in the config, it takes a temporary one. */
 export async function openDataDir(config: Config, onDamage: OnDamage): Promise<DataDir> {
   try {
-    const path = config.data_dir ?? mkdtempSync(join(tmpdir(), 'agent-fsm-'));
-    if (!config.data_dir) process.on('exit', () => rmSync(path, { recursive: true, force: true }));
+    const path = config.data_dir ?? temporaryFolder();
     mkdirSync(path, { recursive: true, mode: 0o700 });
     const unlock = await lockFolder(path);
+    const stateLog = new StateLog(path, onDamage);
+    migrateDocuments(new DiskRegistryStore(path, onDamage), stateLog.state, onDamage, () => stateLog.compact());
     const stores = {
+      stateLog,
       journal: config.data_dir ? new Journal(path, undefined, onDamage) : undefined,
       archive: new Archive(path, config, onDamage),
-      registry: new Registry(path, onDamage),
+      registry: new Registry(path, onDamage, stateLog.state),
     };
     const close = (): void => {
       for (const store of Object.values(stores)) store?.close();

@@ -10,15 +10,19 @@ import { OPERATIONS, type OperationName } from './api/operations.js';
 import type { Backend } from './backend.js';
 import { type Context, damageReporter, reportLocked, reportStoreError, tryStore } from './context.js';
 import { addressFile, type DataDir, openDataDir } from './data-dir.js';
+import { DiskFeed } from './database/disk-feed.js';
+import { DiskPurge } from './database/disk-purge.js';
+import { recoverState } from './database/recover-state.js';
+import { Upkeep } from './database/upkeep.js';
+import { View } from './database/view.js';
 import { createDestination, type Destination } from './export/destination.js';
 import { paced } from './ingest/paced.js';
 import { passThrough } from './ingest/pass-through.js';
 import { createRelay } from './ingest/relay.js';
 import { createSieve } from './ingest/sieve.js';
-import { diskSummaries } from './insights/disk-summaries.js';
 import { Archiver, countLabels } from './learning/archiver.js';
 import { Learning, type LearningHost } from './learning/learning.js';
-import { Notifier } from './notify/notifier.js';
+import { alarmUpdates, Notifier } from './notify/notifier.js';
 
 /** One engine with a clock and a data directory, learning as it goes. */
 class Embedded implements Backend {
@@ -28,6 +32,8 @@ class Embedded implements Backend {
   private readonly engine: Engine;
   private readonly archiver: Archiver;
   private readonly notifier: Notifier;
+  private readonly upkeep: Upkeep;
+  private readonly purge: DiskPurge;
   private readonly api: OperationHost;
   private readonly timer: NodeJS.Timeout;
   private tidying: Promise<void> | undefined;
@@ -40,21 +46,27 @@ class Embedded implements Backend {
   ) {
     const { config, metrics, log } = context;
     const { journal, registry, archive } = data;
+    const { state } = data.stateLog;
+    const feed = new DiskFeed(context, data.path, archive, () => ({ archiver: this.archiver, runs: this.engine.runs }));
+    const view = new View(context, state, data.path, feed);
     const host: LearningHost = {
       registry,
-      thread: { script: new URL('./learning/disk-thread.js', import.meta.url), location: data.path },
+      state,
+      view,
+      thread: { script: new URL('./learning/disk-thread.js', import.meta.url), location: data.path, state },
       leads: () => true,
       publish: (event) => this.learning.handle(event),
       saveFinishedTurns: () => this.archiver.saveFinishedTurns(this.engine.runs),
-      openRuns: () => summaries.source.open(),
     };
     this.learning = new Learning(context, host, given);
-    this.archiver = new Archiver(context, host, archive);
-    this.notifier = new Notifier(context, { ...host, listRuns: () => summaries.list() });
+    this.archiver = new Archiver(context, host, feed);
+    this.notifier = new Notifier(context, host);
+    this.upkeep = new Upkeep(context, host);
     this.engine = new Engine(config, undefined, {
+      // It is stored before the journal has its span, after which a retry would be a duplicate and raise none.
       ...this.learning.observer(
-        (alarm) => this.notifier.alarm(alarm),
-        (run) => this.archiver.save(run),
+        (alarm) => tryStore(context, () => state.note(alarmUpdates(alarm, config))),
+        this.archiver,
       ),
       changed: journal && ((change) => journal.record(change)),
       settled: () => tryStore(context, () => journal?.flush()),
@@ -64,15 +76,15 @@ class Embedded implements Backend {
       traces: createRelay(context, createSieve(this.engine, config), (spans) => this.score(spans), destination),
       ...passThrough(context, destination, (events) => paced(this.readLogs(events))),
     };
-    const summaries = diskSummaries(context, this.learning, archive, this.engine.runs);
+    this.purge = new DiskPurge(context, data, { engine: this.engine, archiver: this.archiver, view });
     this.api = this.learning.operationHost({
       addLabels: (labels) => {
-        archive.addLabels(labels);
+        feed.addLabels(labels);
         countLabels(context, host, labels, 'api');
       },
       coverage: () => this.learning.coverage.report(),
       findRun: (id) => statusIn(this.engine.runs, id),
-      listRuns: () => summaries.list(),
+      erase: (erasure) => this.purge.erase(erasure),
     });
 
     if (journal) {
@@ -81,6 +93,8 @@ class Embedded implements Backend {
       reportLocked(context, this.engine.runs.missingKeys(), data.path);
       log.info({ runs: this.engine.runs.all.size, damagedLines: journal.damaged }, 'state restored');
     } else log.warn('no --data-dir: a restart will forget every run, and all that was learned');
+    this.purge.resume();
+    void this.learning.checkKeys();
 
     this.timer = setInterval(() => {
       this.tidying ??= this.tidy().finally(() => {
@@ -104,9 +118,13 @@ class Embedded implements Backend {
 
   async close(): Promise<void> {
     clearInterval(this.timer);
+    this.upkeep.close();
+    const purged = this.purge.close();
     await this.tidying;
     this.destination.close();
     await this.notifier.close();
+    await this.learning.host.view.close();
+    await purged;
     tryStore(this.context, () => this.data.close());
   }
 
@@ -114,7 +132,10 @@ class Embedded implements Backend {
     const { context, engine, data } = this;
     await paced(engine.expiring(Date.now()));
     tryStore(context, () => data.archive.maintain(Date.now()));
-    for (const work of [data.journal?.maintaining({ get: (key) => engine.stored(key) }), data.archive.sealing()])
+    tryStore(context, () => data.stateLog.maintain());
+    // Both would replace the same files of the archive.
+    const sealing = this.purge.running ? undefined : data.archive.sealing();
+    for (const work of [data.journal?.maintaining({ get: (key) => engine.stored(key) }), sealing])
       if (work) await paced(work).catch((error: unknown) => reportStoreError(context, error));
   }
 
@@ -134,5 +155,7 @@ class Embedded implements Backend {
 
 export async function openEmbedded(context: Context, given: Models | undefined): Promise<Backend> {
   const destination = await createDestination(context.config);
-  return new Embedded(context, await openDataDir(context.config, damageReporter(context)), destination, given);
+  const data = await openDataDir(context.config, damageReporter(context));
+  await recoverState(context, data);
+  return new Embedded(context, data, destination, given);
 }

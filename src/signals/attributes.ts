@@ -56,6 +56,8 @@ export interface Told {
   after?: number | undefined;
   /** When the span that showed it arrived, in milliseconds. */
   seen?: number | undefined;
+  /** The same for its latest step, if it has shown again. */
+  seenAgain?: number | undefined;
 }
 
 /** The attributes that we write on one span, without their prefix. What is unknown is left out. */

@@ -1,4 +1,4 @@
-export const STORES = ['journal', 'archive', 'labels', 'decisions', 'models'] as const;
+export const STORES = ['journal', 'archive', 'labels', 'decisions', 'models', 'state', 'database'] as const;
 
 /** Stored data that could not be read, and was left out. */
 export interface Damage {

@@ -51,8 +51,8 @@ export class Journal {
   private live = 0;
   /** Runs that are to be written whole, once the disk allows: a change failed to be written, was lost, or is of version 1. */
   private readonly behind = new Set<string>();
-  /** The last segment that an earlier release wrote, and did not seal. */
-  private readonly exposed: Segment | undefined;
+  /** The last segment that must go: an earlier release wrote it and did not seal it, or it may hold a deleted run. */
+  private exposed: Segment | undefined;
   private readonly onDamage: OnDamage;
 
   constructor(dataDir: string, segmentBytes = SEGMENT_BYTES, onDamage?: OnDamage) {
@@ -117,8 +117,7 @@ export class Journal {
     this.flush();
     // While more than half of the log is dead, the runs that need its oldest segment move to its end. That seals them too.
     const wasteful = (): boolean => this.log.segments.length > 1 && sum(this.written.values()) >= 2 * this.live;
-    const exposed = (): boolean => this.log.segments.includes(this.exposed!);
-    for (let round = 0; round < 8 && (wasteful() || exposed()); round++) {
+    for (let round = 0; round < 8 && (wasteful() || !this.purged); round++) {
       const { id } = this.log.segments[0]!;
       // Runs of version 1 are not counted, so they must be safe before any segment goes.
       if (!this.written.has(id)) yield* this.rewriting([...this.behind], runs);
@@ -130,6 +129,17 @@ export class Journal {
     }
     yield* this.rewriting([...this.behind], runs);
     this.log.syncSoon();
+  }
+
+  /** Has `maintaining` move every run out of the present segments, so that nothing is left of those that were forgotten. */
+  purge(): void {
+    this.flush();
+    this.log.close();
+    this.exposed = this.log.segments.at(-1);
+  }
+
+  get purged(): boolean {
+    return !this.log.segments.includes(this.exposed!);
   }
 
   close(): void {

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../config/input-error.js';
 import { object } from '../otlp/json-document.js';
+import type { Work } from '../otlp/work.js';
 import { checksum, parseLine, withChecksum } from './checksum.js';
 import type { Damage, OnDamage } from './damage.js';
 
@@ -121,16 +122,32 @@ export class SegmentLog {
 
   /** Replaces the lines of a segment that is no longer written to, in one step. It keeps its age. */
   replace(segment: Segment, lines: readonly string[]): void {
-    const [file, draft] = [this.path(segment.id), join(this.folder, 'draft')];
-    const content = Buffer.from(this.header + textOf(lines));
-    try {
-      fs.writeFileSync(draft, content, { mode: 0o600, flush: true });
-      fs.utimesSync(draft, new Date(), new Date(segment.modified));
-      fs.renameSync(draft, file);
-    } finally {
-      fs.rmSync(draft, { force: true });
+    this.put(segment, Buffer.from(this.header + textOf(lines)));
+  }
+
+  /** Replaces the whole log with these lines. The old segments go last and in order, so it is safe to interrupt. */
+  rewrite(lines: readonly string[]): void {
+    this.close();
+    const segment = { id: (this.segments.at(-1)?.id ?? 0) + 1, bytes: 0, modified: Date.now() };
+    this.replace(segment, lines);
+    this.segments.push(segment);
+    while (this.segments.length > 1) this.removeOldest();
+  }
+
+  /** Changes the text of the lines of a segment that is no longer written to. A line that gives nothing is left out. */
+  *editing(segment: Segment, edit: (line: string) => string | undefined): Work<void> {
+    if (!this.segments.includes(segment)) return;
+    const [header, ...lines] = fs.readFileSync(this.path(segment.id), 'utf8').split('\n');
+    const kept = [header];
+    let changed = false;
+    for (const line of lines) {
+      const edited = edit(line);
+      if (edited !== undefined) kept.push(edited);
+      changed ||= edited !== line;
+      yield;
     }
-    segment.bytes = content.length;
+    // Retention may have taken it meanwhile.
+    if (changed && this.segments.includes(segment)) this.put(segment, Buffer.from(kept.join('\n')));
   }
 
   /** Hands lines of JSON to the operating system in one write, and returns their segment. */
@@ -186,6 +203,18 @@ export class SegmentLog {
     if (version > this.format.version)
       throw new InputError(`${file} has format ${format} version ${version}, which this release cannot read`);
     return true;
+  }
+
+  private put(segment: Segment, content: Buffer): void {
+    const [file, draft] = [this.path(segment.id), join(this.folder, 'draft')];
+    try {
+      fs.writeFileSync(draft, content, { mode: 0o600, flush: true });
+      fs.utimesSync(draft, new Date(), new Date(segment.modified));
+      fs.renameSync(draft, file);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+    segment.bytes = content.length;
   }
 
   private roll(): void {

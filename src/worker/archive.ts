@@ -1,38 +1,86 @@
+import { digestOf, labelDigest } from '../archive/deletions.js';
 import { isLabelList, isPackedRun, type PackedRun, sealedLogOf } from '../archive/packed-run.js';
 import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
+import type { RunSummary } from '../engine/runs/summary.js';
 import type { Labels } from '../files/labels.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
-import type { ProducerRecord } from '../kafka/write.js';
+import { type ProducerRecord, purge } from '../kafka/write.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import type { OnDamage } from '../store/damage.js';
 import type { Stores } from '../training/rebuild/job.js';
 import { envelope, logEnvelope, openEnvelope } from './envelope.js';
 import { roomIn, type Topics } from './topics.js';
 
-const LABELS_A_RECORD = 1000;
 /** Kafka reads only forwards, so the newest runs are reached by going back this many offsets at a time. */
 const STRIDE = 1000;
 export const RETRY_LIMIT = { ms: 60_000 };
 const SKIPPED = { cause: 'damaged records are skipped', count: 1 };
 
-export function runRecord(topics: Topics, run: PackedRun, keyring: Keyring): ProducerRecord {
-  const topic = topics.names.archive;
-  const value = logEnvelope({ ...run, log: undefined }, Buffer.from(sealedLogOf(run, keyring), 'base64'));
-  if (value.length > roomIn(topics, topic)) throw new Error(`a run is larger than the max.message.bytes of ${topic}`);
-  return { topic, partition: partitionOf(parseRunKey(run.key).id, topics.partitions), key: null, value };
+type Part = Pick<RunSummary, 'key'> & { since: number | undefined };
+
+/** Each part of a run has a record key of its own, which holds no id. What an earlier release archived has no `since`. */
+const recordKey = ({ key, since }: Part): string => (since === undefined ? digestOf(key) : `${digestOf(key)} ${since}`);
+
+function checked(topics: Topics, record: ProducerRecord): ProducerRecord {
+  if ((record.value?.length ?? 0) <= roomIn(topics, record.topic)) return record;
+  throw new Error(`a run is larger than the max.message.bytes of ${record.topic}`);
 }
 
-export function labelRecords({ names }: Topics, labels: Labels): ProducerRecord[] {
-  const pairs = [...labels];
-  return Array.from({ length: Math.ceil(pairs.length / LABELS_A_RECORD) }, (_, i) => ({
-    topic: names.labels,
+const runPlace = ({ names, partitions }: Topics, part: Part): Omit<ProducerRecord, 'value'> => ({
+  topic: names.runs,
+  partition: partitionOf(parseRunKey(part.key).id, partitions),
+  key: recordKey(part),
+});
+
+export function runRecord(topics: Topics, run: PackedRun, keyring: Keyring): ProducerRecord {
+  const value = logEnvelope({ ...run, log: undefined }, Buffer.from(sealedLogOf(run, keyring), 'base64'));
+  return checked(topics, { ...runPlace(topics, { key: run.key, since: run.summary?.since }), value });
+}
+
+/** Without a summary, it is the part's tombstone. */
+export const summaryRecord = (topics: Topics, part: Part, summary?: RunSummary): ProducerRecord =>
+  checked(topics, {
+    topic: topics.names.summaries,
     partition: 0,
-    key: null,
-    value: envelope(pairs.slice(i * LABELS_A_RECORD, (i + 1) * LABELS_A_RECORD)),
-  }));
+    key: recordKey(part),
+    value: summary ? envelope(summary) : null,
+  });
+
+/** For a part of a run, and for what an earlier release archived under its key. */
+export const tombstonesOf = (topics: Topics, { key, since }: Part): ProducerRecord[] =>
+  [since, undefined].flatMap((each) => [
+    { ...runPlace(topics, { key, since: each }), value: null },
+    summaryRecord(topics, { key, since: each }),
+  ]);
+
+/** Without an outcome, it is the label's tombstone. */
+export const labelRecord = ({ names }: Topics, id: string, outcome?: Outcome): ProducerRecord => ({
+  topic: names.outcomes,
+  partition: 0,
+  key: labelDigest(id),
+  value: outcome ? envelope([[id, outcome]]) : null,
+});
+
+export const labelRecords = (topics: Topics, labels: Labels): ProducerRecord[] =>
+  Array.from(labels, ([id, outcome]) => labelRecord(topics, id, outcome));
+
+/** Compaction joins old segments to newer ones, so a quiet topic's retention alone could keep a record for long. */
+export async function dropBefore(connection: Connection, { names, partitions }: Topics, time: number): Promise<void> {
+  for (const [topic, count] of [
+    [names.runs, partitions],
+    [names.summaries, 1],
+    [names.outcomes, 1],
+  ] as const) {
+    const places = Array.from({ length: count }, (_, partition) => ({ topic, partition }));
+    const ends = await offsetsAt(connection, places, 'end', RETRY_LIMIT);
+    for (const [i, offset] of (
+      await offsetsAt(connection, places, Math.max(0, Math.floor(time)), RETRY_LIMIT)
+    ).entries())
+      if (offset !== 0) await purge(connection, { ...places[i]!, offset: offset < 0 ? ends[i]! : offset });
+  }
 }
 
 /** Nothing, for a damaged record. */
@@ -54,25 +102,27 @@ export const topicArchive = (
   onDamage: OnDamage,
 ): Stores['archive'] => ({
   async *readRuns(): AsyncGenerator<PackedRun> {
-    const places = Array.from({ length: partitions }, (_, partition) => ({ topic: names.archive, partition }));
+    const places = Array.from({ length: partitions }, (_, partition) => ({ topic: names.runs, partition }));
     const starts = await offsetsAt(connection, places, 'start', RETRY_LIMIT);
     const ends = await offsetsAt(connection, places, 'end', RETRY_LIMIT);
-    const seen = new Set<string>();
+    const [seen, deleted] = [new Set<string>(), new Set<string>()];
     while (ends.some((end, partition) => end > starts[partition]!)) {
       const round: PackedRun[] = [];
       for (const place of places) {
-        const file = `partition ${place.partition} of the topic ${names.archive}`;
-        const take = ({ value }: ConsumerRecord): void => {
-          const run = runInRecord(value, names.archive);
-          if (run) round.push({ ...run, place: file });
-          else onDamage({ store: 'archive', file, ...SKIPPED });
-        };
+        const file = `partition ${place.partition} of the topic ${names.runs}`;
+        const records: ConsumerRecord[] = [];
         const to = ends[place.partition]!;
         const from = Math.max(starts[place.partition]!, to - STRIDE);
         ends[place.partition] = from;
-        await readRange(connection, place, take, { from, to, ...RETRY_LIMIT });
+        await readRange(connection, place, (record) => records.push(record), { from, to, ...RETRY_LIMIT });
+        for (const { key, value } of records.reverse()) {
+          const run = value && !deleted.has(String(key)) ? runInRecord(value, names.runs) : null;
+          if (!value) deleted.add(String(key));
+          if (run) round.push({ ...run, place: file });
+          else if (run === undefined) onDamage({ store: 'archive', file, ...SKIPPED });
+        }
       }
-      for (const run of round.reverse().sort((a, b) => b.at - a.at)) {
+      for (const run of round.sort((a, b) => b.at - a.at)) {
         if (!seen.has(run.key)) yield run;
         seen.add(run.key);
       }
@@ -80,13 +130,14 @@ export const topicArchive = (
   },
 
   async readLabels(): Promise<Labels> {
-    const labels: Labels = new Map();
-    const take = ({ value }: ConsumerRecord): void => {
-      const pairs = labelsInRecord(value, names.labels);
-      if (pairs) for (const [id, outcome] of pairs) labels.set(id, outcome);
-      else onDamage({ store: 'labels', file: `the topic ${names.labels}`, ...SKIPPED });
+    const labels = new Map<string, [id: string, outcome: Outcome]>();
+    const take = ({ key, value }: ConsumerRecord): void => {
+      const [pair] = labelsInRecord(value, names.outcomes) ?? [];
+      if (pair) labels.set(String(key), pair);
+      else if (!value) labels.delete(String(key));
+      else onDamage({ store: 'labels', file: `the topic ${names.outcomes}`, ...SKIPPED });
     };
-    await readRange(connection, { topic: names.labels, partition: 0 }, take, RETRY_LIMIT);
-    return labels;
+    await readRange(connection, { topic: names.outcomes, partition: 0 }, take, RETRY_LIMIT);
+    return new Map(labels.values());
   },
 });

@@ -37,6 +37,10 @@ export function openEnvelope<Head>(value: Buffer | null, topic: string): { head:
   return { head: head as Head, rest: value.subarray(end) };
 }
 
+/** The JSON of a value that has nothing else, unparsed. */
+export const jsonIn = (value: Buffer, topic: string): string =>
+  value[0]! > VERSION ? JSON.stringify(openEnvelope(value, topic)?.head ?? null) : value.toString('utf8', 5);
+
 /** Bytes in parts that fit a record. There is always one. */
 export const partsOf = (bytes: Buffer): Buffer[] =>
   Array.from({ length: Math.max(1, Math.ceil(bytes.length / PART_BYTES)) }, (_, i) =>

@@ -1,3 +1,4 @@
+import { DELETED, isHeldDeleted } from '../archive/deletions.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import type { ConsumerRecord } from '../kafka/read.js';
 import type { ProducerRecord } from '../kafka/write.js';
@@ -7,13 +8,14 @@ import { selectSpans } from '../otlp/proto-select.js';
 import type { Context } from '../service/context.js';
 import { Archiver } from '../service/learning/archiver.js';
 import type { Learning } from '../service/learning/learning.js';
-import type { Alarm } from '../service/telemetry/observer.js';
-import { labelRecords, runRecord } from './archive.js';
+import { alarmUpdates } from '../service/notify/notifier.js';
+import { labelRecords, runRecord, summaryRecord, tombstonesOf } from './archive.js';
 import { Changelog } from './changelog.js';
 import type { Output, Scored } from './output.js';
 import { PartitionEngine } from './partition-engine.js';
 import { encodeMessage, type RepartitionMessage } from './repartition.js';
 import { openRecord, type Request, slicesByPartition } from './requests.js';
+import { stateRecords } from './state.js';
 import type { Topics } from './topics.js';
 
 /** What the partitions of a worker share. */
@@ -27,12 +29,13 @@ export interface Shared extends Context {
 export interface Outbox {
   records: ProducerRecord[];
   scored: Scored[];
-  alarms: Alarm[];
   /** Bytes of the messages among the records. */
   forwarded: number;
 }
 
-const emptyOutbox = (): Outbox => ({ records: [], scored: [], alarms: [], forwarded: 0 });
+const SUMMARY_MS = 25;
+
+const emptyOutbox = (): Outbox => ({ records: [], scored: [], forwarded: 0 });
 
 /** One partition's state in memory. It turns records into an outbox, and does no I/O. */
 export class Partition {
@@ -50,10 +53,12 @@ export class Partition {
     this.archiver = new Archiver(shared, learning.host, {
       addRun: (run) => this.add([runRecord(topics, run, config.keyring)]),
       addLabels: (labels) => this.add(labelRecords(topics, labels)),
+      putSummary: (summary) => this.add([summaryRecord(topics, summary, summary)]),
+      dropSummary: ({ key, firstSeen }) => this.add(tombstonesOf(topics, { key, since: firstSeen })),
     });
     const observer = learning.observer(
-      (alarm) => this.outbox.alarms.push(alarm),
-      (run) => this.archiver.save(run),
+      (alarm) => this.add(stateRecords(topics, alarmUpdates(alarm, config))),
+      this.archiver,
     );
     this.engine = new PartitionEngine(config, number, topics.partitions, observer, {
       changed: (store, change) => this.changelog.record(store, change),
@@ -66,7 +71,16 @@ export class Partition {
     for (const record of records) this.outbox.records.push(record);
   }
 
+  /** Forgets the runs that have been deleted. Their tombstones go with the next transaction. */
+  erase(): void {
+    const deletions = this.shared.learning.host.state.all(DELETED);
+    for (const run of this.engine.erase((each) => isHeldDeleted(deletions, each))) this.archiver.drop(run);
+  }
+
+  /** Under load, the summaries of open runs wait for a later transaction, and by then stand for several changes. */
   takeOutbox(): Outbox {
+    const deadline = performance.now() + SUMMARY_MS;
+    for (const _ of this.archiver.summarising()) if (performance.now() > deadline) break;
     const { outbox } = this;
     this.outbox = emptyOutbox();
     return outbox;

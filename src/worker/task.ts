@@ -4,7 +4,6 @@ import type { Connection } from '../kafka/connection.js';
 import { type Fetched, fetchFrom, isOutOfRange, offsetsAt, type Position } from '../kafka/read.js';
 import { type ProducerRecord, purge, Transactor } from '../kafka/write.js';
 import { reportLocked } from '../service/context.js';
-import type { Alarm } from '../service/telemetry/observer.js';
 import type { Checkpoint } from './changelog.js';
 import type { GroupClock } from './clock.js';
 import { Merge } from './merge.js';
@@ -45,7 +44,6 @@ export class Task {
     private readonly shared: Shared,
     private readonly number: number,
     private readonly clock: GroupClock,
-    private readonly onAlarm: (alarm: Alarm) => void,
   ) {
     const { config, topics } = shared;
     this.partition = new Partition(shared, number);
@@ -93,6 +91,7 @@ export class Task {
     await fenced();
     partition.engine.restore(runs, learning.versionOf);
     partition.engine.sent.restore(sent, () => undefined);
+    partition.archiver.restore(partition.engine.runs);
     reportLocked(this.shared, partition.engine.runs.missingKeys(), `${topics.names.changelog}/${number}`);
     const first = async (topic: string, side: 'start' | 'end'): Promise<number> =>
       (await offsetsAt(connection, [{ topic, partition: number }], side))[0]!;
@@ -108,6 +107,7 @@ export class Task {
         (keys) => reportLocked(this.shared, [keys], repartition),
       ),
     );
+    partition.erase();
     this.restored = true;
     const seconds = (performance.now() - began) / 1000;
     metrics.kafka_restore_seconds.set({ partition: number }, seconds);
@@ -194,7 +194,7 @@ export class Task {
   private async flush(): Promise<void> {
     const { topics, output, metrics } = this.shared;
     const { partition, offset, time, number } = this;
-    const { records, scored, alarms, forwarded } = partition.takeOutbox();
+    const { records, scored, forwarded } = partition.takeOutbox();
     const covered = this.waiting.length;
     const merge = this.merge.position;
     const moved = this.committed?.offset !== offset;
@@ -210,7 +210,6 @@ export class Task {
       metrics.spans_exported_total.inc(delivered.spans);
       const bytes = changes.reduce((sum, { key, value }) => sum + key!.length + (value?.length ?? 0), 0);
       metrics.kafka_changelog_bytes_total.inc(bytes);
-      alarms.forEach(this.onAlarm);
     }
     for (const { resolve } of this.waiting.splice(0, covered)) resolve();
   }

@@ -6,12 +6,12 @@ import { TopicRegistryStore } from './registry-store.js';
 import { connectTo, type Topics } from './topics.js';
 
 let connection: Connection | undefined;
-await runJob(async (config, topics: Topics, onDamage) => {
+await runJob(async (config, topics: Topics, state, onDamage) => {
   connection = connectTo(config, topics);
   const registryStore = new TopicRegistryStore(connection, topics.names.models);
   await registryStore.catchUp();
   return {
-    registry: new Registry(registryStore, onDamage),
+    registry: new Registry(registryStore, onDamage, state),
     archive: topicArchive(connection, topics, onDamage),
     onDamage,
   };

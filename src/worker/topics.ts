@@ -4,7 +4,17 @@ import { type TopicSpec, withAdmin } from '../kafka/admin.js';
 import { Connection } from '../kafka/connection.js';
 import { RECORD_OVERHEAD } from '../kafka/write.js';
 
-type Role = 'input' | 'repartition' | 'changelog' | 'archive' | 'labels' | 'models' | 'calls' | 'deadLetters';
+type Role =
+  | 'input'
+  | 'repartition'
+  | 'changelog'
+  | 'runs'
+  | 'summaries'
+  | 'outcomes'
+  | 'state'
+  | 'models'
+  | 'calls'
+  | 'deadLetters';
 
 /** The topics of a group, as they were found at start. */
 export interface Topics {
@@ -12,6 +22,8 @@ export interface Topics {
   /** Of the input topic, and of those that go with it. */
   partitions: number;
   outputPartitions: number;
+  /** The `archive` and `labels` topics of an earlier release, where the group has them. */
+  earlier: { archive?: string | undefined; labels?: string | undefined };
   /** The largest batch that each takes, by name. */
   limits: Map<string, number>;
 }
@@ -24,13 +36,26 @@ const MIN_MESSAGE_BYTES = 1_000_000;
 /** The largest value that a topic takes. */
 export const roomIn = ({ limits }: Topics, topic: string): number => limits.get(topic)! - RECORD_OVERHEAD;
 
-export const connectTo = ({ kafka }: Config, { limits }: Topics): Connection =>
-  new Connection(kafka, [...limits.keys()]);
+export const connectTo = ({ kafka }: Config, { limits }: Topics, ...others: string[]): Connection =>
+  new Connection(kafka, [...limits.keys(), ...others]);
+
+/** What another policy would do, by the one that is wanted. */
+const HARMS: Record<string, string> = {
+  compact: 'delete state that is still in use',
+  delete: 'drop all but the last record of each key',
+  'compact,delete': 'keep runs that have been deleted or have expired',
+};
 
 function checkPolicy(topic: string, { configs }: TopicSpec, wanted: string): void {
   const policy = configs['cleanup.policy'];
-  if (policy === wanted) return;
-  const harm = wanted === 'compact' ? 'delete state that is still in use' : 'drop all but the last record of each key';
+  if (
+    String(policy)
+      .split(/\s*,\s*/)
+      .sort()
+      .join() === wanted
+  )
+    return;
+  const harm = HARMS[wanted];
   throw new InputError(`the topic ${topic} has cleanup.policy=${policy}, which would ${harm}; set it to ${wanted}`);
 }
 
@@ -42,15 +67,17 @@ export function prepareTopics({ kafka, archive, export: { url } }: Config): Prom
     output: kafka.output_topic ?? (url ? undefined : `${kafka.topic}_scored`),
     repartition: own('repartition'),
     changelog: own('changelog'),
-    archive: own('archive'),
-    labels: own('labels'),
+    runs: own('runs'),
+    summaries: own('summaries'),
+    outcomes: own('outcomes'),
+    state: own('state'),
     models: own('models'),
     calls: own('calls'),
     deadLetters: own('dead-letters'),
   };
   if (names.output === names.input) throw new InputError('kafka.output_topic must differ from kafka.topic');
 
-  return withAdmin(kafka, async (ensure) => {
+  return withAdmin(kafka, async (ensure, existing) => {
     const limits = new Map<string, number>();
     const prepare = async (topic: string, partitions: number, configs: TopicSpec['configs'] = {}): Promise<number> => {
       const wanted = { 'cleanup.policy': 'delete', 'max.message.bytes': kafka.record_bytes, ...configs };
@@ -80,22 +107,37 @@ export function prepareTopics({ kafka, archive, export: { url } }: Config): Prom
       throw new InputError(
         `the topic ${names.input} has ${partitions} partitions, but kafka.partitions is ${kafka.partitions}`,
       );
-    const retained = (bytes: number): Record<string, number> => ({
+    // Kafka never compacts the segment that it is writing to, so small ones keep a restore short.
+    const smallSegments = { 'segment.bytes': 4 * kafka.record_bytes, 'segment.ms': HOUR };
+    // The lag bounds how long a deleted run outlasts its tombstone.
+    const compacted = { 'cleanup.policy': 'compact', 'max.compaction.lag.ms': HOUR, ...smallSegments };
+    const expiring = {
+      ...compacted,
+      'cleanup.policy': 'compact,delete',
       'retention.ms': Math.ceil(archive.max_days * 24 * HOUR),
+    };
+    const retained = (bytes: number): TopicSpec['configs'] => ({
+      ...expiring,
       'retention.bytes': Math.ceil(bytes),
       'segment.bytes': Math.min(2 ** 30, Math.max(2 * kafka.record_bytes, Math.ceil(bytes / 8))),
     });
-    // Kafka never compacts the segment that it is writing to, so small ones keep a restore short.
-    const smallSegments = { 'segment.bytes': 4 * kafka.record_bytes, 'segment.ms': HOUR };
-    const compacted = { 'cleanup.policy': 'compact', ...smallSegments };
     await prepareOwn(names.changelog, partitions, compacted);
     await prepareOwn(names.repartition, partitions, smallSegments);
-    await prepareOwn(names.archive, partitions, retained(archive.max_bytes / partitions));
-    await prepareOwn(names.labels, 1, retained(archive.max_bytes / 8));
+    await prepareOwn(names.runs, partitions, retained(archive.max_bytes / partitions));
+    await prepareOwn(names.outcomes, 1, retained(archive.max_bytes / 8));
+    await prepareOwn(names.summaries, 1, expiring);
+    await prepareOwn(names.state, 1, compacted);
     await prepareOwn(names.models, 1, compacted);
     await prepareOwn(names.calls, 1, { 'retention.ms': HOUR, 'segment.ms': HOUR });
     await prepare(names.deadLetters, 1);
     const outputPartitions = names.output ? await prepare(names.output, partitions) : 0;
-    return { names, partitions, outputPartitions, limits };
+    const found = (suffix: string): string | undefined => existing.find((topic) => topic === own(suffix));
+    return {
+      names,
+      earlier: { archive: found('archive'), labels: found('labels') },
+      partitions,
+      outputPartitions,
+      limits,
+    };
   });
 }

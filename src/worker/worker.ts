@@ -1,3 +1,4 @@
+import { DELETED } from '../archive/deletions.js';
 import { Registry } from '../archive/registry.js';
 import { causeOf, InputError } from '../config/input-error.js';
 import type { Engine } from '../engine/engine.js';
@@ -9,23 +10,27 @@ import type { Call, OperationHost } from '../service/api/operation.js';
 import { OPERATIONS, type OperationName } from '../service/api/operations.js';
 import type { Backend } from '../service/backend.js';
 import { type Context, damageReporter } from '../service/context.js';
+import { temporaryFolder } from '../service/data-dir.js';
+import type { Erasure } from '../service/database/deletion.js';
+import { Upkeep } from '../service/database/upkeep.js';
+import { View } from '../service/database/view.js';
 import { createDestination } from '../service/export/destination.js';
 import { passThrough } from '../service/ingest/pass-through.js';
-import { Summaries } from '../service/insights/summaries.js';
 import { countLabels } from '../service/learning/archiver.js';
 import { Learning, type LearningEvent, type LearningHost } from '../service/learning/learning.js';
 import { Notifier } from '../service/notify/notifier.js';
-import type { Message } from '../service/notify/outbox.js';
-import { labelRecords } from './archive.js';
+import { dropBefore, labelRecord, labelRecords, tombstonesOf } from './archive.js';
 import { Calls } from './calls.js';
 import { GroupClock } from './clock.js';
 import { EventBuffer } from './event-buffer.js';
+import { TopicFeed } from './feed.js';
 import { agreeOnKey } from './group-key.js';
 import { createIntake, store } from './intake.js';
 import { createLogIntake } from './log-intake.js';
+import { Migration } from './migration.js';
 import { Output } from './output.js';
 import { type Commit, TopicRegistryStore } from './registry-store.js';
-import { type OpenPage, openPage, TopicSummaries } from './summaries.js';
+import { TopicState } from './state.js';
 import { Task } from './task.js';
 import { Tasks } from './tasks.js';
 import { connectTo, prepareTopics, type Topics } from './topics.js';
@@ -33,7 +38,6 @@ import { connectTo, prepareTopics, type Topics } from './topics.js';
 /** Whoever has this partition leads. */
 const LEAD = 0;
 const TICK_MS = 1000;
-const SUMMARIES_MS = 30_000;
 /** Without a word from the brokers for this long, a worker is not ready. */
 const SILENCE_MS = 3000;
 
@@ -41,11 +45,9 @@ const SILENCE_MS = 3000;
 type Question =
   | { title: OperationName; call: Call }
   | { news: LearningEvent[] }
-  | { deliver: Message[] }
   | { find: string }
   | { save: true }
-  | { coverage: true }
-  | { openAfter: string };
+  | { coverage: true };
 
 /** A run's status, or else the conversation that a trace went to. */
 type Found = { status?: RunStatus | undefined; conversation?: string | undefined };
@@ -59,12 +61,13 @@ class Worker implements Backend {
   private readonly calls: Calls<Question>;
   private readonly notifier: Notifier;
   private readonly api: OperationHost;
-  private readonly summaries: Summaries;
+  private readonly topicState: TopicState;
+  private readonly migration: Migration;
+  private readonly upkeep: Upkeep;
   private readonly events = new EventBuffer();
   private readonly connections: Connection[];
   private tasks!: Tasks;
   private timer: NodeJS.Timeout | undefined;
-  private summariesTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly context: Context,
@@ -77,27 +80,40 @@ class Worker implements Backend {
     const { config, log } = context;
     // A request that waits must not hold up the others, so each job has its own.
     const connect = (): Connection => connectTo(config, topics);
-    const [intake, calls, clock, archive] = [connect(), connect(), connect(), connect()];
-    this.connections = [intake, calls, clock, archive, storeConnection];
+    const [intake, calls, clock, feed, records, retention] = [
+      connect(),
+      connect(),
+      connect(),
+      connect(),
+      connect(),
+      connect(),
+    ];
+    this.connections = [intake, calls, clock, feed, records, retention, storeConnection];
+    this.topicState = new TopicState(records, topics);
+    const { state } = this.topicState;
+    this.migration = new Migration(context, topics, registryStore, this.topicState);
     const host: LearningHost = {
-      registry: new Registry(registryStore, damageReporter(context)),
-      thread: { script: new URL('./thread.js', import.meta.url), location: topics },
+      registry: new Registry(registryStore, damageReporter(context), state),
+      state,
+      view: new View(context, state, temporaryFolder(), new TopicFeed(feed, topics, this.migration)),
+      thread: { script: new URL('./thread.js', import.meta.url), location: topics, state },
       leads: () => registryStore.leading,
       publish: (event) => (registryStore.leading ? this.learning.handle(event) : this.events.add(event)),
-      flush: () => registryStore.flush(),
-      openRuns: () => this.summaries.source.open(),
+      flush: () => this.flush(),
       saveFinishedTurns: async () => {
+        await this.migration.finished;
         const saves = Array.from({ length: topics.partitions }, (_, each) => this.calls.ask(each, { save: true }));
         await Promise.allSettled(saves);
-        await registryStore.flush();
+        await this.flush();
       },
     };
-    this.learning = new Learning(context, host, given);
-    this.notifier = new Notifier(context, {
-      ...host,
-      listRuns: () => this.summaries.list(),
-      handOver: (deliver) => this.calls.ask(LEAD, { deliver }),
+    state.listeners.add((updates) => {
+      if (updates.some(([kind, , at]) => kind === DELETED.name && at !== null))
+        for (const { partition } of this.tasks?.ready ?? []) partition.erase();
     });
+    this.learning = new Learning(context, host, given);
+    this.notifier = new Notifier(context, host, () => this.clock.delay(Date.now()));
+    this.upkeep = new Upkeep(context, host, (before) => dropBefore(retention, topics, before));
     this.clock = new GroupClock(context, topics, clock);
     const answer = (partition: number, question: Question): Promise<unknown> | undefined => {
       const task = this.tasks.get(partition);
@@ -109,8 +125,6 @@ class Worker implements Backend {
       ...passThrough(context, sink.destination, createLogIntake(context, topics, intake, host)),
     };
     this.output = sink.name;
-    const askOpen = (partition: number, openAfter: string) => this.calls.ask<OpenPage>(partition, { openAfter });
-    this.summaries = new Summaries(context, this.learning, new TopicSummaries(archive, topics, askOpen));
     this.api = this.learning.operationHost({
       addLabels: async (labels) => {
         await store(intake, labelRecords(topics, labels), topics);
@@ -121,19 +135,18 @@ class Worker implements Backend {
           Array.from({ length: topics.partitions }, (_, each) => this.calls.ask(each, { coverage: true })),
         ),
       findRun: (id) => this.find(id),
-      listRuns: () => this.summaries.list(),
+      erase: (erasure) => this.erase(erasure),
     });
   }
 
   async start(): Promise<void> {
     const shared = { ...this.context, topics: this.topics, learning: this.learning, output: this.sink };
-    const create = (partition: number): Task =>
-      new Task(shared, partition, this.clock, (alarm) => this.notifier.alarm(alarm));
+    const create = (partition: number): Task => new Task(shared, partition, this.clock);
+    await this.follow();
     this.tasks = new Tasks(shared, create, (task) => this.work(task));
     void this.clock.run();
     await this.calls.listen();
-    this.summaries.refresh();
-    this.summariesTimer = setInterval(() => this.summaries.refresh(), SUMMARIES_MS).unref();
+    void this.migration.run();
     const tick = async (): Promise<void> => {
       await Promise.all([this.follow(), this.events.send((news) => this.calls.ask(LEAD, { news }))]).catch(
         (error: unknown) =>
@@ -169,20 +182,38 @@ class Worker implements Backend {
 
   async close(): Promise<void> {
     clearTimeout(this.timer);
-    clearInterval(this.summariesTimer);
     this.timer = undefined;
-    // A leader can store what is waiting only while it has its partition.
-    await this.notifier.keep();
-    await this.tasks.stop(1000 * this.context.config.export.timeout_seconds);
+    this.upkeep.close();
+    // A leader can note what it has delivered only while it has its partition.
     await this.notifier.close();
+    await this.migration.close();
+    await this.tasks.stop(1000 * this.context.config.export.timeout_seconds);
+    await this.learning.host.view.close();
     await Promise.all(this.connections.map((connection) => connection.close()));
     this.sink.destination?.close();
   }
 
   private async follow(): Promise<void> {
-    if (!(await this.registryStore.catchUp())) return;
+    const [changed] = await Promise.all([this.registryStore.catchUp(), this.topicState.catchUp()]);
+    await this.migration.follow(changed);
+    if (!changed) return;
     this.learning.host.registry.reload();
     this.learning.refresh();
+  }
+
+  private async flush(): Promise<void> {
+    await Promise.all([this.registryStore.flush(), this.topicState.flush()]);
+  }
+
+  /** All of it goes into one transaction. Each partition then forgets its own runs as it sees the marks. */
+  private erase({ updates, parts, labels }: Erasure): void {
+    const { topics } = this;
+    const tombstones = [
+      ...parts.flatMap((part) => tombstonesOf(topics, part)),
+      ...labels.map((id) => labelRecord(topics, id)),
+    ];
+    this.topicState.writeWith(updates, tombstones);
+    this.learning.host.registry.purge();
   }
 
   private async work(task: Task): Promise<void> {
@@ -190,13 +221,17 @@ class Worker implements Backend {
     const commit: Commit = (records) => task.commit(records);
     const lead = (): void => {
       this.registryStore.lead(commit);
+      this.topicState.lead(commit);
+      this.migration.lead();
       this.learning.takeGiven();
+      void this.learning.checkKeys();
     };
     try {
       // A restored run may have begun with a model that we have not seen yet.
       await task.run(() => this.follow(), leads ? lead : () => {});
     } finally {
       this.registryStore.resign(commit);
+      this.topicState.resign(commit);
     }
   }
 
@@ -204,19 +239,16 @@ class Worker implements Backend {
     const { engine, archiver } = task.partition;
     if ('find' in question) {
       const id = question.find;
+      // It may just have been deleted.
+      await this.topicState.catchUp();
       return { status: statusIn(engine.runs, id), conversation: engine.conversationOf(id) } satisfies Found;
-    }
-    if ('deliver' in question) {
-      this.notifier.take(question.deliver);
-      return this.registryStore.flush();
     }
     if ('coverage' in question) return this.learning.coverage.share();
     if ('news' in question) return question.news.forEach((event) => void this.learning.handle(event));
     if ('save' in question) return archiver.saveFinishedTurns(engine.runs).then(() => task.commit());
-    // The commit puts the runs that have just closed in the archive.
-    if ('openAfter' in question) return openPage(engine.runs, question.openAfter).finally(() => task.commit());
+    if (!('title' in question)) throw new Error('this worker is of a later release; upgrade the others too');
     const result = await OPERATIONS[question.title].run(this.api, question.call);
-    await this.registryStore.flush();
+    await this.flush();
     return result;
   }
 

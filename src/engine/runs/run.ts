@@ -52,6 +52,8 @@ export class Run {
   weight = 0;
   /** What its keeper has counted it as, towards `limits.spans`. */
   counted = 0;
+  /** When its first and last spans arrived. An earlier release did not store the first, which is then 0. */
+  firstSeen = 0;
   lastSeen = 0;
   /** Its top span has arrived. */
   ended = false;
@@ -104,7 +106,7 @@ export class Run {
 
   get summary(): RunSummary {
     this.summarised ??= this.held
-      ? summarise(this.name, this.held, this.cursors, this.alarm, this.judged())
+      ? summarise(this.heading, this.held, this.cursors, this.alarm, this.judged())
       : this.copy().summary;
     return this.summarised;
   }
@@ -125,7 +127,7 @@ export class Run {
     const starts = new Set([...entries.values()].map(({ record }) => record.start));
     const told = this.alarm.told.filter(({ at }) => starts.has(at));
     const alarm = { reason: this.alarm.reason, told, unusual: undefined };
-    return summarise({ ...this.name, id: subagent }, entries, this.cursorsOf(subagent), alarm, this.summary);
+    return summarise({ ...this.heading, id: subagent }, entries, this.cursorsOf(subagent), alarm, this.summary);
   }
 
   /** The entry of a span that it has seen. */
@@ -160,8 +162,9 @@ export class Run {
   }
 
   /** Takes in a stored change, and stays asleep. */
-  load({ from, log, size, ended, reported, traces = [] }: Change): void {
+  load({ from, log, size, since = 0, at, ended, reported, traces = [] }: Change): void {
     this.held = undefined;
+    [this.firstSeen, this.lastSeen] = [since, at];
     if (!this.log.restore(from, log)) return;
     this.size = size;
     this.ended = Boolean(ended);
@@ -312,6 +315,11 @@ export class Run {
       if (!this.named) this.cache = undefined;
     }
     if (this.cache) this.cursorOf(record).insert(record);
+  }
+
+  private get heading(): Parameters<typeof summarise>[0] {
+    const { service, environment, unit, id } = this.name;
+    return { key: this.key, service, environment, unit, id, since: this.firstSeen, at: this.lastSeen };
   }
 
   /** It lasts as long as the cursors do. */

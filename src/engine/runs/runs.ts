@@ -141,6 +141,7 @@ export class Runs {
   /** Tells the store what has changed, keeps to the caps, and packs away the runs that are least likely to go on. */
   settle(): void {
     for (const [run, traces] of this.touched) {
+      this.observer.touched?.(run);
       if (run.size === 0) {
         this.forget(run);
         continue;
@@ -172,6 +173,13 @@ export class Runs {
     }
     this.awake.expire(now);
     return false;
+  }
+
+  /** Forgets some runs at once, unjudged and unarchived, and gives them. */
+  erase(isDeleted: (run: Run) => boolean): Run[] {
+    const erased = [...this.all.values()].filter(isDeleted);
+    for (const run of erased) this.forget(run);
+    return erased;
   }
 
   /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
@@ -264,6 +272,7 @@ export class Runs {
 
   private touch(run: Run, now: number, trace: string): void {
     const fresh = this.note(run);
+    if (run.lastSeen === 0) run.firstSeen = now;
     run.lastSeen = now;
     run.closed = false;
     if (run.traces.has(trace) || run.traces.size >= this.config.limits.run_spans) return;

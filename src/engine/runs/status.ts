@@ -73,7 +73,7 @@ export function statusOf({
 export function statusIn(runs: Runs, id: string): RunStatus | undefined {
   const trace = id.toLowerCase();
   const named = runs.withId(id).filter(({ name }) => name.id === id);
-  const [run] = (named.length > 0 ? named : runs.withId(trace).filter(({ summary }) => summary.traces.includes(trace)))
+  const [run] = (named.length > 0 ? named : runs.withId(trace).filter(({ summary }) => summary.ids.includes(trace)))
     .filter(({ summary }) => summary.steps > 0)
     .sort((a, b) => b.lastSeen - a.lastSeen);
   if (run) return statusOf(run);

@@ -3,10 +3,9 @@ import { configFor } from '../../config/agents.js';
 import { InputError } from '../../config/input-error.js';
 import { type Labels, parseLabels, toLabels } from '../../files/labels.js';
 import { labellingSchema } from '../../insights/answers.js';
-import { sampling, searchSchema } from '../../insights/run-views.js';
+import { searchSchema } from '../../insights/run-views.js';
 import { object, text } from '../../otlp/json-document.js';
 import { type LabelNeed, labelNeeds, stillNeeded } from '../../training/label-needs.js';
-import { pacedFinely } from '../ingest/paced.js';
 import { get, jsonBody, type Operation } from './operation.js';
 
 /** CSV, or JSON: one `{id, outcome}`, a list of them, or such a list under `labels`. */
@@ -50,14 +49,13 @@ export const LABEL_OPERATIONS = {
       answer: labellingSchema,
     },
     async (host, { service, limit }) => {
-      const { top, total, labels } = await pacedFinely(sampling(await host.listRuns(), service, limit));
+      const sample = await host.view().ask('sample', service, limit);
       const milestones = labelNeeds(configFor(host.config, { service })).map((need) => ({
         gives: GIVES[need.gives],
-        needs: stillNeeded(need, labels.success, labels.failure),
+        needs: stillNeeded(need, sample.successes, sample.failures),
       }));
-      const counts = { unlabelled: total, successes: labels.success, failures: labels.failure };
       const auroc = host.registry.current?.find({ service })?.main?.auroc;
-      return { runs: top.map(({ id }) => id), ...counts, milestones, auroc };
+      return { ...sample, milestones, auroc };
     },
   ),
 } satisfies Record<string, Operation>;

@@ -17,7 +17,7 @@ function schemaOf(schema: z.ZodType): z.core.JSONSchema.JSONSchema {
 const json = (schema: z.ZodType) => ({ content: { 'application/json': { schema: schemaOf(schema) } } });
 
 function describe(method: string, path: string, { about, input, answer }: Described): object {
-  const { properties = {}, required = [] } = method === 'GET' && input ? schemaOf(input) : {};
+  const { properties = {}, required = [] } = method !== 'POST' && input ? schemaOf(input) : {};
   const parameters = [
     ...(path.endsWith('*') ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }] : []),
     ...Object.entries(properties).map(([name, schema]) => ({

@@ -1,11 +1,16 @@
 import { z } from 'zod';
 import type { Registry } from '../../archive/registry.js';
+import type { State } from '../../archive/state.js';
 import { InputError } from '../../config/input-error.js';
+import { keyedId } from '../../config/keyring.js';
 import type { Config } from '../../config/schema.js';
+import type { Hashed } from '../../database/scope.js';
 import type { RunStatus } from '../../engine/runs/status.js';
 import type { Labels } from '../../files/labels.js';
-import type { RunList } from '../../insights/run-index.js';
+import type { Filter } from '../../insights/filter.js';
 import type { Decision } from '../../training/rebuild/job.js';
+import type { Erasure } from '../database/deletion.js';
+import type { View } from '../database/view.js';
 import type { CoverageReport } from '../telemetry/coverage.js';
 
 export interface Call {
@@ -20,24 +25,27 @@ export interface Call {
 export interface OperationHost {
   config: Config;
   registry: Registry;
+  state: State;
   addLabels(labels: Labels): unknown;
   modelsChanged(): void;
   rebuild(force: boolean): Promise<Decision>;
   coverage(): Promise<CoverageReport>;
   findRun(id: string): RunStatus | undefined | Promise<RunStatus | undefined>;
-  listRuns(): Promise<RunList>;
+  view(): View;
+  /** Does the backend's part of a deletion, once its marks are in the state. */
+  erase(erasure: Erasure): unknown;
 }
 
 /** What the OpenAPI description says of a route. */
 export interface Described {
   about: string;
-  /** A GET's query, or a POST's body. */
+  /** A POST's body, or else the query. */
   input?: z.ZodType;
   answer: z.ZodType;
 }
 
 export interface Operation extends Described {
-  /** On Kafka, a worker catches up before it reads the registry, and asks the leader to write it. */
+  /** On Kafka, a worker catches up before it reads the registry or the state, and asks the leader to write them. */
   models: 'read' | 'write' | 'unused';
   /** Gives the answer, as JSON. */
   run(host: OperationHost, call: Call): unknown;
@@ -57,6 +65,14 @@ export function checked<Input extends z.ZodType>(schema: Input, given: unknown):
   const { path, message } = error.issues[0]!;
   throw new InputError(`${path.join('.') || 'the body'}: ${message}`);
 }
+
+/** A user's id is stored only as a hash, under whichever key was in use at the time. */
+export const hashesOf = ({ keyring }: Config, user: string): string[] => keyring.map((key) => keyedId([key], user));
+
+export const hashed = <Query extends Filter>(config: Config, { user, ...query }: Query): Hashed<Query> => ({
+  ...query,
+  users: user === undefined ? undefined : hashesOf(config, user),
+});
 
 /** Declares an operation whose input is checked by its schema, and whose answer must have its schema's type. */
 const declaring =

@@ -1,14 +1,10 @@
 import { z } from 'zod';
-import { feedbackSchema, fingerprintSchema, problemKey } from '../../archive/registry-triage.js';
+import { setting } from '../../archive/state.js';
+import { FEEDBACK, feedbackKey, feedbackSchema, fingerprintSchema, problemKey, TRIAGE } from '../../archive/triage.js';
 import { timeSchema } from '../../config/agents.js';
 import { filterSchema } from '../../insights/filter.js';
-import { problemListSchema } from '../../insights/problem-schema.js';
-import { listingProblems } from '../../insights/problems.js';
-import { pacedFinely } from '../ingest/paced.js';
-import { get, type Operation, post } from './operation.js';
-
-/** The file is written whole at each change, so only the latest of each are kept. */
-const KEPT = { problems: 1000, alarms: 5000 };
+import { problemDaysSchema, problemListSchema } from '../../insights/problem-schema.js';
+import { get, hashed, type Operation, post } from './operation.js';
 
 const stored = z.object({ stored: z.literal(true) });
 
@@ -22,15 +18,22 @@ const statusSchema = fingerprintSchema
 export const PROBLEM_OPERATIONS = {
   'GET /v1/problems': get(
     { about: 'Groups runs by what went wrong.', models: 'read', input: filterSchema, answer: problemListSchema },
-    async (host, filter) => pacedFinely(listingProblems(await host.listRuns(), filter, host.registry.triage)),
+    (host, filter) => host.view().ask('problems', hashed(host.config, filter)),
+  ),
+  'GET /v1/problems/days': get(
+    {
+      about: "Counts one problem's runs by day, beyond their retention.",
+      models: 'read',
+      input: fingerprintSchema,
+      answer: problemDaysSchema,
+    },
+    (host, fingerprint) => host.view().ask('days', fingerprint),
   ),
   'POST /v1/problems/status': post(
     { about: 'Mutes a problem, resolves it, or opens it again.', models: 'write', input: statusSchema, answer: stored },
-    ({ registry }, { status, until, ...fingerprint }) => {
-      const others = registry.triage.problems.filter((each) => problemKey(each) !== problemKey(fingerprint));
+    ({ state }, { status, until, ...fingerprint }) => {
       const times = status === 'muted' ? { mutedUntil: Date.parse(until!) } : { resolvedAt: Date.now() };
-      const problems = status === 'open' ? others : [...others, { ...fingerprint, ...times }];
-      registry.saveTriage({ problems: problems.slice(-KEPT.problems) });
+      state.write([setting(TRIAGE, problemKey(fingerprint), status === 'open' ? null : times)]);
       return { stored: true as const };
     },
   ),
@@ -45,11 +48,8 @@ export const PROBLEM_OPERATIONS = {
       }),
       answer: stored,
     },
-    ({ registry }, { service, id, feedback }) => {
-      const others = registry.triage.alarms.filter((each) => each.id !== id || each.service !== service);
-      registry.saveTriage({
-        alarms: [...others, ...(feedback ? [{ service, id, feedback }] : [])].slice(-KEPT.alarms),
-      });
+    ({ state }, { feedback, ...run }) => {
+      state.write([setting(FEEDBACK, feedbackKey(run), feedback && { feedback, at: Date.now() })]);
       return { stored: true as const };
     },
   ),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Registry } from '../../archive/registry.js';
-import { deploymentKey, type Release, type ReleaseName, releaseOf } from '../../archive/registry-releases.js';
+import { deploymentKey, type Release, type ReleaseName } from '../../archive/registry-releases.js';
 import { InputError } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
 import { pictureSchema, type ReleaseList, releaseListSchema } from '../../insights/answers.js';
@@ -11,7 +11,6 @@ import { accept, unaccept } from '../../training/releases/status.js';
 import { comparedPicture } from '../../ui/comparison/machines.js';
 import { HttpError } from '../http-error.js';
 import { get, type Operation, type OperationHost, post } from './operation.js';
-import { latestPaths } from './runs.js';
 
 const optional = z.string().optional();
 const orNone = optional.describe('An empty string names a release that has none.');
@@ -80,25 +79,17 @@ export function unacceptRelease(registry: Registry, filter: Filter, config: Conf
   return listReleases(registry, exactly(chosen));
 }
 
-async function drawRelease({ registry, listRuns }: OperationHost, filter: Filter) {
+async function drawRelease({ registry, view }: OperationHost, filter: Filter) {
   const compared = matching(registry.releases, { llm: '', ...filter }).filter(({ baseline }) => baseline);
   if (compared.length === 0) throw new HttpError(404, 'no such release has been compared');
   // The console leaves out of a query what a release does not have.
   const bare = compared.filter(({ environment }) => environment === undefined);
   const release = theOne(bare.length > 0 ? bare : compared, {});
   const own = registry.releases.filter((each) => deploymentKey(each) === deploymentKey(release));
-  const list = await listRuns();
   const sideOf = async ({ version, llm }: ReleaseName) => {
-    const paths = await latestPaths(
-      list,
-      ({ service, environment, summary }) =>
-        summary?.release === version &&
-        service === release.service &&
-        environment === release.environment &&
-        releaseOf(own, version, summary.llms ?? [])?.llm === llm,
-    );
+    const paths = await view().ask('releasePaths', own, { version, llm });
     if (paths.length === 0) throw new HttpError(404, `no run of ${version} is kept`);
-    return paths.map(({ symbols }) => transitionsOf(symbols));
+    return paths.map((symbols) => transitionsOf(symbols));
   };
   const sides = { baseline: await sideOf(release.baseline!), candidate: await sideOf(release) };
   return comparedPicture(sides, release.changes as Change[]);

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
+import { DELETED } from '../../archive/deletions.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
 import { decodeText } from '../../config/text-file.js';
@@ -26,7 +27,7 @@ function passwordAsBearer(authorization: string | undefined): string | undefined
   return login ? String(Buffer.from(login, 'base64')).replace(/^[^:]*:/, 'Bearer ') : authorization;
 }
 
-/** A page takes as long to make as a rebuild or two, so it is kept for this many times that, until the next rebuild or change of model. */
+/** A page takes as long to make as a rebuild or two, so it is kept for this many times that, until the next rebuild, change of model or deletion. */
 const KEPT_TIMES = 10;
 
 /** Makes the report on the current models, one at a time. */
@@ -36,7 +37,11 @@ function createReporter(context: Context, learning: Learning): () => Promise<str
   const make = async (): Promise<string> => {
     const [began, version] = [
       Date.now(),
-      JSON.stringify([learning.models?.version, learning.host.registry.recentDecisions(1)]),
+      JSON.stringify([
+        learning.models?.version,
+        learning.host.registry.recentDecisions(1),
+        learning.host.state.all(DELETED).size,
+      ]),
     ];
     if (kept && kept.version === version && began < kept.until) return kept.page;
     kept = undefined;

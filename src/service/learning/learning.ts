@@ -1,19 +1,23 @@
+import { STORAGE_KEYS } from '../../archive/missing-keys.js';
 import type { Registry } from '../../archive/registry.js';
 import type { AgentMemory } from '../../archive/registry-state.js';
-import { isMutedIn } from '../../archive/registry-triage.js';
-import type { RunEntry } from '../../archive/run-entry.js';
+import { type State, setting } from '../../archive/state.js';
+import { isMutedIn, TRIAGE } from '../../archive/triage.js';
+import { causeOf } from '../../config/input-error.js';
 import type { Observer } from '../../engine/observer.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
 import { unknownToModel } from '../../insights/unknown-names.js';
 import type { Models } from '../../model/models.js';
 import type { OperationHost } from '../api/operation.js';
 import { type Context, tryStore } from '../context.js';
+import type { View } from '../database/view.js';
 import { CoverageWatch } from '../telemetry/coverage.js';
 import { type Alarm, watchEngine } from '../telemetry/observer.js';
+import type { Archiver } from './archiver.js';
 import { DriftMonitor, noteDrift } from './drift.js';
 import { Rebuilder } from './rebuilder.js';
 import { ReleaseWatch } from './release-watch.js';
-import type { ThreadEntry } from './thread.js';
+import { onThread, type ThreadEntry } from './thread.js';
 
 /** What bears on when to rebuild. With `review`, the runs bear on a release's verdict too. */
 export type LearningEvent =
@@ -24,15 +28,15 @@ export type LearningEvent =
 /** What learning needs of a backend. Of several workers, one leads: it alone rebuilds and changes the registry. */
 export interface LearningHost {
   registry: Registry;
+  state: State;
+  view: View;
   thread: ThreadEntry;
   leads(): boolean;
   /** Gets an event to the leader's `handle`. */
   publish(event: LearningEvent): void;
   /** Archives the open runs whose last turn is over. A conversation closes after half an hour, too long to wait. */
   saveFinishedTurns(): Promise<void>;
-  /** The runs that are still in memory, of all workers. */
-  openRuns(): Promise<RunEntry[]>;
-  /** Resolves once the registry's changes are safe. */
+  /** Resolves once the changes to the registry and the state are safe. */
   flush?(): Promise<void>;
 }
 
@@ -94,6 +98,24 @@ export class Learning {
       );
   }
 
+  /** Reports the archived runs that cannot be opened. It reads the archive only if a key that was once in use is missing. */
+  async checkKeys(): Promise<void> {
+    const { host, context, rebuilder } = this;
+    const [own, used] = [context.config.keyring.map(({ id }) => id), host.state.get(STORAGE_KEYS) ?? []];
+    const note = (others: readonly string[]): void => {
+      const next = [...new Set([own[0]!, ...others])].sort();
+      if (host.leads() && String(next) !== String(host.state.get(STORAGE_KEYS)))
+        tryStore(context, () => host.state.note([setting(STORAGE_KEYS, '', next)]));
+    };
+    note(used);
+    if (used.every((id) => own.includes(id))) return;
+    try {
+      note([...own, ...(await onThread(host.thread, context, { name: 'keys' }, rebuilder.closing.signal))]);
+    } catch (error) {
+      if (!rebuilder.closing.signal.aborted) context.log.warn({ cause: causeOf(error) }, 'cannot read the archive');
+    }
+  }
+
   /** Warns of the names in rules that the models in use have never seen. */
   checkRules(): void {
     const { config, log } = this.context;
@@ -120,18 +142,19 @@ export class Learning {
     }
   }
 
-  /** Turns what an engine does into metrics, alarms, and learning events. */
-  observer(onAlarm: (alarm: Alarm) => void, onClosed: (run: Run) => void): Observer {
+  /** Turns what an engine does into metrics, alarms, summaries, the archive and learning events. */
+  observer(onAlarm: (alarm: Alarm) => void, archiver: Archiver): Observer {
     const watch = watchEngine(this.context, onAlarm);
     return this.coverage.around({
       ...watch,
       drifting: (model) => this.drift.mutes(model),
       lateIds: this.lateIds,
+      touched: (run) => archiver.touch(run),
       mutes: ({ service, environment, agent }, now) => {
-        const { triage } = this.host.registry;
-        if (triage.problems.length === 0) return undefined;
+        const { state } = this.host;
+        if (state.all(TRIAGE).size === 0) return undefined;
         return ({ name: finding, rule, tool }) =>
-          isMutedIn(triage, { service, environment, agent, finding, rule, tool }, now);
+          isMutedIn(state, { service, environment, agent, finding, rule, tool }, now);
       },
       scored: (entry, run) => {
         watch.scored(entry, run);
@@ -140,7 +163,7 @@ export class Learning {
       },
       closed: (run, news) => {
         watch.closed(run, news);
-        onClosed(run);
+        archiver.close(run);
         this.countRun(run);
         this.askForReview(run);
       },
@@ -148,12 +171,14 @@ export class Learning {
   }
 
   /** What the API's operations act on, given the parts that depend on the backend. */
-  operationHost(own: Pick<OperationHost, 'addLabels' | 'findRun' | 'listRuns' | 'coverage'>): OperationHost {
+  operationHost(own: Pick<OperationHost, 'addLabels' | 'findRun' | 'erase' | 'coverage'>): OperationHost {
     const rebuild = (force: boolean) => this.rebuilder.request('request', force);
     return {
       ...own,
       config: this.context.config,
       registry: this.host.registry,
+      state: this.host.state,
+      view: () => this.host.view,
       modelsChanged: () => this.refresh(),
       rebuild,
     };
@@ -164,6 +189,7 @@ export class Learning {
     const { versions, pinned } = this.host.registry.state;
     this.coverage.measure();
     this.releases.measure();
+    metrics.database_behind.set(Number(this.host.view.behind));
     metrics.model_pinned.set(Number(pinned));
     metrics.model_created_seconds.reset();
     metrics.drift.reset();

@@ -2,6 +2,7 @@ import { causeOf } from '../../config/input-error.js';
 import { Models } from '../../model/models.js';
 import type { Decision, RebuildResult } from '../../training/rebuild/job.js';
 import { type Context, tryStore } from '../context.js';
+import { unlessAborted } from '../one-at-a-time.js';
 import type { Learning } from './learning.js';
 import { Schedule } from './schedule.js';
 import { onThread } from './thread.js';
@@ -74,7 +75,7 @@ export class Rebuilder {
     try {
       // The thread reads the stored files, and the gate must compare with the version that is in use.
       if (models) tryStore(this.context, () => host.registry.repair(models));
-      await host.saveFinishedTurns();
+      await unlessAborted(this.closing.signal, host.saveFinishedTurns());
       await this.learning.releases.review(this.closing.signal);
       // This rebuild learns from whatever has just been let through.
       this.learning.releases.hasAdmitted();
@@ -105,6 +106,8 @@ export class Rebuilder {
     // A person's choice stands, also one made while this rebuild ran.
     if (registry.state.pinned || registry.state.current !== before) return 'pinned';
     registry.promote(new Models(file), 'rebuild', { agents: { ...registry.state.agents, ...memories } });
+    // It may protect a run that was deleted while it was made.
+    registry.purge();
     this.learning.refresh();
     return 'promoted';
   }

@@ -7,6 +7,7 @@ import { hasLooksLeft } from '../../training/releases/looks.js';
 import { isOverdue } from '../../training/releases/status.js';
 import type { Context } from '../context.js';
 import { releaseFacts } from '../notify/notice.js';
+import { unlessAborted } from '../one-at-a-time.js';
 import type { LearningHost } from './learning.js';
 import { onThread } from './thread.js';
 
@@ -79,7 +80,11 @@ export class ReleaseWatch {
     this.dueAt = start - this.newsAt < COMMIT_MS ? 0 : Number.POSITIVE_INFINITY;
     try {
       const read = new Set(registry.releases);
-      const open = (await this.host.openRuns()).flatMap((run) => (run.summary?.fragment && sightingOf(run)) ?? []);
+      const awaited = await unlessAborted(
+        signal,
+        this.host.view.whenReady('awaited', 1000 * this.context.config.runs.idle_seconds),
+      );
+      const open = awaited.flatMap((run) => sightingOf(run) ?? []);
       await this.host.flush?.();
       const review = await onThread(thread, this.context, { name: 'releases', present: { open, now: start } }, signal);
       const before = new Map(registry.releases.map((each) => [releaseKey(each), each]));
@@ -88,7 +93,7 @@ export class ReleaseWatch {
       const isStale = (release: Release): boolean => stale.has(deploymentKey(release));
       const releases = [...review.releases.filter((each) => !isStale(each)), ...registry.releases.filter(isStale)];
       registry.saveReleases(releases);
-      this.reviewed = stale.size > 0 ? undefined : releases;
+      this.reviewed = stale.size > 0 ? undefined : registry.releases;
       await this.host.flush?.();
       for (const each of releases)
         if (each.baseline && each.status !== before.get(releaseKey(each))?.status)

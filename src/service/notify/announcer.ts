@@ -1,91 +1,128 @@
-import { z } from 'zod';
 import type { Release } from '../../archive/registry-releases.js';
-import { problemKey } from '../../archive/registry-triage.js';
+import { type ProblemFingerprint, problemKey } from '../../archive/triage.js';
 import type { Config } from '../../config/schema.js';
 import type { Problem } from '../../insights/problem-schema.js';
 import { groupBy } from '../../ml/collections.js';
+import { FAILURES, OUTAGE } from '../../risk/causes.js';
 import type { Stage } from './formats.js';
-import { digestNotice, type Notice, noticeSchema, problemNotice, problemNoticeKey, releaseNotice } from './notice.js';
-import { forerunnersOf } from './outages.js';
-import type { Rise, Rises } from './rises.js';
+import type { SentNotification } from './messages.js';
+import {
+  type Notice,
+  problemNotice,
+  problemNoticeKey,
+  releaseNotice,
+  sharedNotice,
+  sharedNoticeKey,
+} from './notice.js';
+import type { Rise, Watched } from './rises.js';
 
-/** Of one service's new problems at one time, the rest make one message. */
-const ONE_BY_ONE = 5;
+/** How many get a message each: of a service's new problems at one time, and of a rule's within `repeat_seconds`. */
+const ONE_BY_ONE = { problem: 5, rule: 3 };
+/** Of what is over. What is going on is never forgotten. */
 const REMEMBERED = 2000;
 
-/** What has been told, and when. While it is `going on`, a notice that went by itself is kept, to be resent and ended. */
-export const toldSchema = z.array(
-  z.object({ key: z.string(), at: z.number(), goingOn: z.boolean(), notice: noticeSchema.optional() }),
-);
-type Told = z.infer<typeof toldSchema>[number];
+/** The problems that a problem's runs may have counted under before their turns ended. */
+function forerunnersOf({ service, environment, agent, finding, tool, related = [] }: Problem): ProblemFingerprint[] {
+  const failures = finding === OUTAGE ? FAILURES.map((name) => ({ finding: name, tool })) : [];
+  return [...related, ...failures].map((each) => ({
+    service,
+    environment,
+    agent,
+    finding: each.finding,
+    tool: each.tool,
+  }));
+}
 
 /** Decides what is news. A problem or a release is told once, when it begins, however many runs it has. */
 export class Announcer {
-  /** It counts up whenever `told` changes. */
-  changes = 0;
-  private readonly known: Map<string, Told>;
+  /** What it has changed, where null stands for what is forgotten. */
+  readonly changed = new Map<string, SentNotification | null>();
+  private readonly known: Map<string, SentNotification>;
 
   constructor(
     private readonly config: Config,
     private readonly send: (notice: Notice, stage: Stage) => void,
-    told: readonly Told[],
+    sent: ReadonlyMap<string, SentNotification>,
   ) {
-    this.known = new Map(told.map((each) => [each.key, each]));
+    this.known = new Map(sent);
   }
 
-  get told(): Told[] {
-    return [...this.known.values()];
-  }
-
-  /** A problem that only marks would wake someone for nothing, so it is told only when its rate `rises`. */
-  seeProblems(problems: readonly Problem[], now: number, rises: Rises = {}): void {
+  /**
+   * A problem that only marks would wake someone for nothing, so it is told only when its rate `rises`. While the service
+   * is `unsure` of having seen everything, quiet ends none.
+   */
+  seeProblems(
+    problems: readonly Problem[],
+    now: number,
+    rises: ReadonlyMap<string, Watched> = new Map(),
+    unsure = false,
+  ): void {
     const { quiet_seconds: quiet, repeat_seconds: repeat } = this.config.notify;
     const raisedAt = ({ lastRaised }: Problem): number => Date.parse(lastRaised ?? '');
-    const riseOf = (problem: Problem): Rise | undefined => rises[problemKey(problem)]?.rise;
+    const riseOf = (problem: Problem): Rise | undefined => rises.get(problemKey(problem))?.rise;
+    const sentOf = (problem: Problem): SentNotification | undefined => this.known.get(problemNoticeKey(problem));
     const alarms = (each: Problem): boolean =>
-      each.status !== 'muted' && raisedAt(each) > Math.max(now - 1000 * quiet, Date.parse(each.resolvedAt ?? '') || 0);
+      each.status !== 'muted' && raisedAt(each) > (unsure && sentOf(each)?.goingOn ? 0 : now - 1000 * quiet);
     const current = problems.filter((each) => alarms(each) || riseOf(each));
     const keys = new Set(current.map(problemNoticeKey));
     for (const problem of current) this.inherit(problem, keys, now - 1000 * repeat);
     this.endAllBut('problem-', keys);
-    const alarmsAnew = (problem: Problem, told: Told | undefined): boolean => {
+    const alarmsAnew = (problem: Problem, sent = sentOf(problem)): boolean => {
       if (!alarms(problem)) return false;
-      if (!told) return true;
-      if (!(raisedAt(problem) > told.at)) return false;
-      const resolvedSince = Date.parse(problem.resolvedAt ?? '') > told.at;
-      return !told.goingOn || resolvedSince || (problem.rule !== undefined && now >= told.at + 1000 * repeat);
+      if (!sent) return true;
+      if (!(raisedAt(problem) > sent.at)) return false;
+      const resolvedSince = Date.parse(problem.resolvedAt ?? '') > sent.at;
+      return !sent.goingOn || resolvedSince || (problem.rule !== undefined && now >= sent.at + 1000 * repeat);
     };
-    const risesAnew = (problem: Problem, told: Told | undefined): boolean =>
-      (riseOf(problem)?.at ?? -1) >= (told ? told.at + (told.goingOn ? 1000 * repeat : 0) : 0);
-    const news = current.filter((problem) => {
-      const told = this.known.get(problemNoticeKey(problem));
-      return alarmsAnew(problem, told) || risesAnew(problem, told);
-    });
-    for (const own of groupBy(news, ({ service }) => service).values()) {
-      const rest = own.filter(({ rule }) => rule === undefined).slice(ONE_BY_ONE);
-      for (const problem of own) {
-        const key = problemNoticeKey(problem);
-        const alone = rest.length < 2 || !rest.includes(problem);
-        const returning = this.known.has(key) || problem.status === 'returned';
-        const rise = alarmsAnew(problem, this.known.get(key)) ? undefined : riseOf(problem);
-        this.tell(key, now, alone ? problemNotice(problem, returning, this.config, rise) : undefined);
-      }
-      if (rest.length >= 2) this.send(digestNotice(rest, this.config), 'news');
-    }
+    const risesAnew = (problem: Problem, sent = sentOf(problem)): boolean =>
+      (riseOf(problem)?.at ?? -1) >= (sent ? sent.at + (sent.goingOn ? 1000 * repeat : 0) : 0);
+    const noticeOf = (problem: Problem): Notice => {
+      const returning = sentOf(problem) !== undefined || problem.status === 'returned';
+      return problemNotice(problem, returning, this.config, alarmsAnew(problem) ? undefined : riseOf(problem));
+    };
+    const news = current.filter((problem) => alarmsAnew(problem) || risesAnew(problem));
+    for (const [group, own] of groupBy(news, sharedNoticeKey)) this.tellGroup(group, own, noticeOf, now);
+    const sharing = [...this.known.values()].flatMap(
+      ({ goingOn, notice, group }) => (goingOn && !notice && group) || [],
+    );
+    this.endAllBut('problems-', new Set(sharing));
   }
 
   /** A worse release is going on until it is accepted, or has had no runs for long. Only an undone acceptance tells it again. */
-  seeReleases(releases: readonly Release[], now: number): void {
-    const held = releases.filter(
-      ({ status, last }) => status === 'held' && now - last < 1000 * this.config.notify.quiet_seconds,
-    );
-    const notices = held.map((release) => releaseNotice(release, this.config));
-    this.endAllBut('release-', new Set(notices.map(({ key }) => key)));
-    for (const notice of notices) if (!this.known.has(notice.key)) this.tell(notice.key, now, notice);
+  seeReleases(releases: readonly Release[], now: number, unsure = false): void {
+    const isRecent = ({ last }: Release): boolean => now - last < 1000 * this.config.notify.quiet_seconds;
+    const held = releases.filter(({ status }) => status === 'held');
+    const noticesOf = (some: Release[]): Notice[] => some.map((release) => releaseNotice(release, this.config));
+    const notices = noticesOf(held.filter(isRecent));
+    this.endAllBut('release-', new Set((unsure ? noticesOf(held) : notices).map(({ key }) => key)));
+    for (const notice of notices) if (!this.known.has(notice.key)) this.tell(notice.key, { at: now, notice });
   }
 
-  resend(): void {
-    for (const { notice } of this.known.values()) if (notice) this.send(notice, 'ongoing');
+  private tellGroup(
+    group: string,
+    news: readonly Problem[],
+    noticeOf: (problem: Problem) => Notice,
+    now: number,
+  ): void {
+    const isRule = news[0]!.rule !== undefined;
+    const isFresh = (sent: SentNotification | undefined): boolean =>
+      Boolean(sent?.goingOn) && now < sent!.at + 1000 * this.config.notify.repeat_seconds;
+    const keys = new Set(news.map(problemNoticeKey));
+    // A rule's tools may come over several looks.
+    const spent = [...this.known].filter(
+      ([key, sent]) => sent.group === group && sent.notice && isFresh(sent) && !keys.has(key),
+    );
+    const room = isRule ? Math.max(0, ONE_BY_ONE.rule - spent.length) : ONE_BY_ONE.problem;
+    const joins = isRule && isFresh(this.known.get(group));
+    const rest = news.length - room >= 2 || (isRule && room === 0) || joins ? news.slice(joins ? 0 : room) : [];
+    for (const problem of news) {
+      const [key, alone] = [problemNoticeKey(problem), !rest.includes(problem)];
+      const earlier = this.known.get(key)?.notice;
+      // One that has an incident of its own keeps it, so that this is ended in time.
+      if (!alone && earlier) this.remember(key, { at: now, goingOn: true, notice: earlier, group });
+      else this.tell(key, { at: now, notice: alone ? noticeOf(problem) : undefined, group });
+    }
+    if (rest.length > 0 && !joins) this.tell(group, { at: now, notice: sharedNotice(rest, this.config) });
   }
 
   /** A problem takes over the recent message of one whose runs have turned out to be its own, and ends it when it is over. */
@@ -93,29 +130,32 @@ export class Announcer {
     const key = problemNoticeKey(problem);
     if (this.known.get(key)?.goingOn) return;
     const earlier = forerunnersOf(problem)
-      .map((each) => this.known.get(problemNoticeKey(each)))
-      .find((told) => told?.goingOn && told.at > since && !current.has(told.key));
+      .map(problemNoticeKey)
+      .find((each) => this.known.get(each)?.goingOn && this.known.get(each)!.at > since && !current.has(each));
     if (!earlier) return;
-    this.known.delete(earlier.key);
-    this.known.set(key, { ...earlier, key });
-    this.changes++;
+    this.remember(key, this.known.get(earlier)!);
+    this.remember(earlier, null);
   }
 
-  private tell(key: string, at: number, notice: Notice | undefined): void {
-    this.known.delete(key);
-    this.known.set(key, { key, at, goingOn: true, notice });
-    if (this.known.size > REMEMBERED)
-      this.known.delete((this.told.find(({ goingOn }) => !goingOn) ?? this.told[0]!).key);
-    this.changes++;
-    if (notice) this.send(notice, 'news');
+  private tell(key: string, sent: Omit<SentNotification, 'goingOn'>): void {
+    this.remember(key, { ...sent, goingOn: true });
+    if (sent.notice) this.send(sent.notice, 'news');
   }
 
   private endAllBut(kind: string, current: ReadonlySet<string>): void {
-    for (const { key, at, goingOn, notice } of this.known.values()) {
-      if (!goingOn || !key.startsWith(kind) || current.has(key)) continue;
-      this.known.set(key, { key, at, goingOn: false });
-      this.changes++;
+    const ending = [...this.known].filter(([key, { goingOn }]) => goingOn && key.startsWith(kind) && !current.has(key));
+    for (const [key, { at, notice }] of ending) {
+      this.remember(key, { at, goingOn: false });
       if (notice) this.send(notice, 'over');
     }
+    if (ending.length === 0) return;
+    const over = [...this.known].filter(([, { goingOn }]) => !goingOn).sort(([, a], [, b]) => b.at - a.at);
+    for (const [key] of over.slice(REMEMBERED)) this.remember(key, null);
+  }
+
+  private remember(key: string, sent: SentNotification | null): void {
+    this.changed.set(key, sent);
+    if (sent) this.known.set(key, sent);
+    else this.known.delete(key);
   }
 }

@@ -9,6 +9,8 @@ interface Format {
   stages: Stage[];
   /** Requests to one target at a time. With one, a resolve cannot overtake its trigger. */
   atOnce: number;
+  /** The least time between two of them. Slack takes about one a second, and PagerDuty about 120 a minute. */
+  gapMs: number;
   body(notice: Notice, stage: Stage, target: Target): unknown;
 }
 
@@ -78,8 +80,8 @@ const alertmanager = (notice: Notice, stage: Stage): unknown => [
 ];
 
 export const FORMATS: Record<Target['format'], Format> = {
-  json: { stages: ['news'], atOnce: 32, body: ({ json }) => json },
-  slack: { stages: ['news'], atOnce: 1, body: slack },
-  pagerduty: { stages: ['news', 'over'], atOnce: 1, body: pagerDuty },
-  alertmanager: { stages: ['news', 'ongoing', 'over'], atOnce: 1, body: alertmanager },
+  json: { stages: ['news'], atOnce: 32, gapMs: 0, body: ({ json }) => json },
+  slack: { stages: ['news'], atOnce: 1, gapMs: 1000, body: slack },
+  pagerduty: { stages: ['news', 'over'], atOnce: 1, gapMs: 500, body: pagerDuty },
+  alertmanager: { stages: ['news', 'ongoing', 'over'], atOnce: 1, gapMs: 0, body: alertmanager },
 };

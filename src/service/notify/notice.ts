@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
-import { z } from 'zod';
 import type { Release } from '../../archive/registry-releases.js';
 import { releaseKey, releaseName } from '../../archive/registry-releases.js';
-import { type ProblemFingerprint, problemKey } from '../../archive/registry-triage.js';
+import { type ProblemFingerprint, problemKey } from '../../archive/triage.js';
 import type { Config } from '../../config/schema.js';
 import type { Problem } from '../../insights/problem-schema.js';
 import { hashText } from '../../ml/random.js';
@@ -14,20 +13,20 @@ import type { Alarm } from '../telemetry/observer.js';
 import type { Rise } from './rises.js';
 
 /** Something to tell people, before it takes the format of where it goes. */
-export const noticeSchema = z.object({
+export interface Notice {
   /** The same for as long as it is about the same thing. */
-  key: z.string(),
-  kind: z.enum(['problem', 'rule', 'release', 'alarm']),
+  key: string;
+  kind: 'problem' | 'rule' | 'release' | 'alarm';
   /** These tell it from any other in Alertmanager. */
-  labels: z.object({ service: z.string() }).catchall(z.string().optional()),
-  title: z.string(),
-  lines: z.array(z.string()),
-  links: z.array(z.object({ text: z.string(), href: z.string() })),
+  labels: { service: string } & Record<string, string | undefined>;
+  title: string;
+  lines: string[];
+  links: { text: string; href: string }[];
   /** The body in the format `json`. Its `key` is that of this one message. */
-  json: z.looseObject({ key: z.string() }),
-});
+  json: { key: string; examples?: string[]; run?: string } & Record<string, unknown>;
+}
 
-export type Notice = z.infer<typeof noticeSchema>;
+const TRACE_LINK = 'Open the trace';
 
 export const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
 
@@ -37,7 +36,7 @@ function linksTo({ notify, alarm }: Config, address: string, trace?: string): No
     ...(notify.console_url
       ? [{ text: 'Open the console', href: notify.console_url.replace(/\/?$/, '/') + address }]
       : []),
-    ...(template && trace ? [{ text: 'Open the trace', href: traceLink(template, trace) }] : []),
+    ...(template && trace ? [{ text: TRACE_LINK, href: traceLink(template, trace) }] : []),
   ];
 }
 
@@ -60,6 +59,9 @@ export const problemNoticeKey = (problem: ProblemFingerprint): string => `proble
 const riseText = ({ from, to, hits, runs }: Rise): string =>
   `It rose from ${percent(from)} to ${percent(to)} of runs, and was in ${whole(hits)} of the latest ${whole(runs)}.`;
 
+const examplesText = (examples: readonly string[]): string =>
+  examples.length > 0 ? `Examples: ${examples.slice(0, 3).join(', ')}` : '';
+
 /** With a `rise`, that is the news, and not an alarm. */
 export function problemNotice(problem: Problem, returning: boolean, config: Config, rise?: Rise): Notice {
   const { service, environment, agent, finding, rule, tool, runs, share, reason, firstRelease, examples } = problem;
@@ -78,7 +80,7 @@ export function problemNotice(problem: Problem, returning: boolean, config: Conf
     relatedText(problem),
     `${runsOf(runs)} (${percent(share)}) so far${firstRelease ? `, first in release ${firstRelease}` : ''}.`,
     lossText(problem),
-    `Examples: ${examples.slice(0, 3).join(', ')}`,
+    examplesText(examples),
   ].flatMap((line) => line || []);
   const facts = {
     ...{ returning, runs, share, summary, reason, firstRelease, examples, link: links[0]?.href },
@@ -96,14 +98,40 @@ export function problemNotice(problem: Problem, returning: boolean, config: Conf
   };
 }
 
-/** One message for the problems of a service that are too many to tell one by one. */
-export function digestNotice(problems: readonly Problem[], config: Config): Notice {
-  const { service } = problems[0]!;
-  const [key, title] = [`problems-${digest(service)}`, `${whole(problems.length)} more problems in ${service}`];
+/** The same notice if it names none of some runs, and else one without them. */
+export function withoutExamples(notice: Notice, ids: ReadonlySet<string>): Notice {
+  const { examples: all = [] } = notice.json;
+  const examples = all.filter((id) => !ids.has(id));
+  if (examples.length === all.length) return notice;
+  const lines = notice.lines.flatMap((line) => (line === examplesText(all) ? examplesText(examples) || [] : line));
+  const links = notice.links.filter(({ text }) => text !== TRACE_LINK);
+  return { ...notice, lines, links, json: { ...notice.json, examples, link: links[0]?.href } };
+}
+
+/** Problems that are too many to tell one by one share a message with those of their rule, or else of their service. */
+export const sharedNoticeKey = ({ service, rule }: ProblemFingerprint): string =>
+  `problems-${digest(rule === undefined ? service : JSON.stringify([service, rule]))}`;
+
+export function sharedNotice(problems: readonly Problem[], config: Config): Notice {
+  const { service, rule } = problems[0]!;
+  const [key, count] = [sharedNoticeKey(problems[0]!), whole(problems.length)];
+  const title =
+    rule === undefined
+      ? `${count} more problems in ${service}`
+      : `Broken rule in ${service}: rule ${rule}, in ${count} more ways`;
   const lines = problems.slice(0, 10).map((problem) => `${problemName(problem)}: ${runsOf(problem.runs)}`);
-  const links = linksTo(config, addressOf('problems', { service }));
-  const json = { key: `${key}-${Date.now()}`, kind: 'problems', title, service, problems: lines, link: links[0]?.href };
-  return { key, kind: 'problem', labels: { service }, title, lines, links, json };
+  const links = linksTo(config, addressOf('problems', { service, finding: rule && 'rule' }));
+  const json = {
+    key: `${key}-${Date.now()}`,
+    kind: 'problems',
+    title,
+    service,
+    rule,
+    problems: lines,
+    link: links[0]?.href,
+  };
+  // Alertmanager tells alerts apart by their labels.
+  return { key, kind: rule === undefined ? 'problem' : 'rule', labels: { service, rule }, title, lines, links, json };
 }
 
 export function releaseFacts({ service, environment, version, llm, verdict, baseline, changes }: Release) {

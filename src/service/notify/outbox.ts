@@ -1,13 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import { z } from 'zod';
 import { call } from '../../config/http-client.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Target } from '../../config/notify.js';
-import type { Config } from '../../config/schema.js';
-import { fits } from '../../steps/effects.js';
 import type { Context } from '../context.js';
-import { FORMATS, type Stage } from './formats.js';
-import { digest, type Notice, noticeSchema } from './notice.js';
+import { FORMATS } from './formats.js';
+import { type Message, messageKey, targetName } from './messages.js';
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 60_000;
@@ -17,42 +14,46 @@ const TIMEOUT_SECONDS = 10;
 const MAX_WAITING = 1000;
 const GRACE_MS = 2000;
 
-/** A notice on its way to one target. That is named by a digest, since its URL is often a secret. */
-export const messageSchema = z.object({
-  to: z.string(),
-  notice: noticeSchema,
-  stage: z.enum(['news', 'ongoing', 'over']),
-  since: z.number(),
-});
-export type Message = z.infer<typeof messageSchema>;
-
-const nameOf = ({ url, format, routing_key }: Target): string => digest(JSON.stringify([url, format, routing_key]));
-const idOf = ({ to, notice }: Message): string => `${to} ${notice.key}`;
-
-export function targetsOf({ notify, alarm: { webhook_url: url } }: Config): Target[] {
-  const webhook: Target[] = url
-    ? [{ url, format: 'json', headers: {}, services: ['*'], events: ['alarm', 'release'] }]
-    : [];
-  return [...notify.to, ...webhook];
-}
-
 interface Waiting {
   message: Message;
-  failures: number;
-  due: number;
+  tries: number;
   sending?: Promise<void> | undefined;
 }
 
-/** Delivers notices in the background, and tries again for up to a day. */
+/** One target's messages, oldest first. It is the target that is paced and backed off from, however many there are. */
+interface Lane {
+  waiting: Map<string, Waiting>;
+  alarms: number;
+  sending: number;
+  failures: number;
+  due: number;
+}
+
+const isAlarm = ({ notice }: Message): boolean => notice.kind === 'alarm';
+
+/**
+ * The next to send. Messages about one thing keep their order. Otherwise the least tried go first, so that one which the
+ * target cannot take holds up no other, and then all others before alarms.
+ */
+function nextIn({ waiting }: Lane): Waiting | undefined {
+  const rank = ({ message, tries }: Waiting): number => 2 * tries + Number(isAlarm(message));
+  const earlier = new Set<string>();
+  let next: Waiting | undefined;
+  for (const each of waiting.values()) {
+    const { key } = each.message.notice;
+    if (!each.sending && !earlier.has(key) && (!next || rank(each) < rank(next))) next = each;
+    if (!isAlarm(each.message)) earlier.add(key);
+  }
+  return next;
+}
+
+/** Delivers messages in the background, and tries again for up to a day. */
 export class Outbox {
-  /** It counts up whenever a message comes or goes. */
-  changes = 0;
-  /** Oldest first. */
-  private waiting: Waiting[] = [];
+  private readonly lanes = new Map<string, Lane>();
   private readonly stopping = new AbortController();
   private timer: NodeJS.Timeout | undefined;
-  private closed = false;
 
+  /** `onDone` hears of each message that has been delivered or given up. */
   constructor(
     private readonly context: Context,
     private readonly onDone: (message: Message) => void = () => {},
@@ -60,110 +61,118 @@ export class Outbox {
     setMaxListeners(0, this.stopping.signal);
   }
 
-  /** Those that a restart should not lose. */
-  get messages(): Message[] {
-    return this.waiting.map(({ message }) => message).filter(({ stage }) => stage !== 'ongoing');
-  }
-
-  send(notice: Notice, stage: Stage = 'news'): void {
-    const wants = ({ events, services, format }: Target): boolean =>
-      events.includes(notice.kind) &&
-      FORMATS[format].stages.includes(stage) &&
-      services.some((pattern) => fits(pattern, notice.labels.service));
-    const names = new Set(targetsOf(this.context.config).filter(wants).map(nameOf));
-    this.add([...names].map((to) => ({ to, notice, stage, since: Date.now() })));
-  }
-
-  add(messages: readonly Message[]): void {
-    for (const message of messages) {
-      const { to, notice, stage } = message;
-      const queue = this.waiting.filter(
-        (each) => each.message.to === to && (each.message.notice.kind === 'alarm') === (notice.kind === 'alarm'),
-      );
-      const last = queue.findLast((each) => each.message.notice.key === notice.key)?.message;
-      if (last && (stage === 'ongoing' || (last.stage === stage && last.notice.json.key === notice.json.key))) continue;
-      if (queue.length >= MAX_WAITING) this.lose('too many are waiting');
-      else this.waiting.push({ message, failures: 0, due: 0 });
-      this.changes++;
+  /** One that is waiting already takes on the new text. */
+  add(message: Message): void {
+    const lane = this.lanes.get(message.to) ?? { waiting: new Map(), alarms: 0, sending: 0, failures: 0, due: 0 };
+    this.lanes.set(message.to, lane);
+    const known = lane.waiting.get(messageKey(message));
+    if (known) known.message = message;
+    else if (
+      message.stage === 'ongoing' &&
+      [...lane.waiting.values()].some((each) => each.message.notice.key === message.notice.key)
+    )
+      return;
+    // An incident that has been opened must be ended.
+    else if (
+      message.stage !== 'over' &&
+      (isAlarm(message) ? lane.alarms : lane.waiting.size - lane.alarms) >= MAX_WAITING
+    )
+      this.finish(message, 'too many are waiting');
+    else {
+      lane.waiting.set(messageKey(message), { message, tries: 0 });
+      lane.alarms += Number(isAlarm(message));
+      // The request that raised an alarm goes on first.
+      this.pumpIn(0);
     }
-    // The request that raised an alarm goes on first.
-    if (messages.length > 0) this.pumpIn(0);
   }
 
-  /** Gives up messages that are not being sent, for another process to deliver: those that have failed, or all. */
-  release(all: boolean): Message[] {
-    const released = new Set(this.waiting.filter(({ failures, sending }) => !sending && (all || failures > 0)));
-    this.waiting = this.waiting.filter((each) => !released.has(each));
-    return [...released].map(({ message }) => message);
+  remove(key: string): void {
+    for (const lane of this.lanes.values()) {
+      const known = lane.waiting.get(key);
+      if (known && lane.waiting.delete(key)) lane.alarms -= Number(isAlarm(known.message));
+    }
   }
 
   /** Gives the messages that are due a moment to leave. */
-  async close(): Promise<void> {
-    const timer = setTimeout(() => this.stopping.abort(), GRACE_MS);
-    for (this.pump(); this.waiting.some(({ sending }) => sending); this.pump())
-      await Promise.all(this.waiting.map(({ sending }) => sending));
-    this.closed = true;
+  async close(graceMs = GRACE_MS): Promise<void> {
+    const timer = setTimeout(() => this.stopping.abort(), graceMs);
+    const sending = (): Promise<void>[] =>
+      [...this.lanes.values()].flatMap(({ waiting }) => [...waiting.values()].flatMap((each) => each.sending ?? []));
+    if (graceMs > 0) for (this.pump(); sending().length > 0; this.pump()) await Promise.all(sending());
+    this.stopping.abort();
     clearTimeout(timer);
     clearTimeout(this.timer);
   }
 
   private pumpIn(ms: number): void {
     clearTimeout(this.timer);
-    if (!this.closed) this.timer = setTimeout(() => this.pump(), ms).unref();
+    if (!this.stopping.signal.aborted) this.timer = setTimeout(() => this.pump(), ms).unref();
   }
 
   private pump(): void {
     if (this.stopping.signal.aborted) return;
-    const targets = new Map(targetsOf(this.context.config).map((target) => [nameOf(target), target]));
-    const [busy, earlier] = [new Map<string, number>(), new Set<string>()];
-    for (const { message, sending } of this.waiting) if (sending) busy.set(message.to, (busy.get(message.to) ?? 0) + 1);
-    let next = Infinity;
-    for (const each of this.waiting) {
-      const { message, due, sending } = each;
-      const [target, first] = [targets.get(message.to), !earlier.has(idOf(message))];
-      earlier.add(idOf(message));
-      if (sending || !first) continue;
-      if (!target) this.finish(each, 'its target is no longer in the settings');
-      else if (due > Date.now()) next = Math.min(next, due);
-      else if ((busy.get(message.to) ?? 0) < FORMATS[target.format].atOnce) {
-        busy.set(message.to, (busy.get(message.to) ?? 0) + 1);
-        each.sending = this.attempt(each, target).finally(() => {
-          each.sending = undefined;
-          this.pumpIn(0);
-        });
-      }
+    const targets = new Map(this.context.config.notify.to.map((target) => [targetName(target), target]));
+    let soonest = Infinity;
+    for (const [name, lane] of this.lanes) {
+      const target = targets.get(name);
+      if (!target) this.giveUp(lane, Infinity, 'its target is no longer in the settings');
+      else this.fill(lane, target);
+      if (lane.waiting.size > 0 && lane.due > Date.now()) soonest = Math.min(soonest, lane.due);
     }
-    if (next < Infinity) this.pumpIn(next - Date.now());
+    if (soonest < Infinity) this.pumpIn(soonest - Date.now());
   }
 
-  private async attempt(waiting: Waiting, target: Target): Promise<void> {
-    const { notice, stage, since, to } = waiting.message;
+  private fill(lane: Lane, target: Target): void {
+    const atOnce = lane.failures > 0 ? 1 : FORMATS[target.format].atOnce;
+    while (lane.sending < atOnce && lane.due <= Date.now()) {
+      const next = nextIn(lane);
+      if (!next) return;
+      lane.sending++;
+      next.sending = this.attempt(lane, next, target).finally(() => {
+        lane.sending--;
+        next.sending = undefined;
+        this.pumpIn(0);
+      });
+    }
+  }
+
+  private async attempt(lane: Lane, waiting: Waiting, target: Target): Promise<void> {
+    const { notice, stage } = waiting.message;
+    const { body: bodyOf, gapMs } = FORMATS[target.format];
     const headers = { 'content-type': 'application/json', 'idempotency-key': notice.json.key, ...target.headers };
-    const body = JSON.stringify(FORMATS[target.format].body(notice, stage, target));
+    const body = JSON.stringify(bodyOf(notice, stage, target));
     const request = { method: 'POST', headers, body, timeoutSeconds: TIMEOUT_SECONDS, signal: this.stopping.signal };
+    const failures = lane.failures;
     const answer = await call(new URL(target.url), request, (response) => response.destroy()).catch(causeOf);
     const status = typeof answer === 'string' ? 503 : answer.statusCode!;
     const cause = typeof answer === 'string' ? answer : `${new URL(target.url).host} answered ${status}`;
-    if (status < 300) return this.finish(waiting);
-    if ((status < 500 && status !== 408 && status !== 429) || Date.now() - since > GIVE_UP_MS)
-      return this.finish(waiting, cause);
+    const rest = (ms: number): void => {
+      lane.due = Math.max(lane.due, Date.now() + ms);
+    };
+    rest(gapMs);
+    if (status < 500 && status !== 408 && status !== 429) {
+      lane.failures = 0;
+      return this.finish(waiting.message, status < 300 ? undefined : cause);
+    }
     this.context.log.recurring({ cause }, 'a notification has not been delivered yet, and will be tried again');
-    waiting.due = Date.now() + Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** waiting.failures++);
-    const asked = typeof answer === 'string' ? 0 : Math.min(3600, Number(answer.headers['retry-after']) || 0);
-    for (const each of this.waiting)
-      if (each.message.to === to) each.due = Math.max(each.due, Date.now() + 1000 * asked);
+    waiting.tries++;
+    // Requests that were on their way together count as one failure.
+    lane.failures = failures + 1;
+    rest(Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** failures));
+    if (typeof answer !== 'string') rest(1000 * Math.min(3600, Number(answer.headers['retry-after']) || 0));
+    this.giveUp(lane, Date.now() - GIVE_UP_MS, cause);
   }
 
-  private finish(done: Waiting, lostBy?: string): void {
-    this.waiting = this.waiting.filter((each) => each !== done);
-    this.changes++;
-    this.onDone(done.message);
-    if (lostBy) this.lose(lostBy);
-    else if (done.message.stage !== 'ongoing') this.context.metrics.webhooks_total.inc({ result: 'delivered' });
+  private giveUp({ waiting }: Lane, before: number, cause: string): void {
+    for (const { message } of waiting.values()) if (message.since < before) this.finish(message, cause);
   }
 
-  private lose(cause: string): void {
-    this.context.metrics.webhooks_total.inc({ result: 'lost' });
-    this.context.log.recurring({ cause }, 'a notification was given up');
+  private finish(message: Message, lostBy?: string): void {
+    const { metrics, log } = this.context;
+    this.remove(messageKey(message));
+    if (message.stage === 'ongoing') return;
+    this.onDone(message);
+    metrics.webhooks_total.inc({ result: lostBy ? 'lost' : 'delivered' });
+    if (lostBy) log.recurring({ cause: lostBy }, 'a notification was given up');
   }
 }

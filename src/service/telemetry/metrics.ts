@@ -59,7 +59,7 @@ export const METRICS = {
   runs_closed_total: counter('Runs that closed.', 'service'),
   spans_remembered: gauge('Spans held in open and recently closed runs.'),
   limit_hits_total: counter(
-    'Runs forgotten early (`runs`, `spans`), spans beyond a full run (`run_spans`), traces whose logs could not wait (`waiting_logs`), late spans that were too costly to score (`replay`), times that the oldest summaries left the list of problems (`summaries`), and spans of services beyond the first 100, which are labelled `other` (`services`).',
+    'Runs forgotten early (`runs`, `spans`), spans beyond a full run (`run_spans`), traces whose logs could not wait (`waiting_logs`), late spans that were too costly to score (`replay`), times that the oldest summaries left the database early (`summaries`), and spans of services beyond the first 100, which are labelled `other` (`services`).',
     'limit',
   ),
   coverage_gaps: gauge(
@@ -70,7 +70,7 @@ export const METRICS = {
   unknown_symbols_total: counter('Step spans whose symbol the model does not have.', 'service'),
   store_errors_total: counter('Failed writes to the data directory, and damage found in its journal.'),
   store_damage_total: counter(
-    'Damaged lines, runs and files found in the `journal`, `archive`, `labels`, `decisions` or `models`. The log names each file.',
+    'Damaged lines, runs and files found in the `journal`, `archive`, `labels`, `decisions`, `models`, `state` or `database`. The log names each file.',
     'store',
   ),
   store_locked_total: counter(
@@ -105,6 +105,7 @@ export const METRICS = {
   ),
   outage: gauge('Agents whose raised error or loop rate blocked the last rebuild.'),
   archive_bytes: gauge('The size of the archive in the data directory.'),
+  database_behind: gauge('1 while the database is catching up or cannot be opened. Problems and runs then get 503.'),
   archived_runs: gauge('Runs that the last rebuild could choose from.', 'service'),
   labels_total: counter('Outcomes stored, from a `span` or the `api`.', 'source'),
   label_coverage: gauge('The share of those runs that had an outcome.', 'service'),

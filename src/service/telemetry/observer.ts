@@ -1,7 +1,10 @@
+import { isMuted } from '../../config/agents.js';
 import { LIMITS, type Observer } from '../../engine/observer.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
 import { identityName } from '../../model/models.js';
+import { calls } from '../../risk/alarm-policy.js';
 import type { Entry } from '../../runlog/lines.js';
+import type { Told } from '../../signals/attributes.js';
 import { VIOLATIONS } from '../../signals/declared.js';
 import { makesSteps } from '../../steps/record.js';
 import type { Context } from '../context.js';
@@ -47,6 +50,23 @@ function alarmOf({ record, annotations }: Entry, run: Run, template: string | un
   };
 }
 
+/**
+ * The rules that a span is the first of its run to break, where that alarms. A span that lets news go which was held
+ * back answers for its whole trace.
+ */
+function newlyBroken(entry: Entry, run: Run): Told[] {
+  const { record, annotations } = entry;
+  const alarming = ({ annotations: { told = [] } }: Entry): Told[] => told.filter((each) => each.rule && calls(each));
+  const mayRelease = annotations.held !== undefined || annotations['run.findings']?.includes('rule');
+  if (!annotations.alarm || (!mayRelease && alarming(entry).length === 0)) return [];
+  const all = [...run.entries.values()];
+  const heldTrace = all.some((each) => each.record.trace === record.trace && each.annotations.held);
+  const isOwn = (each: Entry): boolean =>
+    each.record.span === record.span || Boolean(heldTrace && each.record.trace === record.trace);
+  const earlier = new Set(all.flatMap((each) => (isOwn(each) ? [] : alarming(each).map(({ rule }) => rule))));
+  return [entry, ...all.filter(isOwn)].flatMap(alarming).filter(({ rule }) => !earlier.has(rule));
+}
+
 /** Turns what the engine does into metrics and log lines. */
 export function watchEngine(
   { config, metrics, log }: Context,
@@ -55,8 +75,21 @@ export function watchEngine(
   const raise = (entry: Entry, run: Run): void => {
     metrics.countsOf(entry.record.service).alarms_total++;
     const alarm = alarmOf(entry, run, config.alarm.trace_url);
+    if (alarm.rule) firstTime(run, `alarm.${alarm.rule}`);
     log.warn(alarm, 'alarm raised');
     onAlarm(alarm);
+  };
+  /** A run alarms once, but the user forbade each rule by itself. */
+  const tell = (entry: Entry, run: Run, raises = isNews(entry.annotations)): void => {
+    if (raises) raise(entry, run);
+    if (run.holdsAlarm && !run.closed) return;
+    for (const { rule, reason } of newlyBroken(entry, run)) {
+      if (isMuted(config, entry.record, run.lastSeen) || !firstTime(run, `alarm.${rule}`)) continue;
+      const alarm = alarmOf(entry, run, config.alarm.trace_url);
+      Object.assign(alarm, { key: `${alarm.key}-${encodeURIComponent(rule!)}`, rule, reason });
+      log.warn(alarm, 'another rule was broken');
+      onAlarm(alarm);
+    }
   };
   return {
     scored(entry, run) {
@@ -65,7 +98,7 @@ export function watchEngine(
       const { label } = counts;
       if (!counts.seen) startFindings(metrics, label);
       counts.seen = true;
-      if (isNews(annotations)) raise(entry, run);
+      if (annotations.alarm || annotations.held === false) tell(entry, run);
       if (annotations['run.findings']) countFindings(metrics, run, entry);
       if (record.scores)
         for (const kind of SETBACKS) if (annotations[kind]) metrics.setbacks_total.inc({ ...label, kind });
@@ -86,7 +119,7 @@ export function watchEngine(
       if (!counts.seen) startFindings(metrics, counts.label);
       counts.seen = true;
       if (annotations['run.findings']) countFindings(metrics, run, entry);
-      if (isNews(annotations)) raise(entry, run);
+      if (annotations.alarm || annotations.held === false) tell(entry, run);
       if (record.scores)
         for (const kind of SETBACKS)
           if (annotations[kind] && !before[kind]) metrics.setbacks_total.inc({ ...counts.label, kind });
@@ -101,11 +134,11 @@ export function watchEngine(
       metrics.runs_closed_total.inc(label);
       // Its conversation id never came, and nor did another span.
       const held = run.holdsAlarm && [...run.entries.values()].find(({ annotations }) => annotations.held);
-      if (held && firstTime(run, 'raised')) raise(held, run);
+      if (held && firstTime(run, 'raised')) tell(held, run, true);
       metrics.runs_abandoned_total.inc(label, Number(!run.reported));
       if (run.suspect !== undefined)
         metrics.runs_suspect_total.inc(label, Number(run.suspect && firstTime(run, 'suspect')));
-      if (news?.annotations.alarm_raised) raise(news, run);
+      if (news) tell(news, run, Boolean(news.annotations.alarm_raised));
       if (news || !run.reported) countFindings(metrics, run, undefined, news);
       countUnjudged(metrics, run);
     },

@@ -44,6 +44,7 @@ import { uncaptured } from './uncaptured.js';
 import { uncertainty } from './uncertainty.js';
 import { unoffered } from './unoffered.js';
 import { unseenIds } from './unseen-ids.js';
+import { user } from './user.js';
 import { wording } from './wording.js';
 import { written } from './written.js';
 
@@ -97,4 +98,5 @@ export const FACTS = {
   moreCalls,
   locked,
   edition,
+  user,
 };

@@ -40,7 +40,7 @@ const isBiased = ({ runs, labelled, alarmed, both }: Count): boolean =>
 /** The newest runs of the archive and of raw span archives, with their outcomes. Protected runs are always there. */
 export async function loadHistory(
   config: Config,
-  { archive, onDamage }: Omit<Stores, 'registry'>,
+  { archive, isDeleted, onDamage }: Omit<Stores, 'registry'>,
   protectedKeys: ReadonlySet<string> = new Set(),
   warn: Warn = () => {},
   isHeld: (run: PackedRun) => boolean = () => false,
@@ -91,7 +91,7 @@ export async function loadHistory(
   for await (const run of archive.readRuns()) take(run);
   // The Collector may be in the middle of writing a file, so a damaged one gives what it can.
   const raw = readBatches(await newestSources(config.rebuild, warn), { warn, tolerant: true });
-  for await (const run of collectRuns(raw, config)) take(run);
+  for await (const run of collectRuns(raw, config)) if (!isDeleted?.(run)) take(run);
 
   // Only the chosen runs are tried, since the archive may hold many times as many.
   const runs = [...kept, ...sample.runs].filter(replays);

@@ -15,6 +15,8 @@ export interface Stores {
     readRuns(): Iterable<PackedRun> | AsyncIterable<PackedRun>;
     readLabels(): Labels | Promise<Labels>;
   };
+  /** For runs from `rebuild.sources`, which are not ours to change. */
+  isDeleted?(run: PackedRun): boolean;
   /** Hears of runs whose log cannot be replayed. */
   onDamage?: OnDamage;
 }

@@ -1,7 +1,7 @@
 import { type Deployment, deploymentKey } from '../../archive/registry-releases.js';
-import type { RunEntry } from '../../archive/run-entry.js';
+import { summaryIn } from '../../archive/stored-summary.js';
+import type { RunSummary } from '../../engine/runs/summary.js';
 import { groupBy } from '../../ml/collections.js';
-import { parseRunKey } from '../../runlog/run-key.js';
 import type { Stores } from '../rebuild/job.js';
 
 /** A run that has a version, without its log. Times are in milliseconds. */
@@ -20,24 +20,18 @@ export interface Sighting extends Deployment {
 /** Bounds the memory. Beyond it, the oldest runs go unseen. */
 const MOST_SIGHTINGS = 1_000_000;
 
-export function sightingOf({
-  key,
-  start,
-  at,
-  summary,
-}: Pick<RunEntry, 'key' | 'start' | 'at' | 'summary'>): Sighting | undefined {
-  if (typeof summary?.release !== 'string') return undefined;
-  const { service, environment, unit } = parseRunKey(key);
-  const { release: version, llms = [], end, fragment } = summary;
-  const [duration, ended] = [end / 1000 - start, unit === 'trace' && !fragment];
-  return { service, environment, key, version, llms, start, duration, at, ended };
+export function sightingOf(run: RunSummary): Sighting | undefined {
+  const { service, environment, key, release: version, llms, start, end, at } = run;
+  if (typeof version !== 'string') return undefined;
+  const [duration, ended] = [(end - start) / 1000, run.unit === 'trace' && !run.fragment];
+  return { service, environment, key, version, llms, start: start / 1000, duration, at, ended };
 }
 
 /** The runs of each deployment, oldest first. It unpacks no log. */
 export async function takeCensus(archive: Stores['archive']): Promise<Map<string, Sighting[]>> {
   const all: Sighting[] = [];
   for await (const run of archive.readRuns()) {
-    const sighting = sightingOf(run);
+    const sighting = sightingOf(summaryIn(run));
     if (sighting && all.push(sighting) === MOST_SIGHTINGS) break;
   }
   return groupBy(

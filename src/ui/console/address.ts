@@ -1,5 +1,5 @@
 // A view and its settings stand after the `#`, so that a page works from a file or under any path of a proxy.
-import type { ProblemFingerprint } from '../../archive/registry-triage.js';
+import type { ProblemFingerprint } from '../../archive/triage.js';
 
 export type Params = Record<string, string | undefined>;
 

@@ -1,0 +1,153 @@
+// Finds runs: by a search, by an id, as a sample for labelling, and as the latest of a service.
+import { DAY } from '../archive/archive.js';
+import type { RunSummary } from '../engine/runs/summary.js';
+import { labelId } from '../files/labels.js';
+import { type RunSearch, rowOf, type Search, type ServiceList } from '../insights/run-views.js';
+import { groupBy } from '../ml/collections.js';
+import { sum } from '../ml/data.js';
+import { verdictsOn } from './rows.js';
+import { allOf, type Clause, type Hashed, oneOf, problemRows, Scope } from './scope.js';
+import type { Profile, Tables } from './tables.js';
+import { runsWithId } from './write.js';
+
+const MOST_LISTED = 200;
+/** A search with no more hits than this has them all after one pass over the runs. */
+const FEW = 2000;
+
+/** The profiles that have runs, with their sums. */
+export const profilesIn = (tables: Tables, test: (profile: Profile) => boolean = () => true) =>
+  new Scope(tables, {})
+    .totals('runs')
+    .map((totals) => ({ ...totals, ...tables.profiles.get(totals.id) }))
+    .filter(test);
+
+const idsOf = (rows: readonly { id: number }[]): number[] => rows.map(({ id }) => id);
+
+interface Hits {
+  table: string;
+  where: Clause;
+  total: number;
+}
+
+function withFinding(scope: Scope, search: Hashed<Search>): Hits {
+  const { tables } = scope;
+  const { match, release } = search;
+  const problems = problemRows(tables).filter(
+    ({ fingerprint: own }) =>
+      own.finding === search.finding &&
+      scope.covers(own) &&
+      (['environment', 'agent', 'rule', 'tool'] as const).every(
+        (key) => own[key] === (search[key] ?? (match ? undefined : own[key])),
+      ),
+  );
+  const wanted = new Set(idsOf(problems));
+  const facets = tables.sql.column('SELECT DISTINCT facet FROM showings_counts WHERE width = ?', DAY).filter((id) => {
+    const facet = tables.facets.get(id);
+    return (
+      wanted.has(facet.problem) && facet.release === (release ?? facet.release) && !(facet.cause && match === 'problem')
+    );
+  });
+  const where = allOf(oneOf('problem', [...wanted]), oneOf('facet', facets), scope.on('showings'));
+  const [sql, ...values] = where;
+  const total = tables.sql.value(
+    `SELECT count(${wanted.size > 1 ? 'DISTINCT run' : '*'}) FROM showings WHERE ${sql}`,
+    ...values,
+  )!;
+  return { table: 'showings', where, total };
+}
+
+function withoutFinding(scope: Scope): Hits {
+  const { tables } = scope;
+  const profiles = idsOf(profilesIn(tables, (profile) => scope.admits(profile)));
+  const [table, where] = ['runs INDEXED BY runs_started', allOf(oneOf('profile', profiles), scope.on('runs'))];
+  if (!scope.search) {
+    const wanted = new Set(profiles);
+    return { table, where, total: sum(scope.totals('runs').map(({ id, runs }) => (wanted.has(id) ? runs : 0))) };
+  }
+  const [sql, ...values] = allOf(scope.on('runs'), oneOf('+profile', profiles));
+  const first = tables.sql.column(`SELECT run FROM runs WHERE ${sql} ORDER BY run LIMIT ${FEW}`, ...values);
+  if (first.length < FEW) return { table: 'runs', where: oneOf('run', first), total: first.length };
+  return {
+    table,
+    where,
+    total: FEW + tables.sql.value(`SELECT count(*) FROM runs WHERE ${sql} AND run > ?`, ...values, first.at(-1))!,
+  };
+}
+
+/** A cursor is a place among the runs, and so means the same to every worker, however many runs have come since. */
+export function searchRuns(tables: Tables, search: Hashed<Search>): RunSearch {
+  const scope = new Scope(tables, search);
+  const { table, where, total } = search.finding === undefined ? withoutFinding(scope) : withFinding(scope, search);
+  const after = search.cursor?.split('_').map(Number);
+  const [sql, ...values] = allOf(where, after && ['(started, hash) < (?, ?)', ...after]);
+  const rows = tables.sql.all<[run: number, started: number, hash: number]>(
+    `SELECT ${table === 'showings' ? 'DISTINCT' : ''} run, started, hash FROM ${table} WHERE ${sql}
+    ORDER BY started DESC, hash DESC LIMIT CAST(? AS INTEGER)`,
+    ...values,
+    search.limit + 1,
+  );
+  const page = rows.slice(0, search.limit);
+  const runs = page.map(([run]) => tables.summaryOf(run)).map((run) => rowOf(run, verdictsOn(tables, run)));
+  return { runs, total, next: rows.length > page.length ? page.at(-1)!.slice(1).join('_') : undefined };
+}
+
+/** The runs with this id, or else those with a trace of this id. The latest comes first. */
+export function findRuns(tables: Tables, id: string, service?: string): RunSummary[] {
+  const all = runsWithId(tables, labelId(id))
+    .map((run) => tables.summaryOf(run))
+    .filter((run) => run.service === (service ?? run.service));
+  const named = all.filter((run) => run.id === id);
+  return (named.length > 0 ? named : all).sort((a, b) => b.start - a.start);
+}
+
+export function latestRuns(tables: Tables, test: (profile: Profile) => boolean, count: number): RunSummary[] {
+  const [sql, ...values] = oneOf('profile', idsOf(profilesIn(tables, test)));
+  return tables.sql
+    .column(
+      `SELECT run FROM runs INDEXED BY runs_started WHERE ${sql} ORDER BY started DESC LIMIT CAST(? AS INTEGER)`,
+      ...values,
+      count,
+    )
+    .map((run) => tables.summaryOf(run));
+}
+
+/** The open traces whose top span has not come. One that has been idle for long has closed, whatever was stored last. */
+export const awaitedRuns = (tables: Tables, idleMs: number): RunSummary[] =>
+  tables.sql
+    .column(
+      'SELECT run FROM runs INDEXED BY runs_awaited WHERE awaited AND at >= (SELECT max(at) FROM runs) - ?',
+      idleMs,
+    )
+    .map((run) => tables.summaryOf(run));
+
+/**
+ * Unlabelled runs, in an order that looks random and stays the same, and the labels so far. Nothing that a
+ * run shows has a say in it, or the labels would not be a fair sample.
+ */
+export function sampleRuns(tables: Tables, service: string, count: number) {
+  const own = profilesIn(tables, (profile) => profile.service === service);
+  const total = (name: 'unlabelled' | 'succeeded' | 'failed'): number => sum(own.map((each) => each[name]));
+  const [sql, ...values] = oneOf('profile', idsOf(own));
+  const runs = tables.sql
+    .column(
+      `SELECT run FROM runs INDEXED BY runs_hash WHERE ${sql} AND unlabelled ORDER BY hash LIMIT CAST(? AS INTEGER)`,
+      ...values,
+      count,
+    )
+    .map((run) => tables.summaryOf(run).id);
+  return { runs, unlabelled: total('unlabelled'), successes: total('succeeded'), failures: total('failed') };
+}
+
+/** The services that have runs, busiest first, each with its latest releases. */
+export const listServices = (tables: Tables): ServiceList['services'] =>
+  [...groupBy(profilesIn(tables), ({ service }) => service)]
+    .map(([service, own]) => {
+      const releases = own.sort((a, b) => b.started - a.started).flatMap(({ release }) => release ?? []);
+      return {
+        service,
+        runs: sum(own.map(({ runs }) => runs)),
+        releases: [...new Set(releases)].slice(0, MOST_LISTED),
+      };
+    })
+    .sort((a, b) => b.runs - a.runs)
+    .slice(0, MOST_LISTED);

@@ -1,0 +1,41 @@
+import { DAY } from '../archive/archive.js';
+import { type Starts, trendAmong } from '../insights/trend.js';
+import { groupBy } from '../ml/collections.js';
+import { sum } from '../ml/data.js';
+import { COUNTED, type Counted, HOUR } from './schema.js';
+import { allOf, type Scope } from './scope.js';
+import type { Profile } from './tables.js';
+
+/** Up to this many runs are placed by their start. More are placed by the hour in which they ended, or by the day. */
+const MOST_EXACT = 10_000;
+const FEWEST_DAYS = 12;
+
+type Point = { id: number; bucket: number; runs: number };
+
+function startsOf(points: readonly Point[]): Starts {
+  const starts = new Map<number, number>();
+  for (const { bucket, runs } of points) starts.set(bucket, (starts.get(bucket) ?? 0) + runs);
+  return starts;
+}
+
+function exactly(scope: Scope, table: Counted): Point[] {
+  const [where, ...values] = allOf(scope.on(table), scope.since > -Infinity && ['ended >= ?', scope.since]);
+  return scope.tables.sql
+    .all<[number, number]>(`SELECT ${COUNTED[table].by}, started FROM ${table} WHERE ${where}`, ...values)
+    .map(([id, bucket]) => ({ id, bucket, runs: 1 }));
+}
+
+/** Gives the trend of the showings that have some facets, among the runs of one group. */
+export function trendsIn(scope: Scope, groupOf: (profile: Profile) => string) {
+  const { profiles } = scope.tables;
+  const days = scope.totals('runs', DAY);
+  const step = new Set(days.map(({ bucket }) => bucket)).size < FEWEST_DAYS ? HOUR : DAY;
+  const few = sum(days.map(({ runs }) => runs)) <= MOST_EXACT;
+  const pointsOf = (table: Counted): Point[] => (few ? exactly(scope, table) : scope.totals(table, step));
+  const runs = pointsOf('runs').filter(({ id }) => scope.admits(profiles.get(id)));
+  const groups = [...groupBy(runs, ({ id }) => groupOf(profiles.get(id)))];
+  const trends = new Map(groups.map(([group, own]) => [group, trendAmong(startsOf(own))]));
+  const showings = groupBy(pointsOf('showings'), ({ id }) => id);
+  return (group: string, facets: readonly number[]) =>
+    facets.length > 0 ? trends.get(group)?.(startsOf(facets.flatMap((id) => showings.get(id) ?? []))) : undefined;
+}

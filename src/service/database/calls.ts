@@ -1,0 +1,101 @@
+// What the service can ask of the database's thread.
+import { Archive } from '../../archive/archive.js';
+import { isLabelList, isPackedRun } from '../../archive/packed-run.js';
+import { type Release, type ReleaseName, releaseOf } from '../../archive/registry-releases.js';
+import { stateOf, type Update } from '../../archive/state.js';
+import { summaryIn } from '../../archive/stored-summary.js';
+import type { ProblemFingerprint } from '../../archive/triage.js';
+import type { Config } from '../../config/schema.js';
+import type { Database } from '../../database/database.js';
+import { daysOf, Problems } from '../../database/problems.js';
+import { type Retention, type Selection, sweep, toDelete, upkeep } from '../../database/retention.js';
+import { verdictsOn } from '../../database/rows.js';
+import { awaitedRuns, findRuns, latestRuns, listServices, sampleRuns, searchRuns } from '../../database/runs.js';
+import type { Hashed } from '../../database/scope.js';
+import type { Batch } from '../../database/write.js';
+import type { Filter } from '../../insights/filter.js';
+import { type Search, viewOf } from '../../insights/run-views.js';
+import { symbolsOf } from '../../runlog/path.js';
+import type { Damage } from '../../store/damage.js';
+import type { Segment } from '../../store/segments.js';
+import { type Looking, look } from '../notify/look.js';
+
+/** A picture is drawn from this many runs. */
+const RUNS_DRAWN = 500;
+
+/** One file of the archive, as the service last knew it. */
+export interface ArchiveFile {
+  dataDir: string;
+  config: Pick<Config, 'archive' | 'keyring'>;
+  store: 'runs' | 'labels';
+  segment: Segment;
+}
+
+function read({ dataDir, config, store, segment }: ArchiveFile): { batch: Batch; damage: Damage[] } {
+  const damage: Damage[] = [];
+  const log = new Archive(dataDir, config, (each) => damage.push(each))[store];
+  if (store === 'runs')
+    return { damage, batch: { runs: log.read(segment, isPackedRun).map((run) => JSON.stringify(summaryIn(run))) } };
+  const pairs = log.read(segment, isLabelList).flat();
+  return { damage, batch: { labels: pairs.map(([id, outcome]) => [id, outcome, segment.modified]) } };
+}
+
+export function callsOn(database: Database) {
+  const { tables } = database;
+  return {
+    records: () => tables.records(),
+    /** Makes its copy of the state the same as this, and gives the files of the archive that it has read. */
+    begin(records: Update[]) {
+      const written = database.write({ state: stateOf(tables.records()).differenceTo(stateOf(records)) });
+      return { ...written, files: tables.sql.all<[name: string, bytes: number]>('SELECT name, bytes FROM files') };
+    },
+    write: (batch: Batch) => database.write(batch),
+    load(file: ArchiveFile, files: Batch['files']) {
+      const { batch, damage } = read(file);
+      return { ...database.write({ ...batch, files }), damage };
+    },
+    checkpoint: () => database.checkpoint(),
+    upkeep: (retention: Retention) => upkeep(tables, retention),
+    sweep: (before: number) => sweep(tables, before),
+    toDelete: (selection: Selection) => toDelete(tables, selection),
+    look: (looking: Looking) => look(tables, looking),
+    awaited: (idleMs: number) => awaitedRuns(tables, idleMs),
+
+    problems: (filter: Hashed<Filter>) => new Problems(tables, filter).list(),
+    days: (fingerprint: ProblemFingerprint) => daysOf(tables, fingerprint),
+    search: (search: Hashed<Search>) => searchRuns(tables, search),
+    services: () => listServices(tables),
+    sample: (service: string, count: number) => sampleRuns(tables, service, count),
+    findings: (id: string, service: string) =>
+      findRuns(tables, id, service).find((run) => run.id === id)?.findings ?? [],
+    run(id: string, service: string | undefined) {
+      const [run] = findRuns(tables, id, service);
+      return run && viewOf(run, verdictsOn(tables, run));
+    },
+    /** The symbols and outcomes of a run and of its service's latest others. */
+    pathsAround(id: string, service: string | undefined) {
+      const [own] = findRuns(tables, id, service);
+      if (!own) return undefined;
+      const others = latestRuns(tables, (profile) => profile.service === own.service, RUNS_DRAWN + 1);
+      return [...others.filter(({ key }) => key !== own.key).slice(0, RUNS_DRAWN), own]
+        .filter(({ path }) => path.steps)
+        .map((run) => ({ run: { outcome: verdictsOn(tables, run).outcome }, symbols: symbolsOf(run.path) }));
+    },
+    /** The symbols of the latest runs of one of a deployment's releases. */
+    releasePaths(releases: Release[], { version, llm }: ReleaseName) {
+      const { service, environment } = releases[0]!;
+      const runs = latestRuns(
+        tables,
+        (each) =>
+          each.release === version &&
+          each.service === service &&
+          each.environment === environment &&
+          releaseOf(releases, version, each.llms)?.llm === llm,
+        RUNS_DRAWN,
+      );
+      return runs.filter(({ path }) => path.steps).map(({ path }) => symbolsOf(path));
+    },
+  };
+}
+
+export type Calls = ReturnType<typeof callsOn>;

@@ -1,0 +1,61 @@
+import { DAY } from '../../archive/archive.js';
+import { DELETED, PURGE } from '../../archive/deletions.js';
+import { setting } from '../../archive/state.js';
+import { causeOf } from '../../config/input-error.js';
+import type { Context } from '../context.js';
+import type { LearningHost } from '../learning/learning.js';
+
+const TICK_MS = 2000;
+const SWEEP_MS = 3_600_000;
+const LONGEST_SLACK_MS = 60_000;
+
+/** Keeps the database up to date. The leader also stores new problems' histories, and has old runs expire. */
+export class Upkeep {
+  private timer: NodeJS.Timeout | undefined;
+  private sweptAt = Date.now() - SWEEP_MS + LONGEST_SLACK_MS;
+
+  /** `onSweep` is the backend's own hourly work, for what is older than a time. */
+  constructor(
+    private readonly context: Context,
+    private readonly host: LearningHost,
+    private readonly onSweep: (before: number) => Promise<void> = async () => {},
+  ) {
+    const tick = async (): Promise<void> => {
+      await this.step().catch((error: unknown) => {
+        if (this.timer) context.log.recurring({ cause: causeOf(error) }, 'cannot keep the database up to date');
+      });
+      this.timer?.refresh();
+    };
+    this.timer = setTimeout(tick, TICK_MS).unref();
+  }
+
+  close(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+  }
+
+  private async step(): Promise<void> {
+    const { config, metrics } = this.context;
+    const { view, state, leads, flush } = this.host;
+    const kept = config.archive.max_days * DAY;
+    const before = Date.now() - kept;
+    const retention = { before, slack: Math.min(LONGEST_SLACK_MS, kept / 16), most: config.limits.summaries };
+    if (!leads()) await view.sync();
+    for (let more = true; more && leads() && this.timer; ) {
+      const next = await view.whenReady('upkeep', retention);
+      state.write(next.updates);
+      await flush?.();
+      if (next.capped) metrics.limit_hits_total.inc({ limit: 'summaries' });
+      more = next.more;
+    }
+    if (Date.now() - this.sweptAt < SWEEP_MS) return;
+    this.sweptAt = Date.now();
+    const outlived = await view.whenReady('sweep', before);
+    if (!leads()) return;
+    // Files of raw spans may hold a deleted run for good.
+    const needed = config.rebuild.sources.length > 0 || state.get(PURGE) !== undefined;
+    const marks = needed ? [] : [...state.all(DELETED)].filter(([, at]) => at < before - kept);
+    state.write([...outlived, ...marks.map(([key]) => setting(DELETED, key, null))]);
+    await this.onSweep(before);
+  }
+}

@@ -1,0 +1,59 @@
+// The database's part of a look for news. It runs on that thread.
+import { TRIAGE } from '../../archive/triage.js';
+import { isMuted } from '../../config/agents.js';
+import type { Config } from '../../config/schema.js';
+import { alarmsIn } from '../../database/alarming.js';
+import { Problems } from '../../database/problems.js';
+import { ratesOf } from '../../database/rates.js';
+import { type ProblemRow, problemRows } from '../../database/scope.js';
+import type { Tables } from '../../database/tables.js';
+import type { Problem } from '../../insights/problem-schema.js';
+import { type Watched, watchRate } from './rises.js';
+
+export interface Looking {
+  config: Config;
+  now: number;
+  /** A problem that has not shown since then is quiet. */
+  since: number;
+  rises: ReadonlyMap<string, Watched>;
+}
+
+export interface Look {
+  /** Those that have alarmed since that time or have a rise, worst first. Their `lastRaised` is only of settled alarms. */
+  problems: Problem[];
+  rises: Map<string, Watched>;
+  /** Some news waits for a turn to end. */
+  waits: boolean;
+}
+
+function watchRates(tables: Tables, rows: readonly ProblemRow[], { config, now, since, rises }: Looking) {
+  const next = new Map<string, Watched>();
+  for (const [{ key, fingerprint, history }, rate] of ratesOf(tables, rows)) {
+    const { mutedUntil = 0, resolvedAt = 0 } = tables.record(TRIAGE, key) ?? {};
+    const silenced =
+      now < mutedUntil ||
+      resolvedAt >= Math.min(history.shown, rises.get(key)?.rise?.at ?? now) ||
+      isMuted(config, fingerprint, now) ||
+      rate.judged[rate.places.at(-1)!]![1] < since;
+    const watched = watchRate(rises.get(key), rate, silenced, now);
+    if (watched) next.set(key, watched);
+  }
+  return next;
+}
+
+export function look(tables: Tables, looking: Looking): Look {
+  const { now, since } = looking;
+  const all = problemRows(tables);
+  const recent = all.filter(({ history }) => history.seen > since);
+  const watched = all.filter(({ history, key }) => history.seen > since || looking.rises.has(key));
+  const rises = watchRates(tables, watched, looking);
+  const alarmOf = alarmsIn(tables, all, now);
+  const alarms = new Map(recent.map((row) => [row.id, alarmOf(row)]));
+  const current = recent.filter(({ id, key }) => (alarms.get(id)!.raisedAt ?? 0) > since || rises.get(key)?.rise);
+  const listing = current.length > 0 ? new Problems(tables, {}) : undefined;
+  const problems = listing?.ranked(current).map((row) => {
+    const { raisedAt } = alarms.get(row.id)!;
+    return { ...listing.describe(row), lastRaised: raisedAt === undefined ? undefined : new Date(raisedAt).toJSON() };
+  });
+  return { problems: problems ?? [], rises, waits: [...alarms.values()].some(({ waits }) => waits) };
+}

@@ -1,0 +1,65 @@
+import type { Batch } from '../database/write.js';
+import type { Connection } from '../kafka/connection.js';
+import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
+import type { Feed, Sink } from '../service/database/view.js';
+import { labelsInRecord, RETRY_LIMIT } from './archive.js';
+import { jsonIn } from './envelope.js';
+import type { Migration } from './migration.js';
+import type { Topics } from './topics.js';
+
+/** Offsets that make one transaction of the database. */
+const STRIDE = 2000;
+
+const summariesIn = (records: readonly ConsumerRecord[], topic: string): Batch => ({
+  runs: records.map(({ key, value }) => {
+    const [digest, since = 0] = String(key).split(' ');
+    return value ? jsonIn(value, topic) : { digest: digest!, since: Number(since) };
+  }),
+});
+
+/** A deletion's marks take its labels out of the database. Damaged records are left for a rebuild to report. */
+const labelsIn = (records: readonly ConsumerRecord[], topic: string): Batch => ({
+  labels: records.flatMap(({ value, time }) =>
+    (labelsInRecord(value, topic) ?? []).map((pair) => [...pair, time] as const),
+  ),
+});
+
+/** Fills a worker's database with the whole group's labels and summaries. */
+export class TopicFeed implements Feed {
+  progress = 'this worker has yet to read the topics';
+  private readonly offsets = new Map<string, number>();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly topics: Topics,
+    private readonly migration: Migration,
+  ) {}
+
+  begin(): void {
+    this.offsets.clear();
+  }
+
+  async catchUp(sink: Sink): Promise<void> {
+    if (!this.migration.done) this.progress = 'the topics of an earlier release are being migrated';
+    await this.migration.finished;
+    const { outcomes, summaries } = this.topics.names;
+    await this.read(sink, outcomes, labelsIn);
+    await this.read(sink, summaries, summariesIn);
+  }
+
+  private async read(sink: Sink, topic: string, batchOf: typeof labelsIn): Promise<void> {
+    const place = { topic, partition: 0 };
+    const at = async (side: 'start' | 'end'): Promise<number> =>
+      (await offsetsAt(this.connection, [place], side, RETRY_LIMIT))[0]!;
+    const [first, end] = [this.offsets.get(topic) ?? (await at('start')), await at('end')];
+    for (let from = first; from < end; ) {
+      this.progress = `this worker has read ${Math.floor((100 * (from - first)) / (end - first))}% of the topic ${topic}`;
+      const [records, to] = [[] as ConsumerRecord[], Math.min(end, from + STRIDE)];
+      await readRange(this.connection, place, (record) => records.push(record), { from, to, ...RETRY_LIMIT });
+      if (records.length > 0) await sink.write(batchOf(records, topic));
+      from = to;
+      this.offsets.set(topic, from);
+    }
+    this.offsets.set(topic, Math.max(first, end));
+  }
+}

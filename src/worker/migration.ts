@@ -1,0 +1,159 @@
+// Moves what earlier releases kept in Kafka to where this one does. Their archive and labels had no record keys, so no
+// tombstone could reach them. The leader copies those, and moves the three documents beside the models into the state.
+import { labelDigest } from '../archive/deletions.js';
+import { type Kind, setting } from '../archive/state.js';
+import { summaryIn } from '../archive/stored-summary.js';
+import { causeOf } from '../config/input-error.js';
+import type { Connection, TopicPartition } from '../kafka/connection.js';
+import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
+import { type ProducerRecord, purge } from '../kafka/write.js';
+import { documentsIn, migrateDocuments, recordsIn } from '../migrations/documents.js';
+import { type Context, damageReporter, tryStore } from '../service/context.js';
+import { labelRecord, labelsInRecord, RETRY_LIMIT, runInRecord, runRecord, summaryRecord } from './archive.js';
+import type { TopicRegistryStore } from './registry-store.js';
+import type { TopicState } from './state.js';
+import { connectTo, type Topics } from './topics.js';
+
+/** How far each partition has been copied. It is committed with the copies, so the work is safe to interrupt. */
+const COPIED: Kind<number> = { name: 'copied' };
+const STRIDE = 1000;
+/** During a rolling upgrade, workers of the earlier release go on writing. */
+const [WAIT_MS, REST_MS] = [200, 30_000];
+
+const nameOf = ({ topic, partition }: TopicPartition): string => `${topic}/${partition}`;
+
+export class Migration {
+  /** All that the earlier topics held at some moment since the start has been copied. */
+  done = false;
+  readonly finished: Promise<void>;
+  private finish!: () => void;
+  private readonly connection: Connection | undefined;
+  private borrowed = false;
+  /** When each label of today's topic was written, up to an offset. */
+  private readonly times = new Map<string, number>();
+  private timesRead = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly topics: Topics,
+    private readonly registryStore: TopicRegistryStore,
+    private readonly topicState: TopicState,
+  ) {
+    const earlier = Object.values(topics.earlier).filter((topic) => topic !== undefined);
+    this.connection = earlier.length > 0 ? connectTo(context.config, topics, ...earlier) : undefined;
+    this.finished = new Promise((resolve) => {
+      this.finish = resolve;
+    });
+  }
+
+  /** Until a worker of this release leads, the mutes and verdicts are read from the documents. */
+  async follow(changed: boolean): Promise<void> {
+    const { registryStore, topicState } = this;
+    if (topicState.leading || (this.borrowed && !changed)) return;
+    const waiting = documentsIn(registryStore).length > 0;
+    if (this.borrowed) topicState.distrust();
+    if (this.borrowed) await topicState.catchUp();
+    if (waiting && !topicState.leading) topicState.state.apply(recordsIn(registryStore, topicState.state));
+    this.borrowed = waiting;
+  }
+
+  lead(): void {
+    const { registryStore, topicState, context } = this;
+    const { state } = topicState;
+    // What was borrowed is in the copy already, and has yet to be in the topic.
+    if (documentsIn(registryStore).length > 0) tryStore(context, () => state.write(state.dump()));
+    migrateDocuments(registryStore, state, damageReporter(context));
+    this.borrowed = false;
+  }
+
+  /** It goes on until `close`. */
+  async run(): Promise<void> {
+    const { connection } = this;
+    const round = async (): Promise<void> => {
+      const { archive, labels } = this.topics.earlier;
+      const parts = Array.from({ length: this.topics.partitions }, (_, partition) => partition);
+      const copied = [
+        !labels || (await this.copy([{ topic: labels, partition: 0 }], (records) => this.labelsIn(records, labels))),
+        !archive ||
+          (await this.copy(
+            parts.map((partition) => ({ topic: archive, partition })),
+            (records) => this.runsIn(records, archive),
+          )),
+      ];
+      this.done ||= copied.every(Boolean);
+      if (this.done) this.finish();
+      this.times.clear();
+      this.timesRead = 0;
+      await connection?.pause(this.done ? REST_MS : WAIT_MS);
+    };
+    if (!connection) return round();
+    await connection.poll(round, (error) =>
+      this.context.log.recurring({ cause: causeOf(error) }, 'cannot migrate the topics of an earlier release'),
+    );
+  }
+
+  async close(): Promise<void> {
+    await this.connection?.close();
+  }
+
+  /** Says whether all has been copied. A worker that does not lead only looks. */
+  private async copy(
+    places: TopicPartition[],
+    convert: (records: ConsumerRecord[]) => Promise<ProducerRecord[]> | ProducerRecord[],
+  ) {
+    const { topicState, connection } = this;
+    const starts = await offsetsAt(connection!, places, 'start', RETRY_LIMIT);
+    const ends = await offsetsAt(connection!, places, 'end', RETRY_LIMIT);
+    for (const [i, place] of places.entries()) {
+      const next = (): number => Math.max(starts[i]!, topicState.state.get(COPIED, nameOf(place)) ?? 0);
+      while (next() < ends[i]!) {
+        if (!topicState.leading) return false;
+        const [records, from] = [[] as ConsumerRecord[], next()];
+        const to = Math.min(ends[i]!, from + STRIDE);
+        await readRange(connection!, place, (record) => records.push(record), { from, to, ...RETRY_LIMIT });
+        topicState.writeWith([setting(COPIED, nameOf(place), to)], await convert(records));
+        await topicState.flush();
+      }
+      if (topicState.leading && starts[i]! < next())
+        await purge(connection!, { ...place, offset: next() }).catch((error: unknown) =>
+          this.context.log.recurring(
+            { cause: causeOf(error) },
+            `${place.topic} has been copied, but cannot be emptied; delete it`,
+          ),
+        );
+    }
+    return true;
+  }
+
+  /** A copy keeps its time, and so its retention. Its log is sealed on the way. */
+  private runsIn(records: readonly ConsumerRecord[], topic: string): ProducerRecord[] {
+    const { topics, context } = this;
+    const copies: ProducerRecord[] = [];
+    let damaged = 0;
+    for (const { value, time: timestamp } of records) {
+      const run = runInRecord(value, topic);
+      if (!run) damaged++;
+      else
+        tryStore(context, () => {
+          const summary = summaryRecord(topics, { key: run.key, since: undefined }, summaryIn(run));
+          copies.push({ ...summary, timestamp }, { ...runRecord(topics, run, context.config.keyring), timestamp });
+        });
+    }
+    const file = `offsets from ${records[0]?.offset} of the topic ${topic}`;
+    damageReporter(context)({ store: 'archive', file, cause: 'damaged records are skipped', count: damaged });
+    return copies;
+  }
+
+  /** A label that has been given or deleted since must not be replaced by an older one. */
+  private async labelsIn(records: readonly ConsumerRecord[], topic: string): Promise<ProducerRecord[]> {
+    const { times } = this;
+    const take = ({ key, time }: ConsumerRecord): unknown => times.set(String(key), time);
+    const place = { topic: this.topics.names.outcomes, partition: 0 };
+    this.timesRead = await readRange(this.connection!, place, take, { from: this.timesRead, ...RETRY_LIMIT });
+    return records.flatMap(({ value, time }) =>
+      (labelsInRecord(value, topic) ?? [])
+        .filter(([id]) => time >= (times.get(labelDigest(id)) ?? 0))
+        .map(([id, outcome]) => ({ ...labelRecord(this.topics, id, outcome), timestamp: time })),
+    );
+  }
+}
