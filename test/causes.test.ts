@@ -135,7 +135,7 @@ test("a problem's count is the length of its list, and a finding by name has all
     ...recovered,
     ...failing,
   ]);
-  const total = (search) => finish(searching(list, searchSchema.parse(search), NO_TRIAGE)).total;
+  const total = (search) => databaseOf(list).search(search).total;
   expect(
     problems.map((each) => [named(each), each.runs, each.folded, total({ ...each, match: 'problem' })]).sort(),
   ).toEqual([
@@ -183,9 +183,7 @@ test('every alarm is put down to a problem', async () => {
       const observer = { mutes: () => (random() < 0.1 ? () => random() < 0.5 : undefined) };
       const { list, problems, checks, verdicts } = follow(spans, { models, settings, observer });
       const alarmed = list.filter(({ alarm }) => alarm);
-      expect(list.filter((run) => showingsIn(run).some(({ raised, folded }) => raised && !folded))).toEqual(
-        alarmed,
-      );
+      expect(list.filter((run) => showingsIn(run).some(({ raised, folded }) => raised && !folded))).toEqual(alarmed);
       expect(problems.reduce((sum, { raised }) => sum + raised, 0)).toBeGreaterThanOrEqual(alarmed.length);
       for (const { finding, tool } of problems) if (finding === 'unusual') seen.add(tool);
       expect(JSON.stringify([checks, verdicts.map((each) => [Object.keys(each), each['run.findings']])])).not.toContain(

@@ -5,6 +5,7 @@ import { pathOf, stepsOf } from '../src/runlog/path.js';
 import { OPERATIONS } from '../src/service/api/operations.js';
 import { corpus } from './support/corpus.js';
 import { learning } from './support/learning.js';
+import { presently } from './support/outage.js';
 import { until } from './support/processes.js';
 import { releaseRuns } from './support/releases.js';
 import { hex, request, stuckRun } from './support/spans.js';
@@ -75,6 +76,8 @@ test('a muted problem is still found but raises no alarm, and a resolved one com
   await set({ status: 'resolved' });
   expect(await status()).toBe('resolved');
   expect((await it.send([stuck('c')])).at(-1)['run.alarm']).toBe(true);
+  expect(await status(), 'it happened long before, however late it came').toBe('resolved');
+  await it.send([{ request: request(presently(stuckRun('d'))) }]);
   expect(await status()).toBe('returned');
 });
 
@@ -88,6 +91,7 @@ test('every answer is as the OpenAPI description says, and only the console may 
   await it.send([stuck('a', '2')]);
   const queries = {
     'GET /v1/models/diff': '?from=current',
+    'GET /v1/problems/days': `?${new URLSearchParams(LOOP)}`,
     'GET /v1/labelling': '?service=shop',
     'GET /v1/releases/machine': '?version=2',
   };

@@ -20,6 +20,7 @@ import { Response } from '../src/otlp/schema.js';
 import { follow } from '../src/sdk/follow.js';
 import { createDestination } from '../src/service/export/destination.js';
 import { EXPORT_METHOD, httpErrorOf, keepBytes } from '../src/service/export/rpc-status.js';
+import { messagesOf } from '../src/service/notify/messages.js';
 import { Outbox } from '../src/service/notify/outbox.js';
 import { listen, scratch, sink, until } from './support/processes.js';
 import { request, tool } from './support/spans.js';
@@ -76,12 +77,9 @@ async function proxy() {
 function webhookTo(url) {
   const results = [];
   const metrics = { webhooks_total: { inc: ({ result }) => results.push(result) } };
-  const webhook = new Outbox({
-    config: parseConfig({ alarm: { webhook_url: url } }),
-    metrics,
-    log: { recurring() {} },
-  });
-  webhook.send({ key: 'run', kind: 'alarm', labels: { service: 'shop' }, json: { key: 'run' } });
+  const config = parseConfig({ alarm: { webhook_url: url } });
+  const webhook = new Outbox({ config, metrics, log: { recurring() {} } });
+  webhook.add(messagesOf(config, { key: 'run', kind: 'alarm', labels: { service: 'shop' }, json: { key: 'run' } })[0]);
   return { webhook, results };
 }
 

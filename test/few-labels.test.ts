@@ -84,7 +84,7 @@ test('a conversation is suspect only once it closes, in its summary and in probl
   expect(runs.flatMap(({ spans }) => send(spans)).filter((span) => 'run.suspect' in span)).toEqual([]);
   expect([...engine.runs.all.values()].filter((run) => summaryToStore(run).suspect)).toEqual([]);
   engine.expire(1_801_000);
-  const suspects = closed.filter(({ summary }) => summary.suspect).map(({ ids }) => ids[0]);
+  const suspects = closed.filter(({ suspect }) => suspect).map(({ ids }) => ids[0]);
   expect(suspects.filter((id) => runs.find((run) => run.id === id).failed).length).toBeGreaterThan(suspects.length / 2);
 
   const model = scratch().file('model.json', JSON.stringify(models.file));

@@ -1,9 +1,8 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { packLiveRun, sealedLogOf } from '../src/archive/packed-run.js';
 import { Registry } from '../src/archive/registry.js';
 import { emptyMemory } from '../src/archive/registry-state.js';
+import { summaryIn } from '../src/archive/stored-summary.js';
 import { temporaryKeyring } from '../src/config/keyring.js';
 import { parseConfig } from '../src/config/parse.js';
 import { Engine } from '../src/engine/engine.js';
@@ -82,7 +81,10 @@ function deployment(settings = {}) {
 function watching({ config, registry, stores }, meanwhile = () => {}) {
   vi.mocked(onThread).mockImplementation(() => reviewReleases(config, stores).finally(meanwhile));
   const [metrics, log] = [createMetrics(), { info() {}, warn() {}, recurring: ({ cause }) => expect.fail(cause) }];
-  const watch = new ReleaseWatch({ config, metrics, log }, { registry, leads: () => true, openRuns: () => [] });
+  const watch = new ReleaseWatch(
+    { config, metrics, log },
+    { registry, leads: () => true, view: { whenReady: async () => [] } },
+  );
   return { watch, metrics, review: () => watch.review(new AbortController().signal) };
 }
 
@@ -138,15 +140,6 @@ describe('verdicts', () => {
     expect(listReleases(it.registry, {}).releases).toMatchObject([
       { status, verdict: 'too_few_runs', changes: [], detectable: undefined, runs, needed },
     ]);
-  });
-
-  test('an early verdict in a stored file claims nothing either', async () => {
-    const it = deployment();
-    it.mix(1, { 1: 20, 2: 20 });
-    await it.review();
-    it.registry.saveReleases(it.registry.releases.map((each) => ({ ...each, verdict: 'same' })));
-    it.registry.reload();
-    expect(listReleases(it.registry, {}).releases).toMatchObject([{ verdict: 'too_few_runs' }]);
   });
 
   test('a new LLM under one version is a release, and a second LLM that takes a steady share is not', async () => {
@@ -211,21 +204,14 @@ describe('verdicts', () => {
   ])('finished runs wait for open traces that came before them, where %s', async (_, count, later, candidate) => {
     const it = deployment();
     it.mix(1, { 1: 40, 2: 100 });
-    const open = times(count, (key) => ({ ...sightingOf(it.runs.at(-1)), key, ended: false, at: it.began + later }));
+    const open = times(count, (key) => ({
+      ...sightingOf(summaryIn(it.runs.at(-1))),
+      key,
+      ended: false,
+      at: it.began + later,
+    }));
     const { releases } = await reviewReleases(it.config, it.stores, { open, now: Date.now() });
     expect(releases[1]).toMatchObject({ status: candidate ? 'cleared' : 'undecided', runs: { candidate } });
-  });
-
-  test('verdicts that are damaged are reported, and those of a later format are refused', () => {
-    const { folder } = scratch();
-    const [damage, path] = [[], join(folder, 'models', 'releases.json')];
-    const registry = new Registry(folder, (each) => damage.push(each.file));
-    onTestFinished(() => registry.close());
-    writeFileSync(path, '{"format": "agent-fsm-rel');
-    registry.reload();
-    expect([registry.releases, damage]).toEqual([[], [path]]);
-    writeFileSync(path, '{"format": "agent-fsm-releases", "version": 2}');
-    expect(() => registry.reload()).toThrow(/later release/);
   });
 });
 

@@ -1,11 +1,13 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
 import { Announcer } from '../src/service/notify/announcer.js';
 import { hooks } from './support/hooks.js';
 import { learning } from './support/learning.js';
+import { presently } from './support/outage.js';
 import { until } from './support/processes.js';
+import { times } from './support/scripts.js';
 import { agent, hex, request, stuckRun, tool, toolRun } from './support/spans.js';
+import { contentOf } from './support/stored.js';
 
 const stuck = (from, count, service = 'shop') => ({
   request: request(Array.from({ length: count }, (_, n) => stuckRun(from + n, 3)).flat(), { 'service.name': service }),
@@ -43,7 +45,7 @@ test('many runs with one cause are one message in each format, by service, and a
 
   await it.api('POST /v1/problems/status', { service: 'shop', finding: 'loop', tool: 'search', status: 'resolved' });
   await until(() => hook.at('/pd').length === 2);
-  await it.send([stuck(400, 1)]);
+  await it.send([{ request: request(presently(stuckRun(400, 3))) }]);
   await until(() => hook.at('/pd').length === 3 && hook.at('/json').length === 2);
   const events = hook.at('/pd').map(({ body }) => [body.event_action, body.dedup_key]);
   expect(events).toEqual(['trigger', 'resolve', 'trigger'].map((action) => [action, trigger.body.dedup_key]));
@@ -55,12 +57,10 @@ test('what is waiting survives a kill, is stored without its URL, and what was t
   const notify = { to: [{ url: `${hook.url}/secret-path` }], group_seconds: 0.1 };
   const rules = [{ name: 'no-wipe', step: 'tool:wipe', at_most: 0 }];
   const it = await learning({ notify, rules, alarm: { webhook_url: `${hook.url}/each` } });
-  const stored = () => readFileSync(`${it.dataDir}/models/notifications.json`, { encoding: 'utf8', flag: 'a+' });
   hook.status = 503;
   await it.send([stuck(0, 2)]);
   await until(() => hook.refused.some(({ path }) => path === '/secret-path'));
-  await until(() => JSON.parse(stored() || '{}').waiting?.length === 3);
-  expect(stored()).not.toContain('secret-path');
+  expect(contentOf(it.dataDir)).not.toContain('secret-path');
   await it.service.stop('SIGKILL');
   hook.status = 200;
   await it.restart();
@@ -83,7 +83,7 @@ const problem = (raisedAt, more) => ({
 /** What is sent as the announcer sees each list of problems, at its time. */
 function announced(...looks) {
   const sent = [];
-  const announcer = new Announcer(parseConfig({}), ({ title }, stage) => sent.push(`${stage}: ${title}`), []);
+  const announcer = new Announcer(parseConfig({}), ({ title }, stage) => sent.push(`${stage}: ${title}`), new Map());
   for (const [now, ...problems] of looks) announcer.seeProblems(problems, now);
   return sent.map((each) => each.replace(/ in shop.*/, ''));
 }
@@ -111,6 +111,26 @@ test.each([
     'forty at once',
     [[HOUR, ...Array.from({ length: 40 }, (_, n) => problem(HOUR, { tool: `t${n}` }))]],
     [...Array(5).fill('news: New problem'), 'news: 35 more problems'],
+  ],
+  [
+    'those that shared a message, once the last is over',
+    [8, 7, 0].map((count, i) => [HOUR + i, ...times(count, (n) => problem(HOUR, { tool: `t${n}` }))]),
+    [
+      ...Array(5).fill('news: New problem'),
+      'news: 3 more problems',
+      ...Array(5).fill('over: New problem'),
+      'over: 3 more problems',
+    ],
+  ],
+  [
+    'one rule that 80 tools break at once, and go on breaking',
+    [1, 1.5, 2.1].map((hour) => [hour * HOUR, ...times(80, (n) => problem(hour * HOUR, { rule: 'r', tool: `t${n}` }))]),
+    Array(8).fill('news: Broken rule'),
+  ],
+  [
+    'the same over many looks',
+    times(40, (i) => [[HOUR + i, ...times(2 * i + 2, (n) => problem(HOUR, { rule: 'r', tool: `t${n}` }))]]),
+    Array(5).fill('news: Broken rule'),
   ],
 ])('of problems, %s', (_, looks, expected) => {
   expect(announced(...looks)).toEqual(expected);

@@ -78,7 +78,7 @@ test.each([
 
 test('an outage takes over the message about failures that could not wait for their turn to end', () => {
   const sent = [];
-  const announcer = new Announcer(parseConfig({}), ({ title }, stage) => sent.push(`${stage}: ${title}`), []);
+  const announcer = new Announcer(parseConfig({}), ({ title }, stage) => sent.push(`${stage}: ${title}`), new Map());
   const seen = (finding, at) => [
     {
       ...OUTAGE,

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { ratesIn } from '../src/insights/rates.js';
+import { ratesOf } from '../src/database/rates.js';
+import { problemRows } from '../src/database/scope.js';
 import { seeded } from '../src/ml/random.js';
-import { finish } from '../src/otlp/work.js';
 import { watchRate } from '../src/service/notify/rises.js';
+import { databaseOf, summary } from './support/database.js';
 import { watched } from './support/rates.mjs';
 
 /** What is told of runs that come in stretches, each as `[runs, rate]`. */
@@ -46,16 +47,13 @@ test('a steady rate is no news, however often it is looked at', () => {
 });
 
 test('runs that a finding did not judge are no past of it, and young conversations are no sign of a fall', () => {
-  const run = (n, judged, findings = []) => ({
-    key: `${n}`,
-    service: 'shop',
-    start: n,
-    at: 1000,
-    summary: { end: 1000 * n, checks: { judged }, findings },
-  });
+  const run = (n, judged, findings = []) =>
+    summary(n, { start: 1000 * n, end: 1000 * n, at: 1000, checks: { judged }, findings });
   const gaveUp = (n) => [{ name: 'gave_up', marks: true, at: 1000 * (n + 5) }];
   const runs = Array.from({ length: 200 }, (_, n) =>
     n < 100 ? run(n, ['loop']) : run(n, ['gave_up'], n < 120 ? gaveUp(n) : []),
   );
-  expect([...finish(ratesIn(runs)).values()]).toMatchObject([{ runs: 100, places: { 0: 0, length: 20 }, mature: 95 }]);
+  const { tables } = databaseOf(runs);
+  const [[, rate]] = ratesOf(tables, problemRows(tables));
+  expect(rate).toMatchObject({ runs: 100, places: { 0: 0, length: 20 }, mature: 95 });
 });

@@ -1,11 +1,10 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { summaryToStore } from '../src/archive/stored-summary.js';
 import { loadConfig } from '../src/config/load.js';
 import { parseConfig } from '../src/config/parse.js';
-import { listProblems } from '../src/insights/problems.js';
-import { replayEntry } from '../src/insights/replay.js';
+import { replayRun } from '../src/insights/replay.js';
 import { tryRules } from '../src/insights/rule-trial.js';
-import { indexed } from '../src/insights/run-index.js';
 import { suggestedRules } from '../src/insights/suggested-rules.js';
 import { unknownToModel } from '../src/insights/unknown-names.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
@@ -13,6 +12,7 @@ import { startRules } from '../src/service/telemetry/findings.js';
 import { createMetrics } from '../src/service/telemetry/metrics.js';
 import { watchEngine } from '../src/service/telemetry/observer.js';
 import { collectRuns } from '../src/training/collect.js';
+import { listProblems } from './support/database.js';
 import { learnFrom, startEngine } from './support/engine.js';
 import { cli, scratch, serve, sink, until } from './support/processes.js';
 import { call, SHAPES, says, spansOf, user } from './support/scripts.js';
@@ -149,8 +149,8 @@ test('only a name that fits nothing in the model of its service gets a warning',
 test('two rules on one tool are two problems', async () => {
   const config = parseConfig({ rules: [VERIFY, ONCE] });
   const runs = [];
-  for await (const run of packed(config)) runs.push(indexed(replayEntry(run, undefined, config)));
-  expect(listProblems({ runs, outcomeOf() {} }).problems.filter(({ rule }) => rule)).toMatchObject([
+  for await (const run of packed(config)) runs.push(summaryToStore(replayRun(run, undefined, config)));
+  expect(listProblems(runs).problems.filter(({ rule }) => rule)).toMatchObject([
     { finding: 'rule', rule: 'verify', tool: 'issue_refund', runs: 2 },
     { finding: 'rule', rule: 'once', tool: 'issue_refund', runs: 1 },
   ]);

@@ -22,6 +22,7 @@ import { startEngine, storing } from './support/engine.js';
 import { cli, scratch, serve, sink, until } from './support/processes.js';
 import { RELEASES, recording } from './support/recordings.js';
 import { agent, chat, request, tool } from './support/spans.js';
+import { contentOf, filesIn } from './support/stored.js';
 import { faultyRun, VARIED_RESOURCE, VARIED_SETTINGS, variedRun } from './support/varied.js';
 
 const [ours, theirs] = [temporaryKeyring(), temporaryKeyring()];
@@ -35,17 +36,6 @@ const varied = [faultyRun(), ...[1, 2, 3, 4, 5, 6].map(variedRun)].map((spans) =
 });
 const asEntries = (records) => records.map((record) => ({ record, annotations: {} }));
 const recordsIn = (log, keyring) => entriesOf(readLog(log, keyring).lines).map(({ record }) => record);
-
-const filesIn = (folder) =>
-  readdirSync(folder, { recursive: true })
-    .map((name) => join(folder, name))
-    .filter((path) => statSync(path).isFile());
-
-/** The files of a folder as one text, a byte to a character, with the logs in them decoded. */
-const contentOf = (folder) =>
-  filesIn(folder)
-    .map((path) => readFileSync(path, 'latin1').replace(/"log":"([^"]*)"/g, (_, log) => fromBase64(log)))
-    .join();
 
 /** Puts records through every store, and gives what each holds. */
 function storedBy(records, keyring) {

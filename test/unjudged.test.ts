@@ -1,16 +1,16 @@
 // What findings and rules cannot judge, and what closing a run tells. All runs are synthetic.
 import { describe, expect, test } from 'vitest';
-import { entryOfRun } from '../src/archive/run-entry.js';
+import { packLiveRun } from '../src/archive/packed-run.js';
+import { summaryIn } from '../src/archive/stored-summary.js';
 import { parseConfig } from '../src/config/parse.js';
 import { statusIn } from '../src/engine/runs/status.js';
 import { fromTranscript } from '../src/files/transcript.js';
 import { Faults } from '../src/files/transcript-faults.js';
-import { listProblems } from '../src/insights/problems.js';
-import { RunIndex } from '../src/insights/run-index.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
 import { createMetrics } from '../src/service/telemetry/metrics.js';
 import { watchEngine } from '../src/service/telemetry/observer.js';
 import { DETECTORS } from '../src/signals/detect.js';
+import { listProblems } from './support/database.js';
 import { learnFrom, startEngine } from './support/engine.js';
 import { cli, scratch } from './support/processes.js';
 import { call, SHAPES, says, spansOf, times, user } from './support/scripts.js';
@@ -174,12 +174,12 @@ test('each run counts once for each finding, also one that an earlier release ar
   const { engine, send } = startEngine();
   for (const id of ['a', 'b', 'c']) send(spansOf([ask, scan, scan, scan, bye], { id }));
   send(captureOff(spansOf([ask, scan, scan, scan, bye], { id: 'off' })));
-  const [a, b, c, off] = [...engine.runs.all.values()].map(entryOfRun);
+  const [a, b, c, off] = [...engine.runs.all.values()].map((run) => packLiveRun(run));
   const older = [
     { ...b, summary: { ...b.summary, checks: undefined } },
     { ...c, summary: undefined },
   ];
-  const { checks } = listProblems(new RunIndex(10).list([a, off, ...older], 0));
+  const { checks } = listProblems([a, off, ...older].map(summaryIn));
   expect(checks.map(({ finding }) => finding)).toEqual(DETECTORS.map(({ name }) => name));
   expect(checks.filter(({ finding }) => /^(?:loop|truncated)$/.test(finding))).toEqual([
     { service: 'shop', finding: 'loop', judged: 2, unjudged: { no_content: 1, not_recorded: 1 } },

@@ -1,6 +1,7 @@
 import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { causeOf } from '../config/input-error.js';
+import { scrub } from './scrub.js';
 import { isCorrupt } from './sqlite.js';
 import { Tables } from './tables.js';
 import { type Batch, Writer } from './write.js';
@@ -44,6 +45,18 @@ export class Database {
     const skipped = this.apply(batch);
     if (Date.now() >= this.retryAt) this.commit();
     return { failure: this.failure, skipped };
+  }
+
+  /** A part of the work of clearing what is left of deleted rows. Give it what it gave, until that is nothing. */
+  scrub(from?: number): number | undefined {
+    this.commit();
+    if (this.failure) throw new Error(this.failure);
+    this.tables.sql.exec('BEGIN');
+    try {
+      return scrub(this.tables.sql, from);
+    } finally {
+      this.commit();
+    }
   }
 
   /** Moves all changes into the main file, and empties the log, which still has what was deleted. */

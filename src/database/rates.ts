@@ -58,7 +58,7 @@ export function* ratesOf(tables: Tables, rows: readonly ProblemRow[]): Generator
     // Until its turn ends, what a run shows may yet count under an outage.
     const runs = tables.sql
       .all<Run>(
-        `SELECT run, profile, started, at, hash, ended FROM runs INDEXED BY runs_started WHERE ${where} AND NOT working
+        `SELECT run, profile, started, at, hash, ended FROM runs INDEXED BY runs_profile WHERE ${where} AND NOT working
         ORDER BY started DESC LIMIT CAST(? AS INTEGER)`,
         ...values,
         Math.max(FEWEST_RUNS, MOST_RUNS / deployments.size),

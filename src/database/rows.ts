@@ -5,7 +5,7 @@ import { FEEDBACK, feedbackKey, problemKey } from '../archive/triage.js';
 import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import type { Labels } from '../files/labels.js';
-import { fingerprintOf, latestOf, type Showing, SUSPECT, showingsIn } from '../insights/run-problems.js';
+import { arrivalOf, fingerprintOf, latestOf, type Showing, SUSPECT, showingsIn } from '../insights/run-problems.js';
 import type { Verdicts } from '../insights/run-views.js';
 import { OUTAGE, outageBehind, UNUSUAL } from '../risk/causes.js';
 import { ERROR_CLASSES } from '../steps/error-class.js';
@@ -30,9 +30,15 @@ export function verdictsOn(tables: Tables, run: RunSummary): Verdicts {
   return { outcome: outcomeFor(run, labels), feedback: tables.record(FEEDBACK, feedbackKey(run))?.feedback };
 }
 
+/** Each table's rows are written in one place, and so always have the same columns. */
+const inserts = new Map<string, string>();
+
 function insert({ sql }: Tables, table: string, row: Record<string, Value>): void {
-  const names = Object.keys(row);
-  sql.run(`INSERT INTO ${table} (${names}) VALUES (${names.map(() => '?')})`, ...Object.values(row));
+  if (!inserts.has(table)) {
+    const names = Object.keys(row);
+    inserts.set(table, `INSERT INTO ${table} (${names}) VALUES (${names.map(() => '?')})`);
+  }
+  sql.run(inserts.get(table)!, ...Object.values(row));
 }
 
 /** What followed from a finding may have begun before that showed, and each one's cost runs to the end of the run. */
@@ -45,56 +51,54 @@ function outageOf({ run: { service, environment }, found }: Showing): string | u
   return outage && problemKey({ service, environment, finding: OUTAGE, tool: outage.tool });
 }
 
-function countsOf(showing: Showing, { outcome, feedback }: Verdicts): Record<string, Value> {
-  const { run, found, raised } = showing;
-  const { seen, shown } = latestOf(showing);
-  const alarmed = run.alarm !== undefined;
-  // What only stands for the run as a whole has no step to count from.
-  const placed = found.name !== SUSPECT && (found.name !== UNUSUAL || found.tool !== undefined);
-  const metered = placed && (run.inputTokens ?? run.outputTokens) !== undefined;
-  const waits = run.working && (found.name === UNUSUAL || outageOf(showing));
-  return {
-    ...{ at: found.at, seen, shown, marks: Boolean(found.marks), muted: Boolean(found.muted), alarmed, raised },
-    ...{ marked_right: alarmed && feedback === 'right', marked_wrong: alarmed && feedback === 'wrong' },
-    ...{ labelled: outcome !== undefined, failed: outcome === 'failure', metered, raised_at: raised ? seen : 0 },
-    tokens: metered ? costOf(showing, 'tokensAfter') : 0,
-    millis: Math.round(1000 * costOf(showing, 'secondsLost')),
-    waits_until: waits ? (found.seen ?? run.at) + WAIT_MS : 0,
-    agent: JSON.stringify(found.agentAtFault),
-  };
+/** What a run's row and those of its showings have in common. `hash` orders runs that began together, and the sample for labelling. */
+interface Place extends Verdicts {
+  run: number;
+  hash: number;
 }
 
-/** `hash` is that of the run's key. It orders runs that began together, and the sample for labelling. */
-export function addRows(tables: Tables, run: number, hash: number, summary: RunSummary, verdicts: Verdicts): void {
+function addShowing(tables: Tables, place: Place, showing: Showing, problem: number, cause: number | undefined): void {
+  const { run, hash, outcome, feedback } = place;
+  const { run: summary, found, raised } = showing;
+  const { seen, shown } = latestOf(showing);
+  const [alarmed, outage] = [summary.alarm !== undefined, outageOf(showing)];
+  // What only stands for the run as a whole has no step to count from.
+  const placed = found.name !== SUSPECT && (found.name !== UNUSUAL || found.tool !== undefined);
+  const metered = placed && (summary.inputTokens ?? summary.outputTokens) !== undefined;
+  // biome-ignore format: a row
+  insert(tables, 'showings', {
+    run, hash, problem, seen, shown, alarmed, raised, metered,
+    facet: tables.facets.idOf({ problem, cause, release: found.release, error: found.error, outage }),
+    at: found.at, started: summary.start / 1000, ended: summary.end / 1000, raised_at: raised ? seen : 0,
+    waits_until: summary.working && (found.name === UNUSUAL || outage) ? arrivalOf(showing) + WAIT_MS : 0,
+    marks: Boolean(found.marks), muted: Boolean(found.muted), agent: JSON.stringify(found.agentAtFault),
+    marked_right: alarmed && feedback === 'right', marked_wrong: alarmed && feedback === 'wrong',
+    labelled: outcome !== undefined, failed: outcome === 'failure',
+    tokens: metered ? costOf(showing, 'tokensAfter') : 0, millis: Math.round(1000 * costOf(showing, 'secondsLost')),
+  });
+}
+
+export function addRows(tables: Tables, place: Place, summary: RunSummary): void {
+  const { run, hash, outcome, feedback } = place;
   const { service, environment, release, llms, bare, checks, alarm, path, errors = [] } = summary;
-  const { outcome, feedback } = verdicts;
   const showings = showingsIn(summary);
-  const shared = { run, hash, started: summary.start / 1000, ended: summary.end / 1000 };
   const problems = showings.map((each) => noteProblem(tables, problemKey(fingerprintOf(each)), historyOf(each)));
   for (const [i, showing] of showings.entries()) {
-    const { found } = showing;
-    const cause = problems[showings.findIndex(({ related }) => related.includes(found))];
-    const problem = problems[i]!;
-    const facet = { problem, cause, release: found.release, error: found.error, outage: outageOf(showing) };
+    const cause = problems[showings.findIndex(({ related }) => related.includes(showing.found))];
     // A summary that was not written here could list one problem twice.
-    if (problems.indexOf(problem) === i)
-      insert(tables, 'showings', {
-        ...shared,
-        problem,
-        facet: tables.facets.idOf(facet),
-        ...countsOf(showing, verdicts),
-      });
+    if (problems.indexOf(problems[i]!) === i) addShowing(tables, place, showing, problems[i]!, cause);
   }
   const showing = [...new Set(showings.flatMap(({ folded, found }) => (folded ? [] : (found.release ?? [null]))))];
   const words = [...path.symbols, ...showings.flatMap(({ found }) => [found.name, found.rule, found.tool]), alarm];
+  // biome-ignore format: a row
   insert(tables, 'runs', {
-    ...shared,
+    run, hash, feedback,
     profile: tables.profiles.idOf({ service, environment, release, llms, bare, checks, showing }),
     terms: tables.terms.idOf(searchable([...new Set(words)].sort().join('\n'))),
     errors: errors.reduce((bits, name) => bits | errorBit(name), 0),
-    ...{ alarmed: alarm !== undefined, succeeded: outcome === 'success', failed: outcome === 'failure', feedback },
-    ...{ unlabelled: !outcome && !summary.fragment, at: summary.at, cut_at: summary.cutAt ?? 0 },
-    ...{ working: Boolean(summary.working), awaited: Boolean(summary.awaited) },
+    started: summary.start / 1000, ended: summary.end / 1000, at: summary.at, cut_at: summary.cutAt ?? 0,
+    succeeded: outcome === 'success', failed: outcome === 'failure', unlabelled: !outcome && !summary.fragment,
+    alarmed: alarm !== undefined, working: Boolean(summary.working), awaited: Boolean(summary.awaited),
   });
 }
 

@@ -58,20 +58,23 @@ function withFinding(scope: Scope, search: Hashed<Search>): Hits {
 
 function withoutFinding(scope: Scope): Hits {
   const { tables } = scope;
-  const profiles = idsOf(profilesIn(tables, (profile) => scope.admits(profile)));
-  const [table, where] = ['runs INDEXED BY runs_started', allOf(oneOf('profile', profiles), scope.on('runs'))];
+  const all = profilesIn(tables);
+  const profiles = idsOf(all.filter((profile) => scope.admits(profile)));
   if (!scope.search) {
     const wanted = new Set(profiles);
-    return { table, where, total: sum(scope.totals('runs').map(({ id, runs }) => (wanted.has(id) ? runs : 0))) };
+    const total = sum(scope.totals('runs').map(({ id, runs }) => (wanted.has(id) ? runs : 0)));
+    return { table: 'runs INDEXED BY runs_profile', where: allOf(oneOf('profile', profiles), scope.on('runs')), total };
   }
-  const [sql, ...values] = allOf(scope.on('runs'), oneOf('+profile', profiles));
-  const first = tables.sql.column(`SELECT run FROM runs WHERE ${sql} ORDER BY run LIMIT ${FEW}`, ...values);
+  const where = allOf(scope.on('runs'), profiles.length < all.length && oneOf('+profile', profiles));
+  const [sql, ...values] = where;
+  const first = tables.sql.column(`SELECT run FROM runs NOT INDEXED WHERE ${sql} ORDER BY run LIMIT ${FEW}`, ...values);
   if (first.length < FEW) return { table: 'runs', where: oneOf('run', first), total: first.length };
-  return {
-    table,
-    where,
-    total: FEW + tables.sql.value(`SELECT count(*) FROM runs WHERE ${sql} AND run > ?`, ...values, first.at(-1))!,
-  };
+  const more = tables.sql.value(
+    `SELECT count(*) FROM runs NOT INDEXED WHERE ${sql} AND run > ?`,
+    ...values,
+    first.at(-1),
+  )!;
+  return { table: 'runs INDEXED BY runs_started', where, total: FEW + more };
 }
 
 /** A cursor is a place among the runs, and so means the same to every worker, however many runs have come since. */
@@ -84,7 +87,7 @@ export function searchRuns(tables: Tables, search: Hashed<Search>): RunSearch {
     `SELECT ${table === 'showings' ? 'DISTINCT' : ''} run, started, hash FROM ${table} WHERE ${sql}
     ORDER BY started DESC, hash DESC LIMIT CAST(? AS INTEGER)`,
     ...values,
-    search.limit + 1,
+    Math.min(total, search.limit + 1),
   );
   const page = rows.slice(0, search.limit);
   const runs = page.map(([run]) => tables.summaryOf(run)).map((run) => rowOf(run, verdictsOn(tables, run)));
@@ -104,7 +107,7 @@ export function latestRuns(tables: Tables, test: (profile: Profile) => boolean, 
   const [sql, ...values] = oneOf('profile', idsOf(profilesIn(tables, test)));
   return tables.sql
     .column(
-      `SELECT run FROM runs INDEXED BY runs_started WHERE ${sql} ORDER BY started DESC LIMIT CAST(? AS INTEGER)`,
+      `SELECT run FROM runs INDEXED BY runs_profile WHERE ${sql} ORDER BY started DESC LIMIT CAST(? AS INTEGER)`,
       ...values,
       count,
     )

@@ -67,7 +67,8 @@ export const SCHEMA = `
     succeeded INTEGER, failed INTEGER, unlabelled INTEGER, feedback TEXT, started INTEGER, ended INTEGER, at INTEGER,
     hash INTEGER, working INTEGER, awaited INTEGER, cut_at INTEGER);
   CREATE INDEX runs_hash ON runs (hash, profile, unlabelled);
-  CREATE INDEX runs_started ON runs (profile, started, hash);
+  CREATE INDEX runs_profile ON runs (profile, started, hash);
+  CREATE INDEX runs_started ON runs (started, hash);
   CREATE INDEX runs_ended ON runs (ended);
   CREATE INDEX runs_at ON runs (at);
   CREATE INDEX runs_awaited ON runs (at) WHERE awaited;

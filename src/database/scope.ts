@@ -46,10 +46,14 @@ function wordClause({ sql }: Tables, word: string): Clause {
   if (OUTCOME_WORDS.has(word)) return [LABELLED[(OUTCOME_WORDS.get(word) ?? 'none') as keyof typeof LABELLED]];
   if (word === 'alarm') return ['alarmed'];
   const text = searchable(word);
-  const [ids, some] = /[^\da-f-]/.test(text) ? ['ids INDEXED BY ids_named', NOT_HEX] : ['ids', '1'];
-  const inIds = `run IN (SELECT run FROM ${ids} WHERE ${some} AND instr(id, ?))`;
+  const mayBeHex = !/[^\da-f-]/.test(text);
+  const ids = `SELECT run FROM ${mayBeHex ? 'ids WHERE' : `ids INDEXED BY ids_named WHERE ${NOT_HEX} AND`} instr(id, ?)`;
   const terms = sql.value<string>('SELECT json_group_array(id) FROM terms WHERE instr(value, ?)', text);
-  return terms === '[]' ? [inIds, text] : [`terms IN ${LIST} OR ${inIds}`, terms, text];
+  if (terms === '[]') return [`run IN (${ids})`, text];
+  // Each test costs as much again for every run.
+  return mayBeHex || sql.value(ids, text)
+    ? [`terms IN ${LIST} OR run IN (${ids})`, terms, text]
+    : [`terms IN ${LIST}`, terms];
 }
 
 export class Scope {
@@ -130,7 +134,7 @@ export class Scope {
   private parts(table: Counted, columns: readonly string[], widths: readonly number[]): Clause[] {
     const { by } = COUNTED[table];
     const [sql, ...values] = this.on(table);
-    const rows = `SELECT ${[by, 'ended AS bucket', '1 AS runs', ...columns]} FROM ${table} WHERE ${sql}`;
+    const rows = `SELECT ${[`+${by} AS ${by}`, 'ended AS bucket', '1 AS runs', ...columns]} FROM ${table} WHERE ${sql}`;
     if (widths.length === 0) return [[rows, ...values]];
     const kept = `SELECT ${[by, 'bucket', 'runs', ...columns]} FROM ${table}_counts WHERE width = ? AND bucket >= ? AND bucket < ?`;
     const within = (from: number, to: number, [width, ...finer]: readonly number[]): Clause[] => {

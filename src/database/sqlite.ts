@@ -1,7 +1,7 @@
 // All that knows libsql. It has no way to release a statement, so each is prepared once and kept with its connection.
 import Database from 'libsql';
 
-export type Value = string | number | null | undefined | boolean;
+export type Value = string | number | null | undefined | boolean | Buffer;
 type Statement = ReturnType<Database.Database['prepare']>;
 
 /** libsql ends the process when it is given a boolean. */

@@ -32,7 +32,7 @@ export function trendsIn(scope: Scope, groupOf: (profile: Profile) => string) {
   const step = new Set(days.map(({ bucket }) => bucket)).size < FEWEST_DAYS ? HOUR : DAY;
   const few = sum(days.map(({ runs }) => runs)) <= MOST_EXACT;
   const pointsOf = (table: Counted): Point[] => (few ? exactly(scope, table) : scope.totals(table, step));
-  const runs = pointsOf('runs').filter(({ id }) => scope.admits(profiles.get(id)));
+  const runs = (few || step === HOUR ? pointsOf('runs') : days).filter(({ id }) => scope.admits(profiles.get(id)));
   const groups = [...groupBy(runs, ({ id }) => groupOf(profiles.get(id)))];
   const trends = new Map(groups.map(([group, own]) => [group, trendAmong(startsOf(own))]));
   const showings = groupBy(pointsOf('showings'), ({ id }) => id);

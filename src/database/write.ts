@@ -26,7 +26,7 @@ export interface Batch {
 const hashIn = (digest: string): number => Number.parseInt(digest.slice(0, 13), 16);
 
 export const runsWithId = ({ sql }: Tables, id: string): number[] =>
-  sql.column(`SELECT run FROM ids WHERE id IN ${LIST}`, JSON.stringify([id]));
+  JSON.parse(sql.value<string>('SELECT json_group_array(run) FROM ids WHERE id = ?', id)!);
 
 /** A SyntaxError would be taken for damage to the database. */
 function summaryFrom(json: string): RunSummary {
@@ -102,14 +102,15 @@ export class Writer {
     if (parts.length === 0) return;
     const run = sql.run('INSERT INTO summaries VALUES (?, ?, ?)', known, key, text);
     const summary = joinParts(parts);
-    sql.run('INSERT OR IGNORE INTO ids SELECT value, ? FROM json_each(?)', run, JSON.stringify(summary.ids));
+    for (const id of summary.ids) sql.run('INSERT OR IGNORE INTO ids VALUES (?, ?)', id, run);
     for (const user of summary.users ?? []) sql.run('INSERT OR IGNORE INTO users VALUES (?, ?)', user, run);
-    addRows(tables, run, hash, summary, outcome ? { outcome, feedback: undefined } : verdictsOn(tables, summary));
+    const said = verdictsOn(tables, summary);
+    addRows(tables, { run, hash, outcome: outcome ?? said.outcome, feedback: said.feedback }, summary);
   }
 
   private remove(run: number, parts = this.tables.partsOf(run)): void {
     const { sql } = this.tables;
-    sql.run(`DELETE FROM ids WHERE id IN ${LIST} AND run = ?`, JSON.stringify(parts.flatMap(({ ids }) => ids)), run);
+    for (const id of parts.flatMap(({ ids }) => ids)) sql.run('DELETE FROM ids WHERE id = ? AND run = ?', id, run);
     for (const user of parts.flatMap(({ users }) => users ?? []))
       sql.run('DELETE FROM users WHERE user = ? AND run = ?', user, run);
     sql.run('DELETE FROM summaries WHERE run = ?', run);
@@ -138,11 +139,10 @@ export class Writer {
   /** Makes the rows of the runs with this id again, since people have said something new of them. */
   private recount(id: string): void {
     const { tables } = this;
-    if (!tables.sql.value(`SELECT 1 FROM ids WHERE id IN ${LIST}`, JSON.stringify([id]))) return;
     for (const run of runsWithId(tables, id)) {
       const summary = tables.summaryOf(run);
       removeRows(tables, run);
-      addRows(tables, run, hashIn(digestOf(summary.key)), summary, verdictsOn(tables, summary));
+      addRows(tables, { run, hash: hashIn(digestOf(summary.key)), ...verdictsOn(tables, summary) }, summary);
     }
   }
 

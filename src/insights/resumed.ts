@@ -2,8 +2,9 @@
 import type { Checks } from '../engine/runs/checks.js';
 import type { FoundInRun } from '../engine/runs/found.js';
 import type { RunSummary } from '../engine/runs/summary.js';
-import { calls, keyOf, MOST_TOLD, shownAgain } from '../risk/alarm-policy.js';
+import { keyOf, MOST_TOLD, shownAgain } from '../risk/alarm-policy.js';
 import { pathOf, stepsOf } from '../runlog/path.js';
+import { showingsIn } from './run-problems.js';
 
 const both = <Item>(a: readonly Item[] = [], b: readonly Item[] = []): Item[] => [...new Set([...a, ...b])];
 const total = (a: number | undefined, b: number | undefined): number | undefined =>
@@ -23,11 +24,13 @@ function joinChecks(a: Checks, b: Checks, findings: readonly FoundInRun[]): Chec
 function join(a: RunSummary, b: RunSummary): RunSummary {
   const later = (found: FoundInRun): FoundInRun => ({ ...found, step: found.step && found.step + a.steps });
   const findings = [...a.findings];
+  const raised = new Set(showingsIn(b).flatMap((each) => (each.raised ? each.found : [])));
   for (const found of b.findings) {
     const i = findings.findIndex((each) => keyOf(each) === keyOf(found) && each.tool === found.tool);
     const latest = { ...found, at: found.until ?? found.at, seen: found.seenAgain ?? found.seen };
-    if (i >= 0) findings[i] = shownAgain(findings[i]!, latest);
-    else if (findings.length < MOST_TOLD || calls(found)) findings.push(later(found));
+    const anew = raised.has(found) && { raisedAnew: true as const };
+    if (i >= 0) findings[i] = { ...shownAgain(findings[i]!, latest), ...anew };
+    else if (findings.length < MOST_TOLD || anew) findings.push({ ...later(found), ...anew });
   }
   const tokens = (name: 'inputTokens' | 'outputTokens') => ({ [name]: total(a[name], b[name]) });
   return {

@@ -45,8 +45,8 @@ export function shownIn(run: RunSummary): readonly FoundInRun[] {
 }
 
 /** Another problem must not keep these from being told. */
-const standsAlone = ({ name, rule }: FoundInRun): boolean =>
-  rule !== undefined || name === OUTAGE || HARMS.includes(name);
+const standsAlone = ({ name, rule, raisedAnew }: FoundInRun): boolean =>
+  raisedAnew || rule !== undefined || name === OUTAGE || HARMS.includes(name);
 
 /**
  * An alarm is put down to each rule, harm and outage that calls for it and, unless a rule does, to the first finding that

@@ -147,6 +147,7 @@ class Worker implements Backend {
     void this.clock.run();
     await this.calls.listen();
     void this.migration.run();
+    void this.learning.checkKeys();
     const tick = async (): Promise<void> => {
       await Promise.all([this.follow(), this.events.send((news) => this.calls.ask(LEAD, { news }))]).catch(
         (error: unknown) =>

@@ -3,7 +3,7 @@ import { isInView, tabTo, useBrowser } from '../support/browser.js';
 import { corpus } from '../support/corpus.js';
 import { learning } from '../support/learning.js';
 import { captured } from '../support/matrix.mjs';
-import { ASK, lookups, outage } from '../support/outage.js';
+import { ASK, lookups, outage, presently } from '../support/outage.js';
 import { launch, until, whileAlive } from '../support/processes.js';
 import { releaseRuns } from '../support/releases.js';
 import { says, spansOf, times } from '../support/scripts.js';
@@ -69,8 +69,10 @@ test('without a token, problems are muted, resolved and filtered, and runs are s
   await page.click('text=Unmute');
   await page.click('button:text("Resolve")');
   await page.waitForSelector('.problem.resolved');
-  await it.send([{ request: request(stuckRun('b')) }]);
+  await it.send([{ request: request(presently(stuckRun('b'))) }]);
   await shows(page, '.problem', 'came back');
+  await page.click('text=Runs by day');
+  await shows(page, '.problem details', ': 1 · 2026-01-01: 1');
   await page.selectOption('[name=finding]', 'truncated');
   await shows(page, 'main', 'No problems were found in 14 runs.');
 
@@ -106,6 +108,26 @@ test('an outage shows its error and what it led to, a count is that of its list,
   await page.click('a:text("false_success")');
   await page.click('.list a.id');
   await shows(page, '.note', /ms lost · agent at fault: billing/);
+});
+
+test('runs are filtered by error and user, and a run or all of a user are deleted', async () => {
+  const it = await learning();
+  const ada = { 'service.name': 'shop', 'user.id': 'ada' };
+  await it.send([
+    { request: request([...stuckRun('a'), ...stuckRun('b')], ada) },
+    { request: request([...outage('down', 1), ...stuckRun('c')]) },
+  ]);
+  const page = await open(`${it.service.url}/#/runs`);
+  await page.selectOption('[name=errorClass]', 'unavailable');
+  await shows(page, '.note', /^1 run\.$/);
+  await page.click('.list a.id');
+  await page.click('text=Delete this run');
+  await shows(page, '.note', /^3 runs\.$/);
+  await page.fill('[name=user]', 'ada');
+  await shows(page, '.note', /^2 runs\.$/);
+  await page.click('text=Delete all runs of this user');
+  await shows(page, 'main', 'No run matches.');
+  expect((await it.api('GET /v1/runs')).runs).toMatchObject([{ id: hex('c', 32) }]);
 });
 
 test('a link opens exactly its release, which alone is accepted and unaccepted, and an undecided one claims nothing', async () => {

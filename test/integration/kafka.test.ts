@@ -3,22 +3,22 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseConfig } from '../../src/config/parse.js';
 import { withAdmin } from '../../src/kafka/admin.js';
 import { partitionOf } from '../../src/kafka/partitioner.js';
-import { envelope, logEnvelope, openEnvelope } from '../../src/worker/envelope.js';
+import { envelope, logEnvelope } from '../../src/worker/envelope.js';
 import { startBroker } from '../support/broker.mjs';
 import { certificate } from '../support/certificates.js';
 import { collector, shippedCollector } from '../support/collector.js';
 import { corpus } from '../support/corpus.js';
+import { databaseContract } from '../support/database-contract.js';
 import { hooks } from '../support/hooks.js';
 import { adminOf, createTopic, groupSettings, javaTool, openGroup, protobuf } from '../support/kafka.js';
 import { interleaved, outage } from '../support/outage.js';
 import { cli, freePort, listen, postSpans, scratch, sink, until } from '../support/processes.js';
 import { releaseRuns } from '../support/releases.js';
-import { hex, request, stuckRun, tool, verdictOf, verdictsIn } from '../support/spans.js';
+import { hex, request, stuckRun, tool, toolRun, verdictOf, verdictsIn } from '../support/spans.js';
 import { storeContract } from '../support/store-contract.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'agent-fsm-test-'));
@@ -89,8 +89,20 @@ test('any worker reports the coverage of the whole group', async () => {
   }
 });
 
-describe('the contract of a store', () =>
-  storeContract(() => ({ kafka: groupSettings(broker, { session_seconds: 4 }) })));
+const inKafka = () => ({ kafka: groupSettings(broker, { session_seconds: 4 }) });
+describe('the contract of a store', () => storeContract(inKafka));
+
+/** What is left of a group's own topics once Kafka has compacted them. A tombstone stays for a while, and is left out. */
+async function compacted({ kafka }) {
+  const { topics, read } = await openGroup({ kafka });
+  const { runs, changelog, summaries, outcomes, state, models } = topics.names;
+  const last = new Map();
+  for (const topic of [runs, changelog, summaries, outcomes, state, models])
+    for (const { key, value } of await read(topic, [runs, changelog].includes(topic) ? 3 : 1))
+      last.set(`${topic} ${key}`, value && `${key} ${value.toString('latin1')}`);
+  return [...last.values()].join();
+}
+describe('the contract of the database', () => databaseContract(inKafka, compacted));
 
 test('Collector → Kafka → workers → Kafka → Collector, in every encoding and compression, keyed or not', async () => {
   const it = await group();
@@ -367,13 +379,13 @@ test("of workers that start together with different keys, only those of the grou
 
 test('a worker starts with a damaged registry, and its rebuild skips and counts bad records', async () => {
   const it = await group();
-  const { models, archive, labels } = it.topics.names;
+  const { models, runs: archive, outcomes: labels } = it.topics.names;
   const run = { key: '["shop","","trace","cut"]', start: 1, at: 1, spans: 1, ids: [] };
   await it.write([
     { topic: models, partition: 0, key: '0 registry.json', value: envelope({ parts: 1 }, Buffer.from('no gzip')) },
-    { topic: archive, partition: 0, value: Buffer.from('not ours') },
-    { topic: archive, partition: 1, value: logEnvelope(run, Buffer.from([5])) },
-    { topic: labels, partition: 0, value: envelope([7]) },
+    { topic: archive, partition: 0, key: 'a', value: Buffer.from('not ours') },
+    { topic: archive, partition: 1, key: 'b', value: logEnvelope(run, Buffer.from([5])) },
+    { topic: labels, partition: 0, key: 'c', value: envelope([7]) },
   ]);
   const worker = await it.worker();
   await until(async () => (await worker.metric('kafka_partitions')) === 3);
@@ -461,7 +473,8 @@ test('any worker serves the console, a mute reaches all, and waiting notificatio
   hook.status = 503;
   await workers[0].post(request([0, 1, 2, 3, 4, 5].flatMap((n) => stuckRun(n))));
   const keys = (posts) => new Set(posts.map(({ body }) => body.key));
-  await until(() => keys(hook.refused).size === 7);
+  const stored = async () => (await own.read(own.topics.names.state)).filter(({ key }) => /^message /.test(key));
+  await atLeast(7, stored);
   const mute = { service: 'shop', finding: 'loop', tool: 'search', status: 'muted', until: '2999-01-01T00:00:00Z' };
   await api(workers[1], 'problems/status', mute);
   await api(workers[0], 'feedback', { service: 'shop', id: hex(3, 32), feedback: 'right' });
@@ -470,17 +483,24 @@ test('any worker serves the console, a mute reaches all, and waiting notificatio
     expect((await api(worker, 'problems')).problems).toMatchObject([{ runs: 6, status: 'muted', right: 1 }]);
     expect((await api(worker, `steps/${hex(3, 32)}`)).path).toHaveLength(6);
   }
+  const first = await api(workers[0], 'runs?limit=4');
+  const second = await api(workers[1], `runs?limit=4&cursor=${first.next}`);
+  expect(new Set([...first.runs, ...second.runs].map(({ id }) => id)).size).toBe(6);
+  await workers[0].post(request(toolRun('doomed', ['a'])));
+  await until(async () => (await api(workers[1], 'runs')).total === 7);
+  await fetch(`${workers[1].url}/v1/runs/${hex('doomed', 32)}`, { method: 'DELETE' });
+  for (const worker of workers)
+    expect([(await api(worker, 'runs')).total, (await api(worker, `runs/${hex('doomed', 32)}`)).id]).toEqual([
+      6,
+      undefined,
+    ]);
   await workers[0].post(request([6, 7, 8, 9].flatMap((n) => stuckRun(n))));
-  await atLeast(70, own.output);
-  const stored = async () => (await own.read(own.topics.names.models)).findLast(({ key }) => /notifications/.test(key));
-  await until(async () => {
-    const { rest } = openEnvelope((await stored())?.value ?? null, '') ?? {};
-    return rest && JSON.parse(gunzipSync(rest)).waiting.length === 7;
-  });
+  await atLeast(72, own.output);
   await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
 
   hook.status = 200;
   await own.worker();
   await until(() => hook.posts.length === 7);
-  expect([keys(hook.posts), hook.at('/grouped').length]).toEqual([keys(hook.refused), 1]);
+  expect([keys(hook.posts).size, hook.at('/grouped').length]).toEqual([7, 1]);
+  expect([...keys(hook.posts)]).toEqual(expect.arrayContaining([...keys(hook.refused)]));
 });

@@ -25,3 +25,16 @@ export function databaseOf(summaries = []) {
 }
 
 export const listProblems = (summaries, filter) => databaseOf(summaries).problems(filter);
+
+/** The summary of a one-step trace, for tests that need many or exact times. */
+export const summary = (id, { service = 'shop', ...fields } = {}) => ({
+  ...{
+    key: JSON.stringify([service, fields.environment ?? '', 'trace', `${id}`]),
+    service,
+    unit: 'trace',
+    id: `${id}`,
+    ids: [`${id}`],
+  },
+  ...{ start: 0, end: 0, since: 1, at: 1, spans: 1, steps: 1, agents: [], llms: [], findings: [], checks: {} },
+  ...{ path: { symbols: ['tool:a'], steps: '0', turns: [[0, `${id}`]] }, ...fields },
+});

@@ -17,6 +17,12 @@ export function interleaved(runs) {
 /** The same spans, this many milliseconds later. */
 export const later = (spans, ms) =>
   spans.map((span) => {
-    const [start, end] = [span.startTimeUnixNano, span.endTimeUnixNano].map((time) => BigInt(time) + BigInt(ms * 1e6));
+    const [start, end] = [span.startTimeUnixNano, span.endTimeUnixNano].map(
+      (time) => BigInt(time) + BigInt(ms) * 1_000_000n,
+    );
     return { ...span, startTimeUnixNano: String(start), endTimeUnixNano: String(end) };
   });
+
+/** The same spans, with the first beginning now. */
+export const presently = (spans) =>
+  later(spans, Date.now() - Math.floor(Math.min(...spans.map((span) => Number(span.startTimeUnixNano))) / 1e6));

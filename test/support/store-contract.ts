@@ -3,46 +3,15 @@ import { expect, test } from 'vitest';
 import { deriveKey } from '../../src/config/keyring.js';
 import { corpus } from './corpus.js';
 import { startEngine } from './engine.js';
-import { scratch, serve, sink, until } from './processes.js';
-import { agent, chat, hex, request, span, stuckRun, tool, toolRun, verdictOf } from './spans.js';
+import { openHost } from './host.js';
+import { until } from './processes.js';
+import { agent, chat, hex, span, stuckRun, tool, toolRun } from './spans.js';
 
 const named = (id) => ({ 'gen_ai.conversation.id': id });
 
 /** `place` gives the settings that say where state is kept. */
 export function storeContract(place) {
-  async function open(settings = {}) {
-    const { file } = scratch();
-    const destination = await sink();
-    const config = { rebuild: { enabled: false }, export: { url: destination.url }, ...place(file), ...settings };
-    const args = ['--config', file('config.yaml', JSON.stringify(config))];
-    let service;
-    const begin = async (env) => {
-      service = await serve(args, env);
-      await service.ready();
-    };
-    await begin();
-    return {
-      restart: (signal, env) => service.stop(signal).then(() => begin(env)),
-      metric: (name) => service.metric(name),
-      async send(spans) {
-        const before = destination.spans.length;
-        const exported = await service.metric('spans_exported_total');
-        expect((await service.post(request(spans))).status).toBe(200);
-        await until(async () => (await service.metric('spans_exported_total')) >= exported + spans.length);
-        return until(() => {
-          const arrived = new Map(destination.spans.slice(before).map((each) => [each.spanId, each]));
-          return (
-            spans.every(({ spanId }) => arrived.has(spanId)) &&
-            spans.map(({ spanId }) => verdictOf(arrived.get(spanId)))
-          );
-        });
-      },
-      async api(title, body) {
-        const [method, path] = title.split(' ');
-        return (await fetch(service.url + path, { method, body: JSON.stringify(body) })).json();
-      },
-    };
-  }
+  const open = (settings) => openHost(place, settings);
 
   /** Sends each request in turn, restarting at each signal, and expects what an engine that never stopped gives. */
   async function expectUnbroken(script) {
@@ -187,7 +156,7 @@ export function storeContract(place) {
     await host.restart('SIGTERM', { AGENT_FSM_STORAGE_KEY: 'second', AGENT_FSM_KAFKA_LOST_KEY: deriveKey('first').id });
     expect(await host.api('GET /v1/problems')).toMatchObject({ runs: 32, problems });
     expect(await host.metric('store_locked_total{store="journal"}')).toBe(32);
-    expect(await host.metric('store_locked_total{store="archive"}')).toBe(31);
+    expect(await until(() => host.metric('store_locked_total{store="archive"}'))).toBe(31);
     expect(await host.send([look])).toMatchObject([{ step: 2, alarm: false }]);
     expect(await host.api('POST /v1/rebuild')).toMatchObject({
       version: expect.stringMatching(version),

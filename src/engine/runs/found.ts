@@ -17,6 +17,8 @@ export interface FoundInRun extends Told {
   release: string | undefined;
   /** In a run of several agents: whose step it was, cursor or not. It is no part of a fingerprint. */
   agentAtFault?: string | undefined;
+  /** It raised the alarm of a conversation that went on after it was forgotten, whatever had raised one before. */
+  raisedAnew?: true | undefined;
   /** Its place among all the run's steps, from 1. */
   step?: number | undefined;
 }

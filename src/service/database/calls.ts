@@ -54,6 +54,7 @@ export function callsOn(database: Database) {
       const { batch, damage } = read(file);
       return { ...database.write({ ...batch, files }), damage };
     },
+    scrub: (from: number | undefined) => database.scrub(from),
     checkpoint: () => database.checkpoint(),
     upkeep: (retention: Retention) => upkeep(tables, retention),
     sweep: (before: number) => sweep(tables, before),

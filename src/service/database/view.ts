@@ -81,7 +81,9 @@ export class View {
 
   /** Leaves nothing of deleted runs in its files. */
   async purge(): Promise<void> {
-    await this.whenReady('checkpoint');
+    const { ask } = await this.sync();
+    for (let from = await ask('scrub', undefined); from; ) from = await ask('scrub', from);
+    await ask('checkpoint');
     this.removeDamaged();
   }
 

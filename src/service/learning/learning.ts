@@ -56,6 +56,7 @@ export class Learning {
   readonly drift: DriftMonitor;
   readonly releases: ReleaseWatch;
   readonly rebuilder: Rebuilder;
+  private missingKeys: Promise<string[]> | undefined;
   private readonly lateIds = new Set<string>();
 
   /** `given` is the model file from `--model`. */
@@ -110,7 +111,8 @@ export class Learning {
     note(used);
     if (used.every((id) => own.includes(id))) return;
     try {
-      note([...own, ...(await onThread(host.thread, context, { name: 'keys' }, rebuilder.closing.signal))]);
+      this.missingKeys ??= onThread(host.thread, context, { name: 'keys' }, rebuilder.closing.signal);
+      note([...own, ...(await this.missingKeys)]);
     } catch (error) {
       if (!rebuilder.closing.signal.aborted) context.log.warn({ cause: causeOf(error) }, 'cannot read the archive');
     }

@@ -8,6 +8,7 @@ import { ratesOf } from '../../database/rates.js';
 import { type ProblemRow, problemRows } from '../../database/scope.js';
 import type { Tables } from '../../database/tables.js';
 import type { Problem } from '../../insights/problem-schema.js';
+import { problemNoticeKey } from './notice.js';
 import { type Watched, watchRate } from './rises.js';
 
 export interface Looking {
@@ -16,6 +17,8 @@ export interface Looking {
   /** A problem that has not shown since then is quiet. */
   since: number;
   rises: ReadonlyMap<string, Watched>;
+  /** When each problem that is going on was told, by its notice's key. */
+  told: ReadonlyMap<string, number>;
 }
 
 export interface Look {
@@ -49,11 +52,18 @@ export function look(tables: Tables, looking: Looking): Look {
   const rises = watchRates(tables, watched, looking);
   const alarmOf = alarmsIn(tables, all, now);
   const alarms = new Map(recent.map((row) => [row.id, alarmOf(row)]));
-  const current = recent.filter(({ id, key }) => (alarms.get(id)!.raisedAt ?? 0) > since || rises.get(key)?.rise);
+  const toldAt = (row: ProblemRow): number =>
+    looking.rises.has(row.key) ? 0 : (looking.told.get(problemNoticeKey(row.fingerprint)) ?? 0);
+  const current = recent.filter(
+    (row) => Math.max(alarms.get(row.id)!.raisedAt ?? 0, toldAt(row)) > since || rises.get(row.key)?.rise,
+  );
   const listing = current.length > 0 ? new Problems(tables, {}) : undefined;
   const problems = listing?.ranked(current).map((row) => {
-    const { raisedAt } = alarms.get(row.id)!;
-    return { ...listing.describe(row), lastRaised: raisedAt === undefined ? undefined : new Date(raisedAt).toJSON() };
+    const problem = listing.describe(row);
+    // Its runs may be on their way to a conversation, or have had their alarms put down to a rule since. That ends nothing.
+    const stands = !problem.folded && !(Date.parse(problem.resolvedAt ?? '') > toldAt(row));
+    const raisedAt = alarms.get(row.id)!.raisedAt ?? (stands ? toldAt(row) : 0);
+    return { ...problem, lastRaised: raisedAt ? new Date(raisedAt).toJSON() : undefined };
   });
   return { problems: problems ?? [], rises, waits: [...alarms.values()].some(({ waits }) => waits) };
 }

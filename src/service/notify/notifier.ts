@@ -99,10 +99,13 @@ export class Notifier {
       await view.sync();
       const now = Date.now();
       const unsure = this.isUnsure(now);
-      const open = unsure ? [...state.all(SENT).values()].filter(({ goingOn }) => goingOn) : [];
-      const since = open.reduce((first, { at }) => Math.min(first, at), now) - 1000 * config.notify.quiet_seconds;
+      const told = new Map(
+        [...state.all(SENT)].flatMap(([key, { goingOn, at }]) => (goingOn ? [[key, at] as const] : [])),
+      );
+      const since =
+        (unsure ? [...told.values()].reduce((a, b) => Math.min(a, b), now) : now) - 1000 * config.notify.quiet_seconds;
       const known = state.all(RISES);
-      const { problems, rises, waits } = await view.whenReady('look', { config, now, since, rises: known });
+      const { problems, rises, waits } = await view.whenReady('look', { config, now, since, rises: known, told });
       if (waits) pause = Math.min(pause, SOON_SECONDS);
       const changed = [...new Set([...known.keys(), ...rises.keys()])].filter(
         (key) => !isDeepStrictEqual(known.get(key), rises.get(key)),

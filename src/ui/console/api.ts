@@ -16,9 +16,9 @@ export function setToken(token: string | undefined): void {
   else localStorage.removeItem(TOKEN);
 }
 
-async function request<Answer>(path: string, body?: unknown): Promise<Answer> {
+async function request<Answer>(path: string, body?: unknown, method = 'GET'): Promise<Answer> {
   const headers = hasToken() ? { authorization: `Bearer ${localStorage.getItem(TOKEN)}` } : undefined;
-  const options = { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) };
+  const options = { method, headers, body: JSON.stringify(body) };
   const response = await fetch(`v1/${path}`, options).catch(() => undefined);
   const answer = await response?.json().catch(() => undefined);
   if (response?.status === 401) news.dispatchEvent(new CustomEvent('locked', { detail: answer?.error }));
@@ -26,9 +26,9 @@ async function request<Answer>(path: string, body?: unknown): Promise<Answer> {
   return answer;
 }
 
-/** Stores something, and says whether that worked. */
-export async function store(path: string, body: unknown): Promise<boolean> {
-  const error = await request(path, body).then(
+/** Stores or deletes something, and says whether that worked. */
+export async function store(path: string, body: unknown, method = 'POST'): Promise<boolean> {
+  const error = await request(path, body, method).then(
     () => undefined,
     ({ message }: Error) => message,
   );

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Problem, ProblemList } from '../../insights/problem-schema.js';
+import type { Problem, ProblemDays, ProblemList } from '../../insights/problem-schema.js';
 import { Line } from '../components/line.js';
 import { Absent, Badge } from '../components/text.js';
 import { percent, problemName, runsOf, timeOf, visible, whole } from '../format.js';
@@ -59,7 +59,31 @@ function Status({ problem: { status, mutedUntil } }: { problem: Problem }): VNod
   );
 }
 
-function ProblemItem({ problem, params: { release, hours, finding } }: { problem: Problem; params: Params }): VNode {
+function Days({ problem: { service, environment, agent, finding, rule, tool } }: { problem: Problem }): VNode {
+  return (
+    <Loading of={useAnswer<ProblemDays>('problems/days', { service, environment, agent, finding, rule, tool })}>
+      {({ days }) =>
+        days
+          .map(({ day, runs }) => `${day}: ${whole(runs)}`)
+          .reverse()
+          .join(' · ')
+      }
+    </Loading>
+  );
+}
+
+function RunsByDay({ problem }: { problem: Problem }): VNode {
+  const [open, setOpen] = useState(false);
+  return (
+    <details class="note" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>Runs by day, with those that have expired</summary>
+      {open && <Days problem={problem} />}
+    </details>
+  );
+}
+
+function ProblemItem({ problem, params }: { problem: Problem; params: Params }): VNode {
+  const { finding } = params;
   const { runs, share, trend, history, tokensAfter, firstRelease, alarmed, right, wrong, labelled, failed } = problem;
   const { secondsLost, agentAtFault, related, folded } = problem;
   const error = errorText(problem, timeOf);
@@ -75,7 +99,7 @@ function ProblemItem({ problem, params: { release, hours, finding } }: { problem
     <li class={`problem ${problem.status}`}>
       <div>
         <h3>
-          <a href={problemAddress(problem, { release, hours, match: finding ? 'fingerprint' : 'problem' })}>
+          <a href={problemAddress(problem, { ...params, match: finding ? 'fingerprint' : 'problem' })}>
             {visible(problemName(problem))}
           </a>{' '}
           <small>
@@ -104,6 +128,7 @@ function ProblemItem({ problem, params: { release, hours, finding } }: { problem
             {problem.advice}
           </details>
         )}
+        <RunsByDay problem={problem} />
         <p class="note">{facts.filter(Boolean).join(' · ')}</p>
       </div>
       <dl>

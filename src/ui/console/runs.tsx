@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
 import type { RunRow, RunSearch, RunView } from '../../insights/run-views.js';
+import { ERROR_CLASSES } from '../../steps/error-class.js';
 import { RunMarks, RunPanel, stepIn } from '../components/run.js';
 import { Absent } from '../components/text.js';
 import { amend } from '../components/use-address.js';
 import { problemName, runsOf, timeOf, visible, whole } from '../format.js';
 import { durationText } from '../problem-text.js';
-import { addressOf } from './address.js';
+import { addressOf, queryOf } from './address.js';
 import { store, useAnswer, useDrawing } from './api.js';
-import { Filters, Loading, nameOf, type ViewProps } from './view.js';
+import { anyOf, Choice, Filters, Loading, nameOf, type ViewProps } from './view.js';
 
 const [PAGE, MOST] = [50, 1000];
 
@@ -30,40 +31,98 @@ function RunItem({ run }: { run: RunRow }): VNode {
   );
 }
 
+// biome-ignore format: a table
+const CHOICES: { name: string; label: string; options: [string, string][] }[] = [
+  { name: 'errorClass', label: 'Error', options: anyOf(ERROR_CLASSES) },
+  { name: 'label', label: 'Label', options: [['', 'All'], ['success', 'Good'], ['failure', 'Failed'], ['none', 'None']] },
+  { name: 'feedback', label: 'Feedback', options: [['', 'All'], ['right', 'Right'], ['wrong', 'Wrong'], ['none', 'None']] },
+];
+
+const UNDONE = 'This cannot be undone. Your tracing backend keeps its own copy.';
+
+/** It takes all of the user's runs, so it is offered whatever else the list is filtered by. */
+function DeleteUser({ user }: { user: string }): VNode {
+  const question = `Delete every run of the user ${visible(user)}, in all services and whatever the filters? ${UNDONE}`;
+  return (
+    <div class="actions">
+      <button
+        type="button"
+        onClick={() => confirm(question) && store(`runs?${queryOf({ user })}`, undefined, 'DELETE')}
+      >
+        Delete all runs of this user
+      </button>
+    </div>
+  );
+}
+
+function DeleteRun({ run: { id, service } }: { run: RunView }): VNode {
+  const erase = async (): Promise<void> => {
+    if (!confirm(`Delete the run ${visible(id)}? ${UNDONE}`)) return;
+    if (await store(`runs/${encodeURIComponent(id)}?${queryOf({ service })}`, undefined, 'DELETE'))
+      location.replace(addressOf('runs'));
+  };
+  return (
+    <div class="actions">
+      <button type="button" onClick={erase}>
+        Delete this run
+      </button>
+    </div>
+  );
+}
+
+function Field({ view, params, name, label, hint }: ViewProps & Record<'name' | 'label' | 'hint', string>): VNode {
+  return (
+    <label class={name === 'q' ? 'wide' : undefined}>
+      {label}
+      <input
+        {...{ name, type: name === 'q' ? 'search' : 'text' }}
+        placeholder={hint}
+        value={params[name] ?? ''}
+        onInput={({ currentTarget }) => amend(view, { ...params, cursor: '', [name]: currentTarget.value })}
+      />
+    </label>
+  );
+}
+
 export function Runs(props: ViewProps): VNode {
   const { view, params } = props;
-  const { finding, rule, tool, q = '' } = params;
+  const { finding, rule, tool, user, cursor } = params;
   return (
     <>
       <Filters {...props}>
-        <label class="wide">
-          Search
-          <input
-            type="search"
-            placeholder="An id, a tool, a finding, or: alarm, failed, good, unlabelled"
-            value={q}
-            onInput={({ currentTarget }) => amend(view, { ...params, q: currentTarget.value })}
-          />
-        </label>
+        <Field
+          {...props}
+          name="q"
+          label="Search"
+          hint="An id, a tool, a finding, or: alarm, failed, good, unlabelled"
+        />
+        <Field {...props} name="user" label="User" hint="The whole user.id" />
+        {CHOICES.map((choice) => (
+          <Choice view={view} params={params} {...choice} />
+        ))}
       </Filters>
       <Loading of={useAnswer<RunSearch>('runs', params)}>
-        {({ runs, total }) => (
+        {({ runs, total, next }) => (
           <>
             {total === 0 ? (
               <Absent>No run matches.</Absent>
             ) : (
               <p class="note" aria-live="polite">
-                {runs.length < total && `The newest ${whole(runs.length)} of `}
+                {runs.length < total && `${cursor ? '' : 'The newest '}${whole(runs.length)} of `}
                 {runsOf(total)}
                 {finding && ` with ${visible(problemName({ finding, rule, tool }))}`}.
               </p>
             )}
+            {user && total > 0 && <DeleteUser user={user} />}
             <ul class="list">
               {runs.map((run) => (
                 <RunItem key={`${run.service} ${run.environment} ${run.id}`} run={run} />
               ))}
             </ul>
-            {runs.length < Math.min(total, MOST) && (
+            {next && runs.length >= MOST && (
+              <a href={addressOf(view, { ...params, limit: '', cursor: next })}>Older runs</a>
+            )}
+            {next && runs.length < MOST && (
               <button
                 type="button"
                 onClick={() => amend(view, { ...params, limit: String(Math.min(MOST, runs.length + PAGE)) })}
@@ -123,6 +182,7 @@ export function Run({ view, params, known }: ViewProps): VNode {
             step={stepIn(run, params.step)}
             onStep={(step) => amend(view, { ...params, step: String(step) })}
           />
+          <DeleteRun run={run} />
         </>
       )}
     </Loading>

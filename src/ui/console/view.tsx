@@ -49,6 +49,7 @@ export function Choice({ view, params, name, label, options, clears = [] }: Choi
   const choose = (chosen: string): void => {
     location.hash = addressOf(view, {
       ...params,
+      cursor: '',
       ...Object.fromEntries(clears.map((each) => [each, ''])),
       [name]: chosen,
     });
@@ -65,7 +66,7 @@ export function Choice({ view, params, name, label, options, clears = [] }: Choi
   );
 }
 
-const anyOf = (values: readonly string[]): [string, string][] => [
+export const anyOf = (values: readonly string[]): [string, string][] => [
   ['', 'All'],
   ...[...new Set(values)].map((value): [string, string] => [value, value]),
 ];
