@@ -1,11 +1,14 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { View } from '../dist/service/database/view.js';
 import { marking } from '../src/archive/deletions.js';
-import { setting } from '../src/archive/state.js';
+import { State, setting } from '../src/archive/state.js';
 import { FEEDBACK, feedbackKey } from '../src/archive/triage.js';
 import { Database } from '../src/database/database.js';
+import { daysOf } from '../src/database/problems.js';
+import { sweep, upkeep } from '../src/database/retention.js';
 import { seeded } from '../src/ml/random.js';
 import { databaseOf, summary } from './support/database.js';
 import { hooks } from './support/hooks.js';
@@ -222,4 +225,63 @@ test('a rule that is newly broken is told, although another service has over a t
   await it.send(sent(toolRun('rule', ['wipe'])));
   await until(() => hook.posts.some(({ body }) => body.rule === 'no-wipe'));
   expect(await it.api('GET /v1/problems')).toMatchObject({ problems: { length: 1000 }, omitted: 51 });
+});
+
+test('old runs expire in steps, and their problems and feedback outlive them until the sweep', () => {
+  const now = Date.now();
+  const run = (id, days, tool) => {
+    const at = now - days * DAY;
+    return summary(id, {
+      at,
+      end: 1000 * at,
+      findings: [{ name: 'loop', tool, at: 1000 * at, reason: 'why', tokensAfter: 0 }],
+    });
+  };
+  const runs = [run('ancient', 400, 'gone'), ...times(1200, (n) => run(n, 31 + n / 1e6, 'old')), run('new', 29, 'old')];
+  const database = databaseOf(runs);
+  const { tables } = database;
+  database.write({
+    state: ['7', 'new'].map((id) =>
+      setting(FEEDBACK, feedbackKey({ service: 'shop', id }), { feedback: 'right', at: 1 }),
+    ),
+  });
+  const steps = [];
+  for (let more = true; more; steps.push(database.search().total)) {
+    const next = upkeep(tables, { before: now - 30 * DAY, slack: 0, most: 1e6 });
+    database.write({ state: next.updates });
+    more = next.more;
+  }
+  expect(steps).toEqual([202, 1]);
+  // A new worker has the state and whatever summaries the topic has not dropped yet.
+  const other = databaseOf();
+  other.write({ state: tables.records() });
+  other.put(runs);
+  for (const each of [database, other]) {
+    expect(each.problems().problems).toMatchObject([
+      { tool: 'old', runs: 1 },
+      { tool: 'gone', runs: 0, reason: 'why' },
+    ]);
+    expect(daysOf(each.tables, { ...LOOP, tool: 'old' }).days.reduce((sum, day) => sum + day.runs, 0)).toBe(1201);
+  }
+  expect(other.problems()).toEqual(database.problems());
+  database.write({ state: sweep(tables, now - 30 * DAY) });
+  expect(database.problems().problems).toMatchObject([{ tool: 'old' }]);
+  expect(tables.records().filter(([kind]) => kind === FEEDBACK.name)).toHaveLength(1);
+});
+
+test('until it has caught up, the database says that it is behind and gives no answer', async () => {
+  let finish;
+  const read = new Promise((resolve) => {
+    finish = resolve;
+  });
+  const feed = { progress: 'it has read 40%', begin() {}, catchUp: () => read };
+  const view = new View({}, new State(), scratch().folder, feed);
+  onTestFinished(() => view.close());
+  await expect(view.ask('services')).rejects.toMatchObject({
+    status: 503,
+    message: expect.stringMatching(/behind.*40%/),
+  });
+  expect(view.behind).toBe(true);
+  finish();
+  expect([await view.ask('services'), view.behind]).toEqual([[], false]);
 });

@@ -15,6 +15,8 @@ import { runsWithId } from './write.js';
 const EXPIRED_AT_ONCE = 1000;
 /** A problem and its daily counts are kept for this long after their runs. */
 const HISTORY_MS = 365 * DAY;
+/** Tools' names come from spans, so only this many problems outlive their runs. */
+const MOST_OUTLIVING = 10_000;
 
 /** The histories of the problems that are new, or have had an earlier run, since they were last written. */
 const unsaved = ({ sql }: Tables): Update[] =>
@@ -87,17 +89,23 @@ export function sweep(tables: Tables, before: number): Update[] {
   tables.profiles.keep('SELECT profile FROM runs_counts');
   tables.facets.keep('SELECT facet FROM showings_counts');
   tables.terms.keep('SELECT terms FROM runs');
-  const keysOf = (kind: string, old: string, time: number): Update[] =>
+  const feedback = sql
+    .column<string>("SELECT key FROM state WHERE kind = ? AND value ->> '$.at' < ?", FEEDBACK.name, before)
+    .filter((key) => runsWithId(tables, labelId(JSON.parse(key)[1])).length === 0);
+  const forgotten = new Set(
     sql
-      .column<string>(`SELECT key FROM state WHERE kind = ? AND ${old} < ?`, kind, time)
-      .map((key) => [kind, key, null]);
-  const forgotten = sql.column<string>("SELECT key FROM problems WHERE history ->> '$.seen' < ?", before - HISTORY_MS);
+      .all<[key: string, seen: number]>(
+        "SELECT key, history ->> '$.seen' FROM problems p WHERE NOT EXISTS (SELECT 1 FROM showings WHERE problem = p.id) ORDER BY 2 DESC",
+      )
+      .flatMap(([key, seen], place) => (place >= MOST_OUTLIVING || seen < before - HISTORY_MS ? key : [])),
+  );
+  const days = sql
+    .column<string>('SELECT key FROM state WHERE kind = ?', EXPIRED_RUNS.name)
+    .filter((key) => Number.parseInt(key, 10) < before - HISTORY_MS || forgotten.has(key.slice(key.indexOf(' ') + 1)));
   return [
-    ...keysOf(FEEDBACK.name, "value ->> '$.at'", before).filter(
-      ([, key]) => runsWithId(tables, labelId(JSON.parse(key)[1])).length === 0,
-    ),
-    ...keysOf(EXPIRED_RUNS.name, 'CAST(key AS INTEGER)', before - HISTORY_MS),
-    ...forgotten.map((key) => setting(HISTORY, key, null)),
+    ...feedback.map((key) => setting(FEEDBACK, key, null)),
+    ...days.map((key) => setting(EXPIRED_RUNS, key, null)),
+    ...Array.from(forgotten, (key) => setting(HISTORY, key, null)),
   ];
 }
 

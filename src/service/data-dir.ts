@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Archive } from '../archive/archive.js';
@@ -11,6 +11,7 @@ import { migrateDocuments } from '../migrations/documents.js';
 import type { OnDamage } from '../store/damage.js';
 import { Journal } from '../store/journal.js';
 import { lockFolder } from '../store/lock.js';
+import { temporaryFolder } from '../store/temporary.js';
 
 /** Everything that the service keeps on disk. */
 export interface DataDir {
@@ -26,19 +27,12 @@ export interface DataDir {
 /** Where a running service notes its URL, for commands that are given only its data directory. */
 export const addressFile = (dataDir: string): string => join(dataDir, 'address');
 
-/** It lasts as long as the process. */
-export function temporaryFolder(): string {
-  const path = mkdtempSync(join(tmpdir(), 'agent-fsm-'));
-  process.on('exit', () => rmSync(path, { recursive: true, force: true }));
-  return path;
-}
-
 /** Claims the data directory. Without one in the config, it takes a temporary one. */
 export async function openDataDir(config: Config, onDamage: OnDamage): Promise<DataDir> {
   try {
-    const path = config.data_dir ?? temporaryFolder();
+    const path = config.data_dir ?? (await temporaryFolder());
     mkdirSync(path, { recursive: true, mode: 0o700 });
-    const unlock = await lockFolder(path);
+    const unlock = config.data_dir ? await lockFolder(path) : () => {};
     const stateLog = new StateLog(path, onDamage);
     migrateDocuments(new DiskRegistryStore(path, onDamage), stateLog.state, onDamage, () => stateLog.compact());
     const stores = {

@@ -7,7 +7,7 @@ import type { Labels } from '../files/labels.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
-import { type ProducerRecord, purge } from '../kafka/write.js';
+import type { ProducerRecord } from '../kafka/write.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import type { OnDamage } from '../store/damage.js';
 import type { Stores } from '../training/rebuild/job.js';
@@ -66,22 +66,6 @@ export const labelRecord = ({ names }: Topics, id: string, outcome?: Outcome): P
 
 export const labelRecords = (topics: Topics, labels: Labels): ProducerRecord[] =>
   Array.from(labels, ([id, outcome]) => labelRecord(topics, id, outcome));
-
-/** Compaction joins old segments to newer ones, so a quiet topic's retention alone could keep a record for long. */
-export async function dropBefore(connection: Connection, { names, partitions }: Topics, time: number): Promise<void> {
-  for (const [topic, count] of [
-    [names.runs, partitions],
-    [names.summaries, 1],
-    [names.outcomes, 1],
-  ] as const) {
-    const places = Array.from({ length: count }, (_, partition) => ({ topic, partition }));
-    const ends = await offsetsAt(connection, places, 'end', RETRY_LIMIT);
-    for (const [i, offset] of (
-      await offsetsAt(connection, places, Math.max(0, Math.floor(time)), RETRY_LIMIT)
-    ).entries())
-      if (offset !== 0) await purge(connection, { ...places[i]!, offset: offset < 0 ? ends[i]! : offset });
-  }
-}
 
 /** Nothing, for a damaged record. */
 export function runInRecord(value: Buffer | null, topic: string): PackedRun | undefined {

@@ -48,13 +48,7 @@ const HARMS: Record<string, string> = {
 
 function checkPolicy(topic: string, { configs }: TopicSpec, wanted: string): void {
   const policy = configs['cleanup.policy'];
-  if (
-    String(policy)
-      .split(/\s*,\s*/)
-      .sort()
-      .join() === wanted
-  )
-    return;
+  if (String(policy).replaceAll(' ', '').split(',').sort().join() === wanted) return;
   const harm = HARMS[wanted];
   throw new InputError(`the topic ${topic} has cleanup.policy=${policy}, which would ${harm}; set it to ${wanted}`);
 }

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { DELETED } from '../archive/deletions.js';
 import { Registry } from '../archive/registry.js';
 import { causeOf, InputError } from '../config/input-error.js';
+import { seal, unseal } from '../config/keyring.js';
 import type { Engine } from '../engine/engine.js';
 import { type RunStatus, statusIn } from '../engine/runs/status.js';
 import type { Connection } from '../kafka/connection.js';
@@ -10,7 +12,6 @@ import type { Call, OperationHost } from '../service/api/operation.js';
 import { OPERATIONS, type OperationName } from '../service/api/operations.js';
 import type { Backend } from '../service/backend.js';
 import { type Context, damageReporter } from '../service/context.js';
-import { temporaryFolder } from '../service/data-dir.js';
 import type { Erasure } from '../service/database/deletion.js';
 import { Upkeep } from '../service/database/upkeep.js';
 import { View } from '../service/database/view.js';
@@ -19,7 +20,8 @@ import { passThrough } from '../service/ingest/pass-through.js';
 import { countLabels } from '../service/learning/archiver.js';
 import { Learning, type LearningEvent, type LearningHost } from '../service/learning/learning.js';
 import { Notifier } from '../service/notify/notifier.js';
-import { dropBefore, labelRecord, labelRecords, tombstonesOf } from './archive.js';
+import { temporaryFolder } from '../store/temporary.js';
+import { labelRecord, labelRecords, tombstonesOf } from './archive.js';
 import { Calls } from './calls.js';
 import { GroupClock } from './clock.js';
 import { EventBuffer } from './event-buffer.js';
@@ -30,6 +32,7 @@ import { createLogIntake } from './log-intake.js';
 import { Migration } from './migration.js';
 import { Output } from './output.js';
 import { type Commit, TopicRegistryStore } from './registry-store.js';
+import { dropBefore, rollSegments } from './retention.js';
 import { TopicState } from './state.js';
 import { Task } from './task.js';
 import { Tasks } from './tasks.js';
@@ -44,6 +47,7 @@ const SILENCE_MS = 3000;
 /** These keys are part of the calls topic's format. */
 type Question =
   | { title: OperationName; call: Call }
+  | { sealed: string }
   | { news: LearningEvent[] }
   | { find: string }
   | { save: true }
@@ -76,6 +80,7 @@ class Worker implements Backend {
     private readonly sink: Output,
     given: Models | undefined,
     storeConnection: Connection,
+    folder: string,
   ) {
     const { config, log } = context;
     // A request that waits must not hold up the others, so each job has its own.
@@ -95,7 +100,7 @@ class Worker implements Backend {
     const host: LearningHost = {
       registry: new Registry(registryStore, damageReporter(context), state),
       state,
-      view: new View(context, state, temporaryFolder(), new TopicFeed(feed, topics, this.migration)),
+      view: new View(context, state, folder, new TopicFeed(feed, topics, this.migration)),
       thread: { script: new URL('./thread.js', import.meta.url), location: topics, state },
       leads: () => registryStore.leading,
       publish: (event) => (registryStore.leading ? this.learning.handle(event) : this.events.add(event)),
@@ -113,7 +118,10 @@ class Worker implements Backend {
     });
     this.learning = new Learning(context, host, given);
     this.notifier = new Notifier(context, host, () => this.clock.delay(Date.now()));
-    this.upkeep = new Upkeep(context, host, (before) => dropBefore(retention, topics, before));
+    this.upkeep = new Upkeep(context, host, async (before) => {
+      if (state.all(DELETED).size > 0) await rollSegments(retention, topics);
+      await dropBefore(retention, topics, before);
+    });
     this.clock = new GroupClock(context, topics, clock);
     const answer = (partition: number, question: Question): Promise<unknown> | undefined => {
       const task = this.tasks.get(partition);
@@ -159,7 +167,13 @@ class Worker implements Backend {
   }
 
   async call(operation: OperationName, call: Call): Promise<unknown> {
-    if (OPERATIONS[operation].models === 'write') return this.calls.ask(LEAD, { title: operation, call });
+    if (OPERATIONS[operation].models === 'write') {
+      const question = { title: operation, call };
+      // A deletion names a user or a run, and the topic must not keep that.
+      const hidden =
+        operation.startsWith('DELETE') && seal(this.context.config.keyring, Buffer.from(JSON.stringify(question)));
+      return this.calls.ask(LEAD, hidden ? { sealed: hidden.toString('base64') } : question);
+    }
     if (OPERATIONS[operation].models === 'read') await this.follow();
     return OPERATIONS[operation].run(this.api, call);
   }
@@ -187,6 +201,7 @@ class Worker implements Backend {
     this.upkeep.close();
     // A leader can note what it has delivered only while it has its partition.
     await this.notifier.close();
+    await Promise.race([this.flush().catch(() => {}), sleep(SILENCE_MS, undefined, { ref: false })]);
     await this.migration.close();
     await this.tasks.stop(1000 * this.context.config.export.timeout_seconds);
     await this.learning.host.view.close();
@@ -238,6 +253,11 @@ class Worker implements Backend {
 
   private async answer(task: Task, question: Question): Promise<unknown> {
     const { engine, archiver } = task.partition;
+    if ('sealed' in question)
+      return this.answer(
+        task,
+        JSON.parse(String(unseal(this.context.config.keyring, Buffer.from(question.sealed, 'base64')))),
+      );
     if ('find' in question) {
       const id = question.find;
       // It may just have been deleted.
@@ -288,7 +308,10 @@ export async function openWorker(context: Context, given: Models | undefined): P
     throw new InputError(`cannot use the topic ${topics.names.models}: ${causeOf(error)}`);
   }
   const output = new Output(context, topics, destination);
-  const worker = new Worker(context, topics, registryStore, output, given, connection);
+  const folder = await temporaryFolder().catch((error: unknown) => {
+    throw new InputError(`a worker needs a temporary folder for its database: ${causeOf(error)}; set TMPDIR`);
+  });
+  const worker = new Worker(context, topics, registryStore, output, given, connection, folder);
   await worker.start();
   return worker;
 }

@@ -486,9 +486,10 @@ test('any worker serves the console, a mute reaches all, and waiting notificatio
   const first = await api(workers[0], 'runs?limit=4');
   const second = await api(workers[1], `runs?limit=4&cursor=${first.next}`);
   expect(new Set([...first.runs, ...second.runs].map(({ id }) => id)).size).toBe(6);
-  await workers[0].post(request(toolRun('doomed', ['a'])));
+  await workers[0].post(request(toolRun('doomed', ['a']), { 'service.name': 'shop', 'user.id': 'ada' }));
   await until(async () => (await api(workers[1], 'runs')).total === 7);
-  await fetch(`${workers[1].url}/v1/runs/${hex('doomed', 32)}`, { method: 'DELETE' });
+  for (const { url } of workers) await fetch(`${url}/v1/runs?user=ada`, { method: 'DELETE' });
+  expect((await own.read(own.topics.names.calls)).map(({ value }) => value).join()).not.toContain('user=ada');
   for (const worker of workers)
     expect([(await api(worker, 'runs')).total, (await api(worker, `runs/${hex('doomed', 32)}`)).id]).toEqual([
       6,

@@ -88,10 +88,9 @@ export class DiskFeed implements Feed, ArchiveWriter {
   private async load(sink: Sink): Promise<void> {
     const { archive, keyring } = this.context.config;
     const all = this.files();
-    const first = (store: string): number =>
-      all.findIndex((each) => each.store === store && this.read.get(each.name) !== each.segment.bytes);
-    // The last word stands, so whatever follows a file that has changed is read again too.
-    const unread = all.filter(({ store }, i) => first(store) >= 0 && i >= first(store));
+    const changed = all.map(({ name, segment }) => this.read.get(name) !== segment.bytes);
+    // The last word on an id stands, so the labels that follow a file which has changed are read again too.
+    const unread = all.filter(({ store }, i) => (store === 'labels' ? changed.lastIndexOf(true, i) >= 0 : changed[i]));
     for (const { name } of unread) this.read.delete(name);
     for (const [done, { store, segment, name }] of unread.entries()) {
       this.progress = `it has read ${done} of ${unread.length} files of the archive`;

@@ -12,7 +12,8 @@ import { type Ask, Connection } from './connection.js';
 
 /** How long a request waits for the database to catch up. */
 const PATIENCE_MS = 5000;
-const REOPEN_MS = 2000;
+const REOPEN_MS = 5000;
+const CLOSE_MS = 2000;
 const FOLDER = 'database';
 
 /** What a feed is given to fill one connection's database. */
@@ -90,7 +91,7 @@ export class View {
   async close(): Promise<void> {
     // What it misses is read again at the next start.
     if (this.ready)
-      await Promise.race([this.whenReady('checkpoint').catch(() => {}), sleep(REOPEN_MS, undefined, { ref: false })]);
+      await Promise.race([this.whenReady('checkpoint').catch(() => {}), sleep(CLOSE_MS, undefined, { ref: false })]);
     this.closed = true;
     await this.connection?.close();
   }

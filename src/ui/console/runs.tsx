@@ -75,7 +75,8 @@ function Field({ view, params, name, label, hint }: ViewProps & Record<'name' | 
     <label class={name === 'q' ? 'wide' : undefined}>
       {label}
       <input
-        {...{ name, type: name === 'q' ? 'search' : 'text' }}
+        type="search"
+        name={name}
         placeholder={hint}
         value={params[name] ?? ''}
         onInput={({ currentTarget }) => amend(view, { ...params, cursor: '', [name]: currentTarget.value })}
