@@ -31,7 +31,7 @@ const MAX_SHARED = 1000;
 const shared = new Map<string, Checks>();
 
 /** Most runs of a service have the same checks, and share one copy. */
-export function sharedChecks(checks: Checks): Checks {
+function sharedChecks(checks: Checks): Checks {
   const key = JSON.stringify(checks);
   if (shared.size >= MAX_SHARED) shared.clear();
   return shared.get(key) ?? shared.set(key, checks).get(key)!;

@@ -69,9 +69,11 @@ export class DiskPurge {
     const covered = state.get(PURGE);
     journal?.purge();
     registry.purge();
-    await pacedFinely(until(signal, archive.purge(state.all(DELETED), Date.now())));
+    const files = pacedFinely(until(signal, archive.purge(state.all(DELETED), Date.now())));
+    // Both must have ended before another pass may begin.
+    for (const part of await Promise.allSettled([files, this.parts.view.purge()]))
+      if (part.status === 'rejected') throw part.reason;
     while (journal && !journal.purged) await sleep(PAUSE_MS, undefined, { signal });
-    await this.parts.view.purge();
     stateLog.compact();
     if (state.get(PURGE) === covered) state.write([setting(PURGE, '', null)]);
     this.context.log.info('deleted runs have left the data directory');
