@@ -20,7 +20,8 @@ export const stateRecords = ({ names }: Topics, updates: readonly Update[]): Pro
 /** The state in a compacted topic. Every worker holds a copy. The leader writes it, and any partition adds its alarms. */
 export class TopicState {
   readonly state = new State((updates) => this.store(updates, []));
-  private offset = 0;
+  /** With none, the copy is replaced by what the topic has. */
+  private offset: number | undefined;
   /** It counts up when the copy can no longer be trusted. */
   private epoch = 0;
   private commit: Commit | undefined;
@@ -48,7 +49,7 @@ export class TopicState {
     });
     if (epoch !== this.epoch) return;
     const updates = records.flatMap((record) => this.updateIn(record));
-    this.state.apply(from === 0 && !this.leading ? this.state.differenceTo(stateOf(updates)) : updates);
+    this.state.apply(from === undefined && !this.leading ? this.state.differenceTo(stateOf(updates)) : updates);
     this.offset = next;
   });
 
@@ -67,7 +68,7 @@ export class TopicState {
   /** The copy may have something that the topic has not, so the next `catchUp` starts afresh. */
   distrust(): void {
     this.epoch++;
-    this.offset = 0;
+    this.offset = undefined;
     this.unread.clear();
   }
 

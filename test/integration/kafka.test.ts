@@ -3,11 +3,18 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { isMutedIn } from '../../src/archive/triage.js';
 import { parseConfig } from '../../src/config/parse.js';
 import { withAdmin } from '../../src/kafka/admin.js';
 import { partitionOf } from '../../src/kafka/partitioner.js';
+import { labelRecord, labelsInRecord } from '../../src/worker/archive.js';
 import { envelope, logEnvelope } from '../../src/worker/envelope.js';
+import { Migration } from '../../src/worker/migration.js';
+import { TopicRegistryStore } from '../../src/worker/registry-store.js';
+import { dropBefore, rollSegments } from '../../src/worker/retention.js';
+import { TopicState } from '../../src/worker/state.js';
 import { startBroker } from '../support/broker.mjs';
 import { certificate } from '../support/certificates.js';
 import { collector, shippedCollector } from '../support/collector.js';
@@ -444,6 +451,50 @@ test("a release's verdict is the same on every worker, is told once, and outlive
   await cli(['releases', 'unaccept', '2', '--url', next.url]);
   expect(await releases(next)).toMatchObject([{ version: '2', verdict: 'worse', status: 'held' }]);
   await until(() => hook.bodies.length === 2);
+});
+
+test('a quiet topic loses what has a tombstone once it is rolled, and what has expired', async () => {
+  const kafka = groupSettings(broker);
+  const soon = { 'cleanup.policy': 'compact,delete', 'segment.ms': 100, 'max.compaction.lag.ms': 100 };
+  await createTopic(kafka, `${kafka.group}.outcomes`, 1, soon);
+  const { topics, connection, write, read, ...it } = await openGroup({ kafka });
+  const old = { ...labelRecord(topics, 'expired', 'success'), timestamp: Date.now() - 60_000 };
+  await write([
+    old,
+    ...['deleted', 'kept'].map((id) => labelRecord(topics, id, 'failure')),
+    labelRecord(topics, 'deleted'),
+  ]);
+  const left = async () =>
+    (await read(topics.names.outcomes)).flatMap(({ value }) => labelsInRecord(value, '')?.[0][0] ?? []);
+  await until(() => rollSegments(connection, topics).then(async () => !(await left()).includes('deleted')));
+  await dropBefore(connection, topics, Date.now() - 50_000);
+  expect(await left()).toEqual(['kept']);
+  const worker = await it.worker();
+  await worker.ready();
+  expect(await (await fetch(`${worker.url}/v1/runs`)).json()).toEqual({ runs: [], total: 0 });
+  expect(worker.stderr).not.toMatch(/damaged|not sound/);
+});
+
+test("a worker heeds an earlier release's mutes while that release still leads", async () => {
+  const it = await group();
+  const mute = { service: 'shop', finding: 'loop', tool: 'search' };
+  const triage = { format: 'agent-fsm-triage', version: 1, problems: [{ ...mute, mutedUntil: 9e12 }] };
+  const value = envelope({ parts: 1 }, gzipSync(JSON.stringify(triage)));
+  await it.write([{ topic: it.topics.names.models, partition: 0, key: '0 triage.json', value }]);
+  const [store, topic] = [
+    new TopicRegistryStore(it.connection, it.topics.names.models),
+    new TopicState(it.connection, it.topics),
+  ];
+  const migration = new Migration({}, it.topics, store, topic);
+  const mutedAfterFollowing = async () => {
+    const changed = await store.catchUp();
+    await topic.catchUp();
+    await migration.follow(changed);
+    return isMutedIn(topic.state, mute, Date.now());
+  };
+  expect([await mutedAfterFollowing(), await mutedAfterFollowing()]).toEqual([true, true]);
+  await it.write([{ topic: it.topics.names.models, partition: 0, key: '0 triage.json', value: null }]);
+  expect(await mutedAfterFollowing()).toBe(false);
 });
 
 test('an outage is one problem and one message for the group, in open and in archived runs', async () => {
