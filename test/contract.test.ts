@@ -1,5 +1,6 @@
 // What must hold for every fact and every signal. A new one is checked as soon as it is listed.
 import { describe, expect, test } from 'vitest';
+import { temporaryKeyring } from '../src/config/keyring.js';
 import { parseConfig } from '../src/config/parse.js';
 import { Cursor } from '../src/engine/score/cursor.js';
 import { seeded, shuffled } from '../src/ml/random.js';
@@ -17,6 +18,7 @@ import { captureOff, faultyRun, VARIED_RESOURCE, VARIED_SETTINGS, variedRun } fr
 
 const [settings, resource] = [VARIED_SETTINGS, VARIED_RESOURCE];
 const config = parseConfig(settings);
+const keyring = temporaryKeyring();
 const runs = [faultyRun(), ...[1, 2, 3, 4, 5, 6].map(variedRun)];
 const models = await learnFrom(
   Array.from({ length: 30 }, (_, n) => request(variedRun(100 + n), resource)),
@@ -28,7 +30,7 @@ models.all[0].baselineFor(true).words = { seen: weights, recent: weights, llms: 
 
 /** The entries of a run whose spans come in these requests, by start time. */
 function entriesAfter(requests, limits) {
-  const { engine, send } = startEngine({ settings: { ...settings, limits }, models });
+  const { engine, send } = startEngine({ settings: { ...settings, limits }, models, keyring });
   for (const spans of requests) send(spans, { resource });
   const [run] = engine.runs.all.values();
   return [...run.entries.values()].sort((a, b) => a.record.start - b.record.start);

@@ -207,7 +207,12 @@ test('SIGHUP gives open runs the new settings, and a bad file keeps the old ones
   const rules = [TYPO, { ...ONCE, action: 'alarm' }];
   const alarm = { webhook_url: hook.url, trace_url: 'http://file/{trace_id}' };
   write({ rules, alarm, findings: { loop: 'off' }, listen: '127.0.0.1:1', hash_key: 'a secret' });
-  expect((await hangUp(service, 'settings reloaded')).changed).toEqual(['findings', 'rules', 'alarm.webhook_url']);
+  expect((await hangUp(service, 'settings reloaded')).changed).toEqual([
+    'findings',
+    'rules',
+    'alarm.webhook_url',
+    'notify.to',
+  ]);
   expect(logged(service, 'need a restart').map((line) => JSON.parse(line).settings)).toEqual([['hash_key']]);
   expect(logged(service, 'the nearest are')).toHaveLength(2);
   expect(await refund('open', 3)).toMatchObject({ rule: 'once', alarm_raised: true });

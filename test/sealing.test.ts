@@ -49,7 +49,7 @@ function storedBy(records, keyring) {
   const archive = new Archive(folder, { ...storing(), keyring });
   archive.addRun(packRun(KEY, records, {}));
   archive.close();
-  const topics = { names: { archive: 'archive' }, partitions: 1, limits: new Map([['archive', 1e9]]) };
+  const topics = { names: { runs: 'archive' }, partitions: 1, limits: new Map([['archive', 1e9]]) };
   const instructions = [{ kind: 'adopt', run: KEY, entries: asEntries(records) }];
   const valuesOf = (kafkaRecords) => kafkaRecords.map(({ value }) => value.toString('latin1')).join();
   return {

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { isWaitingKey } from '../engine/log-join.js';
 import type { Run } from '../engine/runs/run.js';
 import type { RunSummary } from '../engine/runs/summary.js';
+import { labelId } from '../files/labels.js';
 import type { PackedRun } from './packed-run.js';
 import type { Kind, Update } from './state.js';
 
@@ -39,11 +40,18 @@ export const isDeleted = (
 export const isPackedDeleted = (deletions: Deletions, { key, ids, at, summary }: PackedRun): boolean =>
   isDeleted(deletions, { key, ids, since: summary?.since ?? at, users: summary?.users });
 
+/** Every run in memory is asked about at each deletion, and spans wait meanwhile. */
+const heldDigests = new WeakMap<Run, string[]>();
+
 /** The same for a run in an engine, or for what that keeps under a trace's id: its notes, or where its spans went. */
-export function isHeldDeleted(deletions: Deletions, { key, name, firstSeen }: Run): boolean {
+export function isHeldDeleted(deletions: Deletions, run: Run): boolean {
   if (deletions.size === 0) return false;
-  const owner = isWaitingKey(key) ? nameFor('label', name.id) : ((JSON.parse(key) as string[])[4] ?? key);
-  return isMarked(deletions, owner, firstSeen);
+  if (!heldDigests.has(run)) {
+    const { key, name } = run;
+    const owner = isWaitingKey(key) ? nameFor('label', name.id) : ((JSON.parse(key) as string[])[4] ?? key);
+    heldDigests.set(run, [owner, nameFor('id', labelId(name.id))].map(digestOf));
+  }
+  return heldDigests.get(run)!.some((digest) => run.firstSeen <= (deletions.get(digest) ?? -1));
 }
 
 /** A release's changes name runs, at any depth, under `examples`. What names no deleted run stays the same object. */

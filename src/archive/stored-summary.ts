@@ -62,8 +62,8 @@ export function summaryIn({ key, start, at, spans, ids, summary }: PackedRun): R
   const stored = isSound(summary) ? summary! : { bare: true as const };
   const { findings = [] }: Partial<RunSummary> = stored;
   // Of a run without checks, it is only known that what was found in it had judged it.
-  const checks = findings.length > 0 ? { judged: findings.map(keyOf) } : {};
+  const { checks = findings.length > 0 ? { judged: findings.map(keyOf) } : {} }: Partial<RunSummary> = stored;
   const micros = Math.round(1000 * start);
-  const blank = { since: 0, end: micros, steps: 0, agents: [], llms: [], path: pathOf([]), findings, checks };
-  return { ...blank, ...stored, ...parseRunKey(key), key, ids, start: micros, at, spans };
+  const blank = { since: 0, end: micros, steps: 0, agents: [], llms: [], path: pathOf([]), findings };
+  return { ...blank, ...stored, ...parseRunKey(key), checks, key, ids, start: micros, at, spans };
 }

@@ -4,7 +4,7 @@ import { TRANSCRIPT } from '../../src/otlp/transcript-keys.js';
 import * as script from './scripts.js';
 import { agent, chat, pairs, tool } from './spans.js';
 
-export const VARIED_RESOURCE = { 'service.name': 'shop', 'service.version': '1.2.3' };
+export const VARIED_RESOURCE = { 'service.name': 'shop', 'service.version': '1.2.3', 'user.id': 'hunter@example.com' };
 export const VARIED_SETTINGS = {
   declared: 'agent-workflow',
   prices: { small: { input: 1, output: 4 } },

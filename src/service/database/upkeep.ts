@@ -6,12 +6,15 @@ import type { Context } from '../context.js';
 import type { LearningHost } from '../learning/learning.js';
 
 const TICK_MS = 2000;
+const START_MS = 10_000;
 const SWEEP_MS = 3_600_000;
 const LONGEST_SLACK_MS = 60_000;
 
 /** Keeps the database up to date. The leader also stores new problems' histories, and has old runs expire. */
 export class Upkeep {
   private timer: NodeJS.Timeout | undefined;
+  /** A start has enough to do, so the database stays shut until then unless something asks it. */
+  private readonly opensAt = Date.now() + START_MS;
   private sweptAt = Date.now() - SWEEP_MS + LONGEST_SLACK_MS;
 
   /** `onSweep` is the backend's own hourly work, for what is older than a time. */
@@ -35,6 +38,7 @@ export class Upkeep {
   }
 
   private async step(): Promise<void> {
+    if (!this.host.view.opened && Date.now() < this.opensAt) return;
     const { config, metrics } = this.context;
     const { view, state, leads, flush } = this.host;
     const kept = config.archive.max_days * DAY;

@@ -60,6 +60,10 @@ export class View {
     });
   }
 
+  get opened(): boolean {
+    return this.connection !== undefined;
+  }
+
   get behind(): boolean {
     return this.connection !== undefined && (!this.ready || this.connection.ended !== undefined);
   }

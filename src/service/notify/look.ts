@@ -14,7 +14,7 @@ import { type Watched, watchRate } from './rises.js';
 export interface Looking {
   config: Config;
   now: number;
-  /** A problem that has not shown since then is quiet. */
+  /** A problem that has been told, and has not shown since then, is quiet. */
   since: number;
   rises: ReadonlyMap<string, Watched>;
   /** When each problem that is going on was told, by its notice's key. */
@@ -37,7 +37,7 @@ function watchRates(tables: Tables, rows: readonly ProblemRow[], { config, now, 
       now < mutedUntil ||
       resolvedAt >= Math.min(history.shown, rises.get(key)?.rise?.at ?? now) ||
       isMuted(config, fingerprint, now) ||
-      rate.judged[rate.places.at(-1)!]![1] < since;
+      rate.judged[rate.places.at(-1)!]![1] < (rises.get(key)?.rise ? since : now - 1000 * config.notify.quiet_seconds);
     const watched = watchRate(rises.get(key), rate, silenced, now);
     if (watched) next.set(key, watched);
   }
