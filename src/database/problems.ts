@@ -1,4 +1,5 @@
 import { DAY } from '../archive/archive.js';
+import { deploymentKey } from '../archive/registry-releases.js';
 import { type ProblemFingerprint, problemKey, TRIAGE } from '../archive/triage.js';
 import { CheckCounts } from '../insights/checks.js';
 import type { Filter } from '../insights/filter.js';
@@ -30,8 +31,6 @@ const KINDS = [
 
 type Sums = Totals<'showings'> & Facet;
 
-const deploymentOf = ({ service, environment }: Pick<ProblemFingerprint, 'service' | 'environment'>): string =>
-  JSON.stringify([service, environment]);
 const runsIn = (sums: readonly { runs: number }[] = []): number => sum(sums.map(({ runs }) => runs));
 
 /** It has come back if a run showed it after it was resolved, however late that run's spans arrived. */
@@ -86,7 +85,7 @@ export class Problems {
       .totals('runs')
       .map((totals) => ({ ...totals, ...tables.profiles.get(totals.id) }))
       .filter((profile) => scope.admits(profile));
-    this.deployments = groupBy(this.runs, deploymentOf);
+    this.deployments = groupBy(this.runs, deploymentKey);
     const sums = scope
       .totals('showings')
       .map((totals): Sums => ({ ...totals, ...tables.facets.get(totals.id) }))
@@ -109,13 +108,13 @@ export class Problems {
       ({ fingerprint }) => scope.covers(fingerprint) && fingerprint.finding === (filter.finding ?? fingerprint.finding),
     );
     const listed = this.ranked(all.filter((row) => this.countedOf(row).length > 0 || expired.has(row.key)));
-    const trendOf = trendsIn(scope, (profile) => deploymentOf(profile));
+    const trendOf = trendsIn(scope);
     const checks = new CheckCounts();
     for (const { service, checks: own, cut_at, runs: count } of runs) checks.count(service, own, cut_at, count);
     return {
       problems: listed.slice(0, MAX_PROBLEMS).map((row) => ({
         ...this.describe(row),
-        ...trendOf(deploymentOf(row.fingerprint), this.facetsOf(row)),
+        ...trendOf(deploymentKey(row.fingerprint), this.facetsOf(row)),
       })),
       checks: checks.list().filter(({ finding }) => finding === (filter.finding ?? finding)),
       omitted: listed.length > MAX_PROBLEMS ? listed.length - MAX_PROBLEMS : undefined,
@@ -138,7 +137,7 @@ export class Problems {
     const { title, advice } = KINDS.find(({ name }) => name === fingerprint.finding) ?? {};
     const counts = tally(this.countedOf(row));
     const folded = runsIn(this.byProblem.get(row.id)?.filter(({ cause }) => cause !== undefined));
-    const share = counts.runs / Math.max(1, counts.runs, runsIn(this.deployments.get(deploymentOf(fingerprint))));
+    const share = counts.runs / Math.max(1, counts.runs, runsIn(this.deployments.get(deploymentKey(fingerprint))));
     return {
       ...{ ...fingerprint, title, advice, ...counts, share, folded: folded || undefined, related: this.relatedTo(row) },
       ...{ firstSeen: timeOf(history.first.at), firstRelease: history.first.release },

@@ -1,4 +1,6 @@
 // For each problem that only marks: which runs have it, among the latest that its finding could judge.
+
+import { deploymentKey } from '../archive/registry-releases.js';
 import { MIN_HITS, type Position, placeOf, type Rate } from '../insights/rate-change.js';
 import { groupBy } from '../ml/collections.js';
 import { quantile } from '../ml/statistics.js';
@@ -45,15 +47,10 @@ function rateOf(tables: Tables, { id, fingerprint }: ProblemRow, runs: readonly 
 /** A run that an earlier release judged without a finding is no part of that finding's past. */
 export function* ratesOf(tables: Tables, rows: readonly ProblemRow[]): Generator<[ProblemRow, Rate]> {
   const marking = rows.filter((row) => marksLately(tables, row));
-  const deployments = groupBy(marking, ({ fingerprint }) =>
-    JSON.stringify([fingerprint.service, fingerprint.environment]),
-  );
-  const profiles = marking.length > 0 ? profilesIn(tables) : [];
-  for (const own of deployments.values()) {
-    const { service, environment } = own[0]!.fingerprint;
-    const ids = profiles
-      .filter((each) => each.service === service && each.environment === environment)
-      .map(({ id }) => id);
+  const deployments = groupBy(marking, ({ fingerprint }) => deploymentKey(fingerprint));
+  const profiles = groupBy(marking.length > 0 ? profilesIn(tables) : [], deploymentKey);
+  for (const [deployment, own] of deployments) {
+    const ids = profiles.get(deployment)!.map(({ id }) => id);
     const [where, ...values] = oneOf('profile', ids);
     // Until its turn ends, what a run shows may yet count under an outage.
     const runs = tables.sql

@@ -1,10 +1,10 @@
 import { DAY } from '../archive/archive.js';
+import { deploymentKey } from '../archive/registry-releases.js';
 import { type Starts, trendAmong } from '../insights/trend.js';
 import { groupBy } from '../ml/collections.js';
 import { sum } from '../ml/data.js';
 import { COUNTED, type Counted, HOUR } from './schema.js';
 import { allOf, type Scope } from './scope.js';
-import type { Profile } from './tables.js';
 
 /** Up to this many runs are placed by their start. More are placed by the hour in which they ended, or by the day. */
 const MOST_EXACT = 10_000;
@@ -25,15 +25,15 @@ function exactly(scope: Scope, table: Counted): Point[] {
     .map(([id, bucket]) => ({ id, bucket, runs: 1 }));
 }
 
-/** Gives the trend of the showings that have some facets, among the runs of one group. */
-export function trendsIn(scope: Scope, groupOf: (profile: Profile) => string) {
+/** Gives the trend of the showings that have some facets, among the runs of one deployment. */
+export function trendsIn(scope: Scope) {
   const { profiles } = scope.tables;
   const days = scope.totals('runs', DAY);
   const step = new Set(days.map(({ bucket }) => bucket)).size < FEWEST_DAYS ? HOUR : DAY;
   const few = sum(days.map(({ runs }) => runs)) <= MOST_EXACT;
   const pointsOf = (table: Counted): Point[] => (few ? exactly(scope, table) : scope.totals(table, step));
   const runs = (few || step === HOUR ? pointsOf('runs') : days).filter(({ id }) => scope.admits(profiles.get(id)));
-  const groups = [...groupBy(runs, ({ id }) => groupOf(profiles.get(id)))];
+  const groups = [...groupBy(runs, ({ id }) => deploymentKey(profiles.get(id)))];
   const trends = new Map(groups.map(([group, own]) => [group, trendAmong(startsOf(own))]));
   const showings = groupBy(pointsOf('showings'), ({ id }) => id);
   return (group: string, facets: readonly number[]) =>
