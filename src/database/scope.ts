@@ -81,7 +81,10 @@ export class Scope {
       errorClass && (['errors & ?', errorBit(errorClass)] as Clause),
       label && ([LABELLED[label]] as Clause),
       feedback && (['feedback IS ?', feedback === 'none' ? null : feedback] as Clause),
-      ...wordsOf(q).map((word) => wordClause(tables, word)),
+      // SQLite tests them in this order, and one with no parameter costs least.
+      ...wordsOf(q)
+        .map((word) => wordClause(tables, word))
+        .sort((a, b) => a.length - b.length),
     ];
     this.search = clauses.some(Boolean) ? allOf(...clauses) : undefined;
   }
