@@ -94,7 +94,7 @@ class Embedded implements Backend {
       log.info({ runs: this.engine.runs.all.size, damagedLines: journal.damaged }, 'state restored');
     } else log.warn('no --data-dir: a restart will forget every run, and all that was learned');
     this.purge.resume();
-    void this.learning.checkKeys();
+    void this.learning.checkKeys(archive.runs.bytes > 0);
 
     this.timer = setInterval(() => {
       this.tidying ??= this.tidy().finally(() => {

@@ -99,8 +99,11 @@ export class Learning {
       );
   }
 
-  /** Reports the archived runs that cannot be opened. It reads the archive only if a key that was once in use is missing. */
-  async checkKeys(): Promise<void> {
+  /**
+   * Reports the archived runs that cannot be opened. It reads the archive only if a key that was once in use is missing,
+   * or if there are `archived` runs and no record of their keys.
+   */
+  async checkKeys(archived = false): Promise<void> {
     const { host, context, rebuilder } = this;
     const [own, used] = [context.config.keyring.map(({ id }) => id), host.state.get(STORAGE_KEYS) ?? []];
     const note = (others: readonly string[]): void => {
@@ -108,8 +111,9 @@ export class Learning {
       if (host.leads() && String(next) !== String(host.state.get(STORAGE_KEYS)))
         tryStore(context, () => host.state.note([setting(STORAGE_KEYS, '', next)]));
     };
-    note(used);
-    if (used.every((id) => own.includes(id))) return;
+    const unrecorded = archived && used.length === 0;
+    if (!unrecorded) note(used);
+    if (!unrecorded && used.every((id) => own.includes(id))) return;
     try {
       this.missingKeys ??= onThread(host.thread, context, { name: 'keys' }, rebuilder.closing.signal);
       note([...own, ...(await this.missingKeys)]);
