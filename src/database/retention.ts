@@ -1,4 +1,4 @@
-// What must be written to the state before runs go, so that their problems lose nothing. It changes no table itself.
+// What must be written to the state before runs go, so that their problems lose nothing.
 import { DAY } from '../archive/archive.js';
 import { setting, type Update } from '../archive/state.js';
 import { FEEDBACK } from '../archive/triage.js';

@@ -46,11 +46,6 @@ export class Archiver {
     private readonly archive: ArchiveWriter,
   ) {}
 
-  /** How many summaries are due. */
-  get due(): number {
-    return this.touched.size;
-  }
-
   touch(run: Run): void {
     if (run.size > 0) this.touched.add(run);
     else this.drop(run);
