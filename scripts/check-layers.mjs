@@ -11,7 +11,7 @@ const LAYERS = [
   ['risk', 'model'],
   ['runlog', 'engine'],
   ['kafka', 'files', 'store', 'archive'],
-  ['insights', 'database', 'training', 'migrations'],
+  ['insights', 'database', 'training', 'conversation', 'migrations'],
   ['ui', 'sdk', 'service', 'worker'],
   ['cli'],
 ].flat();

@@ -1,4 +1,3 @@
-import type { Outcome } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import type { Labels } from '../files/labels.js';
 import type { Work } from '../otlp/work.js';
@@ -6,7 +5,7 @@ import { parseLine, withChecksum } from '../store/checksum.js';
 import type { OnDamage } from '../store/damage.js';
 import { jsonWithLog, type Segment, SegmentLog } from '../store/segments.js';
 import { type Deletions, isMarked, isPackedDeleted, nameFor } from './deletions.js';
-import { isLabelList, isPackedRun, type PackedRun, sealedLogOf } from './packed-run.js';
+import { isLabelList, isPackedRun, type PackedRun, type StoredLabel, sealedLogOf } from './packed-run.js';
 
 export const DAY = 86_400_000;
 const SEGMENT_BYTES = 8 * 1024 * 1024;
@@ -33,7 +32,7 @@ export class Archive {
     const segmentBytes = Math.min(SEGMENT_BYTES, config.archive.max_bytes / 8);
     this.runs = new SegmentLog(dataDir, { store: 'archive', version: 4 }, segmentBytes, onDamage);
     this.exposed = this.runs.outdated();
-    this.labels = new SegmentLog(dataDir, { store: 'labels', version: 2 }, segmentBytes, onDamage);
+    this.labels = new SegmentLog(dataDir, { store: 'labels', version: 3 }, segmentBytes, onDamage);
   }
 
   get bytes(): number {
@@ -44,7 +43,7 @@ export class Archive {
     this.runs.append([this.lineOf(run)]);
   }
 
-  addLabels(labels: Iterable<[id: string, outcome: Outcome]>): void {
+  addLabels(labels: Iterable<StoredLabel>): void {
     this.labels.append([...labels].map((pair) => JSON.stringify([pair])));
   }
 
@@ -63,7 +62,10 @@ export class Archive {
   readLabels(): Labels {
     const labels: Labels = new Map();
     for (const segment of this.labels.segments) {
-      for (const [id, outcome] of this.labels.read(segment, isLabelList).flat()) labels.set(id, outcome);
+      for (const [id, outcome] of this.labels.read(segment, isLabelList).flat()) {
+        if (outcome) labels.set(id, outcome);
+        else labels.delete(id);
+      }
     }
     return labels;
   }

@@ -102,9 +102,14 @@ export function sealedLogOf(run: PackedRun, keyring: Keyring): string {
   }
 }
 
-export const isLabelList = (value: unknown): value is [id: string, outcome: Outcome][] =>
+/** With null, an id's label has been removed. */
+export type StoredLabel = [id: string, outcome: Outcome | null];
+
+export const isLabelList = (value: unknown): value is StoredLabel[] =>
   Array.isArray(value) &&
-  value.every((pair) => Array.isArray(pair) && typeof pair[0] === 'string' && ['success', 'failure'].includes(pair[1]));
+  value.every(
+    (pair) => Array.isArray(pair) && typeof pair[0] === 'string' && ['success', 'failure', null].includes(pair[1]),
+  );
 
 /** A run's own label, else that of its traces: a conversation fails if any of its turns does. */
 export function outcomeFor({ ids }: Pick<RunSummary, 'ids'>, labels: Labels): Outcome | undefined {

@@ -19,7 +19,9 @@ export type Client = <Result>(route: string, body?: unknown) => Promise<Result>;
 /** Longer than a rebuild may take, since its answer comes only at the end. */
 const TIMEOUT_SECONDS = 3600;
 
-function remote(url: string, token: string | undefined): Client {
+export class Unreachable extends InputError {}
+
+function remote(url: string, token: string | undefined, timeoutSeconds: number): Client {
   const shown = url.replace(/^((?:\w+:\/\/)?).*@/s, '$1');
   if (!URL.canParse(url)) throw new InputError(`cannot reach the service at ${shown}: it is not a URL`);
   return async <Result>(route: string, body?: unknown) => {
@@ -27,11 +29,13 @@ function remote(url: string, token: string | undefined): Client {
     const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
     const { response, answer } = await call(
       new URL(url.replace(/\/$/, '') + path),
-      { method, headers, body: JSON.stringify(body), timeoutSeconds: TIMEOUT_SECONDS },
+      { method, headers, body: JSON.stringify(body), timeoutSeconds },
       async (response) => ({ response, answer: await json(response).catch(() => undefined) }),
     ).catch((error: unknown) => {
-      throw new InputError(`cannot reach the service at ${shown}: ${causeOf(error)}; give its --url or --data-dir`);
+      throw new Unreachable(`cannot reach the service at ${shown}: ${causeOf(error)}; give its --url or --data-dir`);
     });
+    if (response.statusCode === 401 && object(answer).error)
+      throw new Unreachable(`${text(object(answer).error)}; this command sends the one in AGENT_FSM_API_TOKEN`);
     if (!succeeded(response) || !answer)
       throw new InputError(text(object(answer).error) || `${shown} answered ${response.statusCode}; is it agent-fsm?`);
     return answer as Result;
@@ -70,15 +74,15 @@ async function local(config: Config): Promise<Client> {
 }
 
 /** Reaches the service by its URL, or by its data directory, which is used directly while no service runs on it. */
-export async function connect(options: ClientOptions): Promise<Client> {
+export async function connect(options: ClientOptions, timeoutSeconds: number = TIMEOUT_SECONDS): Promise<Client> {
   const config = configOf(options);
   const { data_dir: dataDir, api_token: token } = config;
   const own = `http${config.tls.cert_file ? 's' : ''}://${config.listen.replace(/^(?:0\.0\.0\.0)?:/, '127.0.0.1:')}`;
-  if (options.url || !dataDir) return remote(options.url ?? own, token);
+  if (options.url || !dataDir) return remote(options.url ?? own, token, timeoutSeconds);
   if (!existsSync(dataDir)) throw new InputError(`there is no data directory ${dataDir}`);
   const address = existsSync(addressFile(dataDir)) ? readFileSync(addressFile(dataDir), 'utf8') : undefined;
   return local(config).catch((error: unknown) => {
-    if (error instanceof FolderInUse && address) return remote(address, token);
+    if (error instanceof FolderInUse && address) return remote(address, token, timeoutSeconds);
     throw error;
   });
 }

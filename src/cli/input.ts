@@ -12,7 +12,10 @@ export class Input implements AsyncIterable<Batch> {
   private listed: Promise<Source[]> | undefined;
   private readonly names = new NameCounts();
 
-  constructor(private readonly paths: string[]) {
+  constructor(
+    private readonly paths: string[],
+    private readonly tell: (message: string) => void = warn,
+  ) {
     if (paths.length === 0 && process.stdin.isTTY)
       throw new InputError('name a file or folder of spans, or pipe them in');
   }
@@ -42,7 +45,7 @@ export class Input implements AsyncIterable<Batch> {
       const share = read <= total ? ` (${Math.floor((100 * read) / total)}%)` : '';
       status(`reading: ${Math.round(read / 1e6)} MB${share}, ${counted(this.spans, 'span')}`);
     };
-    for await (const batch of readBatches(sources, { progress, warn })) {
+    for await (const batch of readBatches(sources, { progress, warn: this.tell })) {
       this.spans += batch.spans.length;
       this.logs += batch.logs?.length ?? 0;
       this.names.add(batch.spans);

@@ -40,8 +40,17 @@ fileCommand('problems', 'list what went wrong in past runs, grouped by finding a
   .option('--model <model>', 'a model file from learn; most findings need none')
   .option('--labels <csv>', 'outcomes, as rows of id,outcome')
   .option('--finding <name>', 'list only this finding, with all its runs, even those that count under another problem')
+  .option('--url <url>', 'ask a running service, in place of files')
+  .option('--cases <file>', "also write each problem's examples as transcripts, a line each; - is standard output")
   .option('--json', 'write the list as JSON')
   .action(async (paths, options) => (await import('./problems.js')).problems(paths, options));
+
+command('mcp', 'answer a coding agent about problems, runs and releases, as an MCP server on standard input and output')
+  .argument('[file...]', 'files or folders of spans')
+  .option('--url <url>', 'ask a running service, in place of files')
+  .option('--model <model>', 'a model file from learn; most findings need none')
+  .option('--labels <csv>', 'outcomes, as rows of id,outcome')
+  .action(async (paths, options) => (await import('./mcp/server.js')).mcp(paths, options, version));
 
 const rules = program.command('rules').description('suggest rules from a model, or try rules on past runs');
 

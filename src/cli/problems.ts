@@ -1,20 +1,13 @@
-import { outcomeFor } from '../archive/packed-run.js';
-import { summaryToStore } from '../archive/stored-summary.js';
 import { InputError } from '../config/input-error.js';
-import { Problems } from '../database/problems.js';
-import { Tables } from '../database/tables.js';
-import { Writer } from '../database/write.js';
-import { readLabelFile } from '../files/labels.js';
-import { Instrumentations } from '../insights/instrumentations.js';
 import type { Problem, ProblemList } from '../insights/problem-schema.js';
-import { replayRun } from '../insights/replay.js';
 import { PROBLEM_NAMES } from '../insights/run-problems.js';
 import { identityName } from '../model/models.js';
-import { collectRuns } from '../training/collect.js';
 import { problemName } from '../ui/format.js';
 import { errorText, lossText, relatedText } from '../ui/problem-text.js';
-import { Input } from './input.js';
-import { configOf, modelsOf, type Options } from './options.js';
+import { readableTwice, writeCases } from './cases.js';
+import { configOf, modelsOf } from './options.js';
+import { fileSource } from './sources/files.js';
+import { requireOneSource, type SourceOptions } from './sources/source.js';
 import { counted, printable, warn } from './terminal.js';
 import { unjudgedText } from './unjudged.js';
 
@@ -51,10 +44,9 @@ function describe(problem: Problem, place: number, all: readonly Problem[]): str
     .join('\n   ');
 }
 
-function asText(list: ProblemList, instrumentations: Instrumentations, finding: string | undefined): string {
+function asText(list: ProblemList, unjudged: string[], finding: string | undefined): string {
   const { problems, checks, omitted = 0, runs, runsWithProblems } = list;
   const total = problems.length + omitted;
-  const unjudged = unjudgedText(checks, instrumentations);
   return [
     total === 0
       ? `No problems were found in ${counted(runs, 'run')}.${unjudged.length > 0 ? ' Not everything could be judged.' : ''}`
@@ -67,37 +59,29 @@ function asText(list: ProblemList, instrumentations: Instrumentations, finding: 
 
 export async function problems(
   paths: string[],
-  options: Options & { json?: boolean; finding?: string },
+  options: SourceOptions & { json?: boolean; finding?: string; cases?: string },
 ): Promise<void> {
-  const { finding } = options;
+  const { finding, url, cases, labels } = options;
   if (finding !== undefined && !PROBLEM_NAMES.includes(finding))
     throw new InputError(`--finding: there is no finding ${finding}; use one of ${PROBLEM_NAMES.join(', ')}`);
+  requireOneSource(paths, options);
   const config = configOf(options);
   const models = modelsOf(config, warn);
-  const path = options.labels;
-  const labels = path === undefined ? undefined : readLabelFile(path);
-  const input = new Input(paths);
-  const tables = new Tables();
-  const writer = new Writer(tables);
-  tables.sql.exec('BEGIN');
-  const unknown = new Set<string>();
-  const instrumentations = new Instrumentations();
-  let matched = false;
-  for await (const packed of collectRuns(input, config, instrumentations)) {
-    const run = summaryToStore(replayRun(packed, models, config, packed.at));
-    if (!run) continue;
-    const label = labels && outcomeFor(packed, labels);
-    // A file that has been read to its end shows every trace that joins a conversation as a part of it.
-    writer.put({ ...run, fragment: undefined }, label ?? packed.outcome);
-    matched ||= label !== undefined;
-    if (models && ![undefined, ...run.agents].some((agent) => models.find({ ...run, agent }))) unknown.add(run.service);
-  }
-  const list = new Problems(tables, { finding }).list();
-  if (list.runs === 0) throw new InputError(input.noSteps);
-  if (labels?.size && !matched)
-    throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
-  for (const service of [...unknown].slice(0, SHOWN)) warn(`${config.model} has no model for the service ${service}`);
-  process.stdout.write(
-    `${options.json ? JSON.stringify(list, null, 2) : printable(asText(list, instrumentations, finding))}\n`,
-  );
+  const source =
+    url === undefined
+      ? await fileSource({
+          paths: cases === undefined ? paths : await readableTwice(paths, cases),
+          config,
+          models,
+          labels,
+        })
+      : await (await import('./sources/service.js')).serviceSource(options);
+  const list = await source.problems({ finding });
+  if (list.runs === 0 && list.problems.length === 0)
+    throw new InputError('the service has no runs, so nothing was looked at');
+  const text = options.json
+    ? JSON.stringify(list, null, 2)
+    : printable(asText(list, unjudgedText(list.checks, await source.instrumentations()), finding));
+  if (cases !== '-') process.stdout.write(`${text}\n`);
+  if (cases !== undefined) await writeCases(cases, list.problems, source, config, models);
 }

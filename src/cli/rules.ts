@@ -32,7 +32,7 @@ const asText = ({ rules, checks, runs, flagged }: Trial, instrumentations: Instr
   [
     ...rules.map(describe),
     `In all, ${flagged.toLocaleString('en')} of ${counted(runs, 'run')} broke a rule.`,
-    ...unjudgedText(checks, instrumentations),
+    ...unjudgedText(checks, (service) => instrumentations.of(service)),
   ].join('\n\n');
 
 export async function test(paths: string[], options: Options & { json?: boolean }): Promise<void> {

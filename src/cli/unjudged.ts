@@ -1,12 +1,14 @@
 import type { Check } from '../insights/checks.js';
-import type { Instrumentations } from '../insights/instrumentations.js';
 import { describeUnjudged } from '../insights/unjudged.js';
 
 const SHOWN = 20;
 
 /** The paragraphs with which a command closes: what it could not judge, and what would mend that. */
-export function unjudgedText(checks: readonly Check[], instrumentations: Instrumentations): string[] {
-  const all = describeUnjudged(checks, (service) => instrumentations.of(service));
+export function unjudgedText(
+  checks: readonly Check[],
+  instrumentationsOf: Parameters<typeof describeUnjudged>[1],
+): string[] {
+  const all = describeUnjudged(checks, instrumentationsOf);
   const several = checks.some(({ service }) => service !== checks[0]!.service);
   const paragraphs = all
     .slice(0, SHOWN)

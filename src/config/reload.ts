@@ -17,9 +17,9 @@ function differences(a: Config, b: Config): string[] {
  */
 export function applySettings(config: Config, next: Config): { changed: string[]; needRestart: string[] } {
   const before = { ...config };
-  const { rules, findings, agents, declared, declarations, notify } = next;
+  const { rules, findings, agents, declared, declarations, notify, tokens, traces } = next;
   const alarm = { ...config.alarm, webhook_url: next.alarm.webhook_url, trace_url: next.alarm.trace_url };
-  Object.assign(config, { rules, findings, agents, declared, declarations, alarm, notify });
+  Object.assign(config, { rules, findings, agents, declared, declarations, alarm, notify, tokens, traces });
   const machines = isDeepStrictEqual(before.declarations, declarations) ? [] : ['declared'];
   return {
     changed: [...new Set([...differences(before, config), ...machines])],

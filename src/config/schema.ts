@@ -10,6 +10,8 @@ import { count, headersSchema, httpUrl, isAddress, MIB, seconds, section } from 
 import { pricesSchema } from './prices.js';
 import { rulesSchema } from './rules.js';
 import { clientTls, pemFile } from './tls.js';
+import { tokensSchema } from './tokens.js';
+import { tracesSchema } from './traces.js';
 
 const address = z.string().refine(isAddress, 'expected HOST:PORT, such as 127.0.0.1:4318');
 const phrases = (about: string) => z.array(z.string().min(1).toLowerCase()).default([]).describe(about);
@@ -40,8 +42,9 @@ export const configSchema = section({
     .min(1)
     .optional()
     .describe(
-      'The bearer token for routes that read runs or change models. Beyond loopback they are closed without one.',
+      'A bearer token that may read and change everything. Beyond loopback the API is closed without it or `tokens`. Commands that call a service send it.',
     ),
+  tokens: tokensSchema,
   allowed_hosts: z
     .array(
       z.string().regex(/^(?:[\w.-]+|\[[\da-f:]+\])$/i, 'expected a host name without a port, such as fsm.example.com'),
@@ -90,6 +93,7 @@ export const configSchema = section({
     compression: z.enum(['none', 'gzip']).default('none').describe('How exports are compressed.'),
     timeout_seconds: seconds(20, 'How long to wait for the destination before answering 504.'),
   }),
+  traces: tracesSchema,
   kafka: kafkaSchema,
   runs: section({
     by: z
@@ -293,6 +297,9 @@ export const configSchema = section({
     ),
     run_spans: count(10_000, "Spans in one run. Later steps get only `activity` and the run's alarm."),
   }),
+}).refine(({ api_token, tokens }) => !tokens.some(({ token }) => token === api_token), {
+  path: ['tokens'],
+  error: 'one of them is the api_token, which may do everything; give it another',
 });
 
 export type Config = z.output<typeof configSchema> & {

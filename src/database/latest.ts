@@ -57,7 +57,7 @@ export function latestIn(
   scope: Scope,
   { id, key, history }: ProblemRow,
   facets: readonly number[],
-): ErrorFacts & Pick<Problem, 'lastSeen' | 'reason' | 'examples' | 'exampleTraces' | 'agentAtFault'> {
+): ErrorFacts & Pick<Problem, 'lastSeen' | 'reason' | 'examples' | 'exampleSteps' | 'exampleTraces' | 'agentAtFault'> {
   const { tables } = scope;
   const shown = allOf(['problem = ?', id], oneOf('facet', facets), scope.on('showings'));
   const [where, ...values] = shown;
@@ -81,6 +81,7 @@ export function latestIn(
     lastSeen: timeOf(at),
     reason,
     examples: examples.map(({ run }) => run.id),
+    exampleSteps: examples.map(({ found }) => found.step ?? null),
     exampleTraces: examples.map(({ found }) => found.trace),
   };
 }

@@ -4,6 +4,7 @@ import { setting, type Update } from '../archive/state.js';
 import { FEEDBACK } from '../archive/triage.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
+import { isWithin, type Within } from '../insights/filter.js';
 import { sum } from '../ml/data.js';
 import { EXPIRED_RUNS, EXPIRY, HISTORY, type History, joinHistories } from './history.js';
 import { findRuns, profilesIn } from './runs.js';
@@ -109,7 +110,7 @@ export function sweep(tables: Tables, before: number): Update[] {
   ];
 }
 
-export type Selection = { service?: string | undefined } & ({ id: string } | { users: string[] });
+export type Selection = Within & ({ id: string } | { users: string[] });
 
 export interface Doomed {
   /** Every part of each run. */
@@ -126,12 +127,10 @@ export function toDelete(tables: Tables, selection: Selection): Doomed {
     'id' in selection
       ? runsWithId(tables, labelId(selection.id))
       : sql.column(`SELECT DISTINCT run FROM users WHERE user IN ${LIST}`, JSON.stringify(selection.users));
-  const keys = 'id' in selection ? findRuns(tables, selection.id, selection.service).map(({ key }) => key) : undefined;
+  const keys = 'id' in selection ? findRuns(tables, selection.id, selection).map(({ key }) => key) : undefined;
   const runs = all
     .map((run) => ({ run, parts: tables.partsOf(run) }))
-    .filter(
-      ({ parts: [first] }) => keys?.includes(first!.key) ?? first!.service === (selection.service ?? first!.service),
-    );
+    .filter(({ parts: [first] }) => keys?.includes(first!.key) ?? isWithin(selection, first!));
   const doomed = new Set(runs.map(({ run }) => run));
   const parts = runs.flatMap((each) => each.parts);
   return {

@@ -1,7 +1,8 @@
-// Finds runs: by a search, by an id, as a sample for labelling, and as the latest of a service.
+// Finds runs: by a search, by an id, and as the latest of a service.
 import { DAY } from '../archive/archive.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
+import { isWithin, type Within } from '../insights/filter.js';
 import { type RunSearch, rowOf, type Search, type ServiceList } from '../insights/run-views.js';
 import { groupBy } from '../ml/collections.js';
 import { sum } from '../ml/data.js';
@@ -37,7 +38,7 @@ function withFinding(scope: Scope, search: Hashed<Search>): Hits {
       own.finding === search.finding &&
       scope.covers(own) &&
       (['environment', 'agent', 'rule', 'tool'] as const).every(
-        (key) => own[key] === (search[key] ?? (match ? undefined : own[key])),
+        (key) => own[key] === (search[key] || (match ? undefined : own[key])),
       ),
   );
   const wanted = new Set(idsOf(problems));
@@ -95,10 +96,10 @@ export function searchRuns(tables: Tables, search: Hashed<Search>): RunSearch {
 }
 
 /** The runs with this id, or else those with a trace of this id. The latest comes first. */
-export function findRuns(tables: Tables, id: string, service?: string): RunSummary[] {
+export function findRuns(tables: Tables, id: string, within: Within = {}): RunSummary[] {
   const all = runsWithId(tables, labelId(id))
     .map((run) => tables.summaryOf(run))
-    .filter((run) => run.service === (service ?? run.service));
+    .filter((run) => isWithin(within, run));
   const named = all.filter((run) => run.id === id);
   return (named.length > 0 ? named : all).sort((a, b) => b.start - a.start);
 }
@@ -123,27 +124,14 @@ export const awaitedRuns = (tables: Tables, idleMs: number): RunSummary[] =>
     )
     .map((run) => tables.summaryOf(run));
 
-/**
- * Unlabelled runs, in an order that looks random and stays the same, and the labels so far. Nothing that a
- * run shows has a say in it, or the labels would not be a fair sample.
- */
-export function sampleRuns(tables: Tables, service: string, count: number) {
-  const own = profilesIn(tables, (profile) => profile.service === service);
-  const total = (name: 'unlabelled' | 'succeeded' | 'failed'): number => sum(own.map((each) => each[name]));
-  const [sql, ...values] = oneOf('profile', idsOf(own));
-  const runs = tables.sql
-    .column(
-      `SELECT run FROM runs INDEXED BY runs_hash WHERE ${sql} AND unlabelled ORDER BY hash LIMIT CAST(? AS INTEGER)`,
-      ...values,
-      count,
-    )
-    .map((run) => tables.summaryOf(run).id);
-  return { runs, unlabelled: total('unlabelled'), successes: total('succeeded'), failures: total('failed') };
-}
-
 /** The services that have runs, busiest first, each with its latest releases. */
-export const listServices = (tables: Tables): ServiceList['services'] =>
-  [...groupBy(profilesIn(tables), ({ service }) => service)]
+export const listServices = (tables: Tables, within: Within = {}): ServiceList['services'] =>
+  [
+    ...groupBy(
+      profilesIn(tables, (profile) => isWithin(within, profile)),
+      ({ service }) => service,
+    ),
+  ]
     .map(([service, own]) => {
       const releases = own.sort((a, b) => b.started - a.started).flatMap(({ release }) => release ?? []);
       return {

@@ -1,7 +1,7 @@
 // A filter, as conditions in SQL and as sums over the rows that pass it.
 import { DAY } from '../archive/archive.js';
 import { type ProblemFingerprint, parseProblemKey } from '../archive/triage.js';
-import type { Filter } from '../insights/filter.js';
+import { type Filter, isWithin, type Within } from '../insights/filter.js';
 import { OUTCOME_WORDS, wordsOf } from '../insights/search.js';
 import type { History } from './history.js';
 import { errorBit, searchable } from './rows.js';
@@ -10,7 +10,7 @@ import { LIST, type Value } from './sqlite.js';
 import type { Profile, Tables } from './tables.js';
 
 /** A filter whose `user` has been turned into its hash under each storage key. */
-export type Hashed<Query extends Filter> = Omit<Query, 'user'> & { users?: string[] | undefined };
+export type Hashed<Query extends Filter> = Omit<Query, 'user'> & Within & { users?: string[] | undefined };
 
 export type Clause = [sql: string, ...values: Value[]];
 
@@ -94,9 +94,8 @@ export class Scope {
     return Boolean(this.search) || this.during.length > 1 || this.filter.release !== undefined;
   }
 
-  covers({ service, environment }: Pick<ProblemFingerprint, 'service' | 'environment'>): boolean {
-    const { filter } = this;
-    return service === (filter.service ?? service) && environment === (filter.environment ?? environment);
+  covers(deployment: Pick<ProblemFingerprint, 'service' | 'environment'>): boolean {
+    return isWithin(this.filter, deployment);
   }
 
   /** A run is of its latest release, and of each one whose step showed a problem in it. */

@@ -18,7 +18,7 @@ export interface Batch {
   state?: readonly Update[];
   /** Each is a summary in JSON, or names a part of a run that is gone by the digest of its key. */
   runs?: readonly (string | { digest: string; since: number })[];
-  labels?: readonly (readonly [id: string, outcome: Outcome, at: number])[];
+  labels?: readonly (readonly [id: string, outcome: Outcome | null, at: number])[];
   /** The size of each file of the archive, if all that they hold has been given by now. */
   files?: readonly (readonly [name: string, bytes: number])[] | undefined;
 }
@@ -146,13 +146,14 @@ export class Writer {
     }
   }
 
-  private label(id: string, outcome: Outcome, at: number): void {
+  private label(id: string, outcome: Outcome | null, at: number): void {
     const { sql } = this.tables;
     const digest = labelDigest(id);
     if (at <= (this.deletions.get(digest) ?? -1)) return;
     const known = sql.value<Outcome>('SELECT outcome FROM labels WHERE digest = ?', digest);
-    sql.run('REPLACE INTO labels VALUES (?, ?, ?)', digest, outcome, at);
-    if (outcome !== known) this.recount(id);
+    if (outcome) sql.run('REPLACE INTO labels VALUES (?, ?, ?)', digest, outcome, at);
+    else sql.run('DELETE FROM labels WHERE digest = ?', digest);
+    if (outcome !== (known ?? null)) this.recount(id);
   }
 
   private update([kind, key, value]: Update): void {

@@ -7,6 +7,9 @@ import { normalWord } from '../config/word.js';
 /** By id, as `labelId` gives it. */
 export type Labels = Map<string, Outcome>;
 
+/** New labels, with null where one is removed. */
+export type LabelChanges = ReadonlyMap<string, Outcome | null>;
+
 const UNLABELLED = /^(?:|-|n\/?a|#n\/a|null|none|nan|unknown)$/i;
 const ID_HEADERS = [/^id$/, /^(?:run|trace|conversation|session)id$/];
 const OUTCOME_HEADERS = [/^outcome$/, /^(?:label|result|success|passed|resolved)$/, /^status$/];

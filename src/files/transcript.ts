@@ -17,10 +17,14 @@ import { entriesOf, type Turn, turnsOf } from './transcript-turns.js';
 /** A transcript has no times, so each gets a minute of its own from this date on, and each message a millisecond. */
 const EPOCH = Date.UTC(2020, 0, 1) * 1000;
 
+export const ENVIRONMENT = 'deployment.environment.name';
+
 interface SpanDraft {
   name: string;
   attributes: JsonObject;
   failed?: boolean;
+  /** Why a model call failed. */
+  error?: string;
 }
 
 const saidIn = ({ text: content, media }: Turn): JsonObject[] => [
@@ -47,7 +51,8 @@ function chatDraft(turn: Turn, input: JsonObject[], characters: number, usual: s
     'gen_ai.output.messages': [{ role, parts: [...saidIn(turn), ...requests] }],
     'gen_ai.response.finish_reasons': finish ? [finish] : undefined,
   };
-  return { name: `chat ${model}`.trim(), attributes };
+  const failure = source.error && !content && calls.length === 0 && { failed: true, error: text(source.error) };
+  return { name: `chat ${model}`.trim(), attributes, ...(failure || {}) };
 }
 
 function toolDraft({ call: { id, name, args }, result: { content, failed } }: Answered): SpanDraft {
@@ -90,7 +95,7 @@ function draftSpans(transcript: JsonObject, faults: Faults): SpanDraft[] {
 /** A chat in any provider's form, as one trace of GenAI spans. Token counts that it lacks are characters / 4. */
 export function fromTranscript(transcript: JsonObject, ordinal: number, faults: Faults): JsonObject {
   const drafts = draftSpans(transcript, faults).map(serialised);
-  const { id, service, outcome, success, ...rest } = transcript;
+  const { id, service, [ENVIRONMENT]: environment, outcome, success, ...rest } = transcript;
   const stated = outcome ?? success ?? undefined;
   if (stated !== undefined && stated !== '' && !outcomeOf(stated))
     throw new DecodeError('the outcome of this transcript is neither success nor failure');
@@ -100,7 +105,7 @@ export function fromTranscript(transcript: JsonObject, ordinal: number, faults: 
     .slice(0, 32);
   const start = EPOCH + 60e6 * ordinal;
   const spanId = (index: number): string => (index + 1).toString(16).padStart(16, '0');
-  const toSpan = ({ name, attributes, failed }: SpanDraft, index: number): JsonObject => ({
+  const toSpan = ({ name, attributes, failed, error }: SpanDraft, index: number): JsonObject => ({
     traceId,
     spanId: spanId(index),
     parentSpanId: index < drafts.length ? spanId(drafts.length) : '',
@@ -108,7 +113,7 @@ export function fromTranscript(transcript: JsonObject, ordinal: number, faults: 
     startTimeUnixNano: nanoseconds(start + (index < drafts.length ? 1000 * index : 0)),
     endTimeUnixNano: nanoseconds(start + 1000 * (index + 1)),
     attributes: toAttributes(attributes),
-    status: failed ? { code: 2 } : {},
+    status: failed ? { code: 2, message: error } : {},
   });
   const attributes = {
     ...Object.fromEntries(Object.entries(rest).filter(([, value]) => typeof value !== 'object')),
@@ -118,7 +123,12 @@ export function fromTranscript(transcript: JsonObject, ordinal: number, faults: 
     [TRANSCRIPT.outcome]: outcomeOf(stated),
   };
   const spans = [...drafts, { name: 'invoke_agent', attributes }].map(toSpan);
-  const resource = { attributes: toAttributes({ 'service.name': text(service) || TRANSCRIPT.service }) };
+  const resource = {
+    attributes: toAttributes({
+      'service.name': text(service) || TRANSCRIPT.service,
+      [ENVIRONMENT]: text(environment) || undefined,
+    }),
+  };
   return { resourceSpans: [{ resource, scopeSpans: [{ scope: { name: TRANSCRIPT.scope }, spans }] }] };
 }
 
@@ -131,9 +141,9 @@ export function fromTranscript(transcript: JsonObject, ordinal: number, faults: 
 export function spansFromMessages(messages: unknown): Span[] {
   try {
     const transcript = Array.isArray(messages) ? { messages } : object(messages);
-    return draftSpans(transcript, new Faults()).map(({ name, attributes, failed = false }, index) => {
+    return draftSpans(transcript, new Faults()).map(({ name, attributes, failed = false, error = '' }, index) => {
       const [spanId, start] = [String(index), EPOCH + 1000 * index];
-      const own = { traceId: 'messages', spanId, name, start, end: start + 1000, failed };
+      const own = { traceId: 'messages', spanId, name, start, end: start + 1000, failed, statusMessage: error };
       return { ...BLANK_SPAN, ...own, attributes: new PlainAttributes(attributes) };
     });
   } catch (error) {

@@ -15,6 +15,7 @@ export const decisionSchema = z.object({
   agents: z.array(
     z.object({
       agent: z.string(),
+      service: maybeText,
       result: z.enum(['promoted', 'refused', 'waiting']),
       reason: z.string(),
       runs: z.record(z.string(), z.int()),
@@ -129,6 +130,9 @@ export const labellingSchema = z.object({
   unlabelled: z.int(),
   successes: z.int(),
   failures: z.int(),
+  leftOut: z
+    .int()
+    .describe('The runs that a rebuild would not use, such as those of a held release. They are in no other field.'),
   milestones: z
     .array(z.object({ gives: z.string(), needs: maybeText }))
     .describe('What labels make possible, and what each still needs.'),

@@ -1,12 +1,25 @@
 import { z } from 'zod';
+import type { Deployment } from '../archive/registry-releases.js';
 import { feedbackSchema } from '../archive/triage.js';
 import { timeSchema } from '../config/agents.js';
+import { fits } from '../steps/effects.js';
 import { ERROR_CLASSES } from '../steps/error-class.js';
 
-/** Which runs count. Problems and runs take the same, so a problem's count is the length of its list of runs. */
-export const filterSchema = z.object({
+export const withinSchema = z.object({
   service: z.string().optional(),
-  environment: z.string().optional(),
+  environment: z.string().optional().describe('An empty string stands for the runs that have none.'),
+});
+
+/** Where to look for runs. `services` are the patterns of a token that may see only some. */
+export type Within = z.output<typeof withinSchema> & { services?: readonly string[] | undefined };
+
+export const isWithin = (within: Within, { service, environment = '' }: Deployment): boolean =>
+  service === (within.service ?? service) &&
+  environment === (within.environment ?? environment) &&
+  (within.services?.some((pattern) => fits(pattern, service)) ?? true);
+
+/** Which runs count. Problems and runs take the same, so a problem's count is the length of its list of runs. */
+export const filterSchema = withinSchema.extend({
   release: z.string().optional().describe('A finding counts for the release whose step showed it.'),
   finding: z.string().optional(),
   hours: z.coerce.number().positive().optional().describe('Only runs that ended within this many hours.'),

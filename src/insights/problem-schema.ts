@@ -56,6 +56,7 @@ const problemSchema = fingerprintSchema.extend({
   resolvedAt: z.string().optional(),
   reason: z.string().describe('What was said of the latest run.'),
   examples: z.array(z.string()).describe('The ids of the latest runs.'),
+  exampleSteps: z.array(z.int().nullable()).describe('For each of them, the step that shows the finding, if one does.'),
   exampleTraces: z.array(z.string()).describe('For each of them, the trace that shows the finding.'),
 });
 

@@ -1,7 +1,9 @@
 // Runs as the console lists and shows them.
 import { z } from 'zod';
-import { type Feedback, feedbackSchema } from '../archive/triage.js';
+import { type Feedback, feedbackSchema, fingerprintSchema } from '../archive/triage.js';
 import type { Outcome } from '../config/outcome.js';
+import { roleSchema } from '../config/tokens.js';
+import { unjudgedIn } from '../engine/runs/checks.js';
 import { lossOf } from '../engine/runs/found.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { UNUSUAL } from '../risk/causes.js';
@@ -20,14 +22,26 @@ const rowSchema = z.object({
   outcome: z.enum(['success', 'failure']).optional(),
   risk: z.number().optional(),
   alarm: z.string().optional().describe('Why the alarm was raised.'),
+  alarmStep: z.int().optional(),
   feedback: feedbackSchema.optional(),
   findings: z
-    .array(z.object({ name: z.string(), reason: z.string(), step: z.int().optional(), ...lossSchema.shape }))
+    .array(
+      z.object({
+        name: z.string(),
+        ...fingerprintSchema.pick({ agent: true, rule: true, tool: true }).shape,
+        reason: z.string(),
+        step: z.int().optional(),
+        trace: z.string().optional().describe('The trace of that step.'),
+        ...lossSchema.shape,
+      }),
+    )
     .describe('The first showing of each finding with each tool. Steps count from 1.'),
 });
 
 export const runViewSchema = rowSchema.extend({
-  alarmStep: z.int().optional(),
+  unjudged: z
+    .record(z.string(), z.string())
+    .describe('What could not judge it, with the reason: findings by their names, and rules as `rule NAME`.'),
   tokens: z.number().optional(),
   cost: z.number().optional(),
   ...lossSchema.shape,
@@ -60,12 +74,20 @@ export const runListSchema = z.object({
   next: z.string().optional().describe('If there are more: the `cursor` of the next page.'),
 });
 
+const accessSchema = z.object({
+  role: roleSchema,
+  services: z.array(z.string()).optional().describe('Where the token is only for some services: their patterns.'),
+});
+
 export const serviceListSchema = z.object({
   services: z.array(z.object({ service: z.string(), runs: z.int(), releases: z.array(z.string()) })),
   findings: z.array(z.string()).describe('The names that a finding can have.'),
   traceUrl: z.string().optional().describe('The link to a trace, with `{trace_id}` for its id.'),
+  conversations: z.boolean().describe('Whether a tracing backend is set, from which conversations can be fetched.'),
+  access: accessSchema.describe('What the caller may do.'),
 });
 
+export type Access = z.infer<typeof accessSchema>;
 export type RunRow = z.infer<typeof rowSchema>;
 export type RunView = z.infer<typeof runViewSchema>;
 export type RunSearch = z.infer<typeof runListSchema>;
@@ -80,16 +102,20 @@ export interface Verdicts {
 }
 
 export function rowOf(run: RunSummary, verdicts: Verdicts): RunRow {
-  const { id, service, environment, release, risk, alarm } = run;
+  const { id, service, environment, release, risk, alarm, alarmStep } = run;
   const findings = shownIn(run)
     .filter(({ name }) => name !== UNUSUAL)
-    .map(({ name, reason, step, secondsLost, agentAtFault }) => ({ name, reason, step, secondsLost, agentAtFault }));
+    .map(({ name, agent, rule, tool, reason, step, trace, secondsLost, agentAtFault }) => ({
+      ...{ name, agent, rule, tool, reason, step, trace },
+      ...{ secondsLost, agentAtFault },
+    }));
   const [start, steps] = [new Date(run.start / 1000).toJSON(), run.bare ? undefined : run.steps];
-  return { id, service, environment, release, start, steps, risk, alarm, findings, ...verdicts };
+  return { id, service, environment, release, start, steps, risk, alarm, alarmStep, findings, ...verdicts };
 }
 
 export function viewOf(run: RunSummary, verdicts: Verdicts): RunView {
-  const { alarmStep, inputTokens, outputTokens, cost, path } = run;
+  const { checks, inputTokens, outputTokens, cost, path } = run;
   const tokens = (inputTokens ?? outputTokens) === undefined ? undefined : (inputTokens ?? 0) + (outputTokens ?? 0);
-  return { ...rowOf(run, verdicts), alarmStep, tokens, cost, ...lossOf(shownIn(run)), path: stepsOf(path) };
+  const unjudged = Object.fromEntries(unjudgedIn(checks));
+  return { ...rowOf(run, verdicts), unjudged, tokens, cost, ...lossOf(shownIn(run)), path: stepsOf(path) };
 }

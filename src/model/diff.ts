@@ -50,8 +50,10 @@ export function changesBetween(before: AgentModel, after: AgentModel): string[] 
 }
 
 /** What changed between two versions, in words: a line for each agent that differs. */
-export function diffModels(before: Models, after: Models): string[] {
-  const [old, fresh] = [before, after].map(({ all }) => new Map(all.map((model) => [identityKey(model.data), model])));
+export function diffModels(before: Models | undefined, after: Models | undefined): string[] {
+  const [old, fresh] = [before, after].map(
+    (models) => new Map(models?.all.map((model) => [identityKey(model.data), model])),
+  );
   return [...new Map([...old!, ...fresh!])].flatMap(([key, { data }]) => {
     const [was, is] = [old!.get(key), fresh!.get(key)];
     const found = was && is ? changesBetween(was, is) : [is ? 'new model' : 'model removed'];

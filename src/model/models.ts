@@ -74,16 +74,24 @@ export class AgentModel {
 
 /** Every agent's model from one file. Its version is a digest of the content. */
 export class Models {
-  readonly version: string;
   private readonly byIdentity: Map<string, AgentModel>;
 
-  constructor(readonly file: ModelFile) {
-    this.version = digest(file);
+  constructor(
+    readonly file: ModelFile,
+    readonly version: string = digest(file),
+  ) {
     this.byIdentity = new Map(file.models.map((data) => [identityKey(data), new AgentModel(data, this.version)]));
   }
 
   get all(): AgentModel[] {
     return [...this.byIdentity.values()];
+  }
+
+  /** Those of some services alone, under the same version. Nothing, if they have none. */
+  only(wanted: (service: string) => boolean): Models | undefined {
+    const models = this.file.models.filter(({ service }) => wanted(service));
+    if (models.length === this.file.models.length) return this;
+    return models.length > 0 ? new Models({ ...this.file, models }, this.version) : undefined;
   }
 
   find(identity: Identity): AgentModel | undefined {

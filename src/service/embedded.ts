@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { Engine } from '../engine/engine.js';
 import { statusIn } from '../engine/runs/status.js';
+import { isWithin } from '../insights/filter.js';
 import type { Models } from '../model/models.js';
 import type { Additions, LogEvent, Span } from '../otlp/span.js';
 import type { Work } from '../otlp/work.js';
@@ -83,7 +84,7 @@ class Embedded implements Backend {
         countLabels(context, host, labels, 'api');
       },
       coverage: () => this.learning.coverage.report(),
-      findRun: (id) => statusIn(this.engine.runs, id),
+      findRun: (id, within) => statusIn(this.engine.runs, id, (name) => isWithin(within, name)),
       erase: (erasure) => this.purge.erase(erasure),
     });
 

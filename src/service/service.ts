@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { InputError } from '../config/input-error.js';
 import { openKeyring } from '../config/key-file.js';
 import type { Config } from '../config/schema.js';
@@ -5,6 +6,7 @@ import { readTls } from '../config/tls.js';
 import { sum } from '../ml/data.js';
 import type { Models } from '../model/models.js';
 import { OTLP_SIGNALS, SIGNAL_NAMES } from '../otlp/signals.js';
+import { accessOf, sees } from './api/access.js';
 import { hostGuard } from './api/host.js';
 import { apiRoutes } from './api/routes.js';
 import { HttpServer, plain, type Reply, type Routes } from './api/server.js';
@@ -30,7 +32,19 @@ export interface Service {
 
 type OpenBackend = (context: Context, given: Models | undefined) => Promise<Backend>;
 
-async function scrape({ config, metrics }: Context, backend: Backend, bodies: BodyReader): Promise<Reply> {
+/** Series name services. Once a token is kept to some of them, it must not learn more by leaving that token out. */
+function shownTo({ headers }: IncomingMessage, config: Config): ((service: string) => boolean) | undefined {
+  if (config.tokens.every(({ services }) => services.includes('*'))) return undefined;
+  const access = accessOf(config, headers.authorization) ?? { role: 'read', services: [] };
+  return access.services && ((service) => sees(access, service));
+}
+
+async function scrape(
+  { config, metrics }: Context,
+  backend: Backend,
+  bodies: BodyReader,
+  request: IncomingMessage,
+): Promise<Reply> {
   await startRules(metrics, config);
   const held = backend.measure();
   backend.learning.measure();
@@ -38,7 +52,7 @@ async function scrape({ config, metrics }: Context, backend: Backend, bodies: Bo
   metrics.runs_open.set(sum(held.map(({ runs }) => runs.open)));
   metrics.spans_remembered.set(sum(held.map(({ runs }) => runs.spans)));
   metrics.logs_waiting.set(sum(held.map(({ logs }) => logs.waiting.spans)));
-  return { status: 200, type: metrics.registry.contentType, body: await metrics.scrape() };
+  return { status: 200, type: metrics.registry.contentType, body: await metrics.scrape(shownTo(request, config)) };
 }
 
 export async function startService(
@@ -72,7 +86,7 @@ export async function startService(
     ),
     'GET /healthz': () => plain(200, 'ok'),
     'GET /readyz': readiness,
-    'GET /metrics': () => scrape(context, backend, bodies),
+    'GET /metrics': (request) => scrape(context, backend, bodies, request),
     ...apiRoutes(context, backend, bodies, () => server.loopback),
   };
   const guard = hostGuard(context, () => server.loopback);

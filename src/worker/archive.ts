@@ -1,9 +1,9 @@
 import { digestOf, labelDigest } from '../archive/deletions.js';
-import { isLabelList, isPackedRun, type PackedRun, sealedLogOf } from '../archive/packed-run.js';
+import { isLabelList, isPackedRun, type PackedRun, type StoredLabel, sealedLogOf } from '../archive/packed-run.js';
 import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
-import type { Labels } from '../files/labels.js';
+import type { LabelChanges, Labels } from '../files/labels.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
@@ -56,15 +56,15 @@ export const tombstonesOf = (topics: Topics, { key, since }: Part): ProducerReco
     summaryRecord(topics, { key, since: each }),
   ]);
 
-/** Without an outcome, it is the label's tombstone. */
-export const labelRecord = ({ names }: Topics, id: string, outcome?: Outcome): ProducerRecord => ({
+/** Without an outcome, it is the label's tombstone. A removal is none, since a database needs the id to count its runs again. */
+export const labelRecord = ({ names }: Topics, id: string, outcome?: Outcome | null): ProducerRecord => ({
   topic: names.outcomes,
   partition: 0,
   key: labelDigest(id),
-  value: outcome ? envelope([[id, outcome]]) : null,
+  value: outcome === undefined ? null : envelope([[id, outcome]]),
 });
 
-export const labelRecords = (topics: Topics, labels: Labels): ProducerRecord[] =>
+export const labelRecords = (topics: Topics, labels: LabelChanges): ProducerRecord[] =>
   Array.from(labels, ([id, outcome]) => labelRecord(topics, id, outcome));
 
 /** Nothing, for a damaged record. */
@@ -74,7 +74,7 @@ export function runInRecord(value: Buffer | null, topic: string): PackedRun | un
   return isPackedRun(run) ? run : undefined;
 }
 
-export function labelsInRecord(value: Buffer | null, topic: string): [id: string, outcome: Outcome][] | undefined {
+export function labelsInRecord(value: Buffer | null, topic: string): StoredLabel[] | undefined {
   const pairs = openEnvelope(value, topic)?.head;
   return isLabelList(pairs) ? pairs : undefined;
 }
@@ -117,8 +117,8 @@ export const topicArchive = (
     const labels = new Map<string, [id: string, outcome: Outcome]>();
     const take = ({ key, value }: ConsumerRecord): void => {
       const [pair] = labelsInRecord(value, names.outcomes) ?? [];
-      if (pair) labels.set(String(key), pair);
-      else if (!value) labels.delete(String(key));
+      if (pair?.[1]) labels.set(String(key), [pair[0], pair[1]]);
+      else if (pair || !value) labels.delete(String(key));
       else onDamage({ store: 'labels', file: `the topic ${names.outcomes}`, ...SKIPPED });
     };
     await readRange(connection, { topic: names.outcomes, partition: 0 }, take, RETRY_LIMIT);

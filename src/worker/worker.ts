@@ -5,6 +5,7 @@ import { causeOf, InputError } from '../config/input-error.js';
 import { seal, unseal } from '../config/keyring.js';
 import type { Engine } from '../engine/engine.js';
 import { type RunStatus, statusIn } from '../engine/runs/status.js';
+import { isWithin, type Within } from '../insights/filter.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import type { Models } from '../model/models.js';
@@ -47,9 +48,11 @@ const SILENCE_MS = 3000;
 /** These keys are part of the calls topic's format. */
 type Question =
   | { title: OperationName; call: Call }
+  // Wrapped, so that a worker of an earlier release refuses it and does not act on every service.
+  | { scoped: Question }
   | { sealed: string }
   | { news: LearningEvent[] }
-  | { find: string }
+  | { find: string; within?: Within }
   | { save: true }
   | { coverage: true };
 
@@ -142,7 +145,7 @@ class Worker implements Backend {
         this.learning.coverage.report(
           Array.from({ length: topics.partitions }, (_, each) => this.calls.ask(each, { coverage: true })),
         ),
-      findRun: (id) => this.find(id),
+      findRun: (id, within) => this.find(id, within),
       erase: (erasure) => this.erase(erasure),
     });
   }
@@ -168,7 +171,8 @@ class Worker implements Backend {
 
   async call(operation: OperationName, call: Call): Promise<unknown> {
     if (OPERATIONS[operation].models === 'write') {
-      const question = { title: operation, call };
+      const plain = { title: operation, call };
+      const question = call.access?.services ? { scoped: plain } : plain;
       // A deletion names a user or a run, and the topic must not keep that.
       const hidden =
         operation.startsWith('DELETE') && seal(this.context.config.keyring, Buffer.from(JSON.stringify(question)));
@@ -258,11 +262,15 @@ class Worker implements Backend {
         task,
         JSON.parse(String(unseal(this.context.config.keyring, Buffer.from(question.sealed, 'base64')))),
       );
+    if ('scoped' in question) return this.answer(task, question.scoped);
     if ('find' in question) {
-      const id = question.find;
+      const { find: id, within = {} } = question;
       // It may just have been deleted.
       await this.topicState.catchUp();
-      return { status: statusIn(engine.runs, id), conversation: engine.conversationOf(id) } satisfies Found;
+      return {
+        status: statusIn(engine.runs, id, (name) => isWithin(within, name)),
+        conversation: engine.conversationOf(id),
+      } satisfies Found;
     }
     if ('coverage' in question) return this.learning.coverage.share();
     if ('news' in question) return question.news.forEach((event) => void this.learning.handle(event));
@@ -273,13 +281,14 @@ class Worker implements Backend {
     return result;
   }
 
-  private async find(id: string): Promise<RunStatus | undefined> {
+  private async find(id: string, within: Within): Promise<RunStatus | undefined> {
     const ask = (find: string, owner = find): Promise<Found> =>
-      this.calls.ask(partitionOf(owner, this.topics.partitions), { find });
+      this.calls.ask(partitionOf(owner, this.topics.partitions), { find, within });
     for (const spelling of new Set([id, id.toLowerCase()])) {
       const { status, conversation } = await ask(spelling);
       const found = status ?? (conversation === undefined ? undefined : (await ask(spelling, conversation)).status);
-      if (found) return found;
+      // A worker of an earlier release looks in every service.
+      if (found && isWithin({ services: within.services }, found)) return found;
     }
     return undefined;
   }

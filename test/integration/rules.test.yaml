@@ -99,6 +99,18 @@ tests:
         eval_time: 5m
         exp_samples: [{ labels: '{alertname="AgentFsmStorageKeyMissing", store="archive"}', value: 1 }]
 
+  - name: a scrape that is not shown every service pages
+    interval: 1m
+    input_series:
+      - { series: agent_fsm_runs_open, values: 1x30 }
+      - { series: agent_fsm_series_withheld, values: 1x10 0x20 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - { labels: '{alertname="AgentFsmSeriesWithheld"}', value: 1 }
+      - { expr: *firing, eval_time: 20m, exp_samples: [] }
+
   - name: drift that lasts, and an old model that nobody has pinned, make tickets
     interval: 1m
     input_series:

@@ -71,6 +71,14 @@ groups:
           summary: Release {{ $labels.version }}{{ with $labels.llm }} with {{ . }}{{ end }} of {{ $labels.service }}{{ with $labels.environment }} ({{ . }}){{ end }} behaves worse than the one before.
           runbook: Run "agent-fsm releases" to see what changed. Roll it back, or if the change is meant, run "agent-fsm releases accept" with its version.
 
+      - alert: AgentFsmSeriesWithheld
+        expr: max(agent_fsm_series_withheld) > 0
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: The scrape lacks the series of some services, so no alert about those can fire.
+          runbook: One of the "tokens" is kept to some services. Have Prometheus send a bearer token that may read all of them.
+
       - alert: AgentFsmDrift
         expr: max by (service) (agent_fsm_drift) > 0
         for: 1h

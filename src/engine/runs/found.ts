@@ -42,7 +42,7 @@ export function placed(
   const callAt = (time: number): SpanRecord | undefined => calls.findLast(({ start }) => start === time);
   return findings.map((finding) => {
     const { name, at, from = at, tool } = finding;
-    const step = callAt(at) ?? calls[0];
+    const [step, place] = [callAt(at) ?? calls[0], stepAt(all, at, tool)];
     // An outage shows only at the end of its turn, which may be another agent's step.
     const origin = name === OUTAGE ? from : at;
     const atFault = callAt(origin);
@@ -51,13 +51,13 @@ export function placed(
       if (start > origin) tokensAfter += inputTokens + outputTokens;
     return {
       ...finding,
-      trace: step?.trace ?? '',
+      trace: (all[place - 1]?.source ?? step)?.trace ?? '',
       tokensAfter,
       secondsLost: timeLost(from),
       agent: agents.find((each) => each === step?.agent),
       release: step?.release,
       agentAtFault: atFault && agentOf(atFault),
-      step: stepAt(all, at, tool),
+      step: place,
     };
   });
 }

@@ -1,4 +1,5 @@
 import { workflowMemory } from '../../automaton/memory.js';
+import type { RunName } from '../../runlog/run-key.js';
 import { unjudgedIn } from './checks.js';
 import { lossOf } from './found.js';
 import type { Run } from './run.js';
@@ -70,13 +71,18 @@ export function statusOf({
 }
 
 /** The status of the run or sub-agent with this conversation id, or else of this trace's run. Of several, the latest. */
-export function statusIn(runs: Runs, id: string): RunStatus | undefined {
+export function statusIn(
+  runs: Runs,
+  id: string,
+  wanted: (name: RunName) => boolean = () => true,
+): RunStatus | undefined {
+  const withId = (each: string): Run[] => runs.withId(each).filter(({ name }) => wanted(name));
   const trace = id.toLowerCase();
-  const named = runs.withId(id).filter(({ name }) => name.id === id);
-  const [run] = (named.length > 0 ? named : runs.withId(trace).filter(({ summary }) => summary.ids.includes(trace)))
+  const named = withId(id).filter(({ name }) => name.id === id);
+  const [run] = (named.length > 0 ? named : withId(trace).filter(({ summary }) => summary.ids.includes(trace)))
     .filter(({ summary }) => summary.steps > 0)
     .sort((a, b) => b.lastSeen - a.lastSeen);
   if (run) return statusOf(run);
-  const [parent] = runs.withId(id).toSorted((a, b) => b.lastSeen - a.lastSeen);
+  const [parent] = withId(id).toSorted((a, b) => b.lastSeen - a.lastSeen);
   return parent && statusOf({ summary: parent.summaryOf(id), models: parent.models, suspect: parent.suspect });
 }

@@ -82,6 +82,12 @@ export interface RunSummary extends Readonly<RunName> {
 export const pathOfSteps = (steps: readonly Step[]): Path =>
   pathOf(steps.map(({ action, failed, source }) => ({ symbol: action.symbol, failed, trace: source.trace })));
 
+/** The steps of all of a run's agents, by their start. */
+export function stepsIn(cursors: ReadonlyMap<string | undefined, Cursor<AgentModel>>): Step[] {
+  const all = [...cursors.values()].flatMap((cursor) => cursor.seekEnd());
+  return cursors.size > 1 ? all.sort((a, b) => a.source.start - b.source.start) : all;
+}
+
 export function summarise(
   { key, service, environment, unit, id, since, at }: RunName & Pick<RunSummary, 'key' | 'since' | 'at'>,
   entries: ReadonlyMap<string, Entry>,
@@ -120,8 +126,7 @@ export function summarise(
     latest &&
     (cursors.get(cursorKey(latest.record.agent, latest.record.subagent)) ??
       cursors.get(cursorKey(undefined, latest.record.subagent)))!.seekEnd();
-  const all = [...cursors.values()].flatMap((cursor) => cursor.seekEnd());
-  if (cursors.size > 1) all.sort((a, b) => a.source.start - b.source.start);
+  const all = stepsIn(cursors);
   const { inputTokens, outputTokens, cost } = usage;
   const agents = [...new Set([...cursors.keys()].flatMap((key) => ownerOf(key).agent ?? []))];
   const errors = all.filter(({ failed }) => failed).flatMap((step) => errorOf(step)?.class ?? []);

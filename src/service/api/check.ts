@@ -8,6 +8,7 @@ import type { Decision } from '../../engine/check/decision.js';
 import { snakeCased } from '../../files/exported.js';
 import { spansFromMessages } from '../../files/transcript.js';
 import { entriesOf, unwrapped } from '../../files/transcript-turns.js';
+import type { Access } from '../../insights/run-views.js';
 import type { Models } from '../../model/models.js';
 import { isObject, object } from '../../otlp/json-document.js';
 import { PlainAttributes } from '../../otlp/plain-attributes.js';
@@ -15,7 +16,9 @@ import type { Span, SpanEvent } from '../../otlp/span.js';
 import { bounded } from '../../steps/fingerprint.js';
 import { Recorder } from '../../steps/recorder.js';
 import { HttpError } from '../http-error.js';
-import { checked, type Described } from './operation.js';
+import { FULL_ACCESS, requireService } from './access.js';
+import { checked } from './checked.js';
+import type { Described } from './operation.js';
 
 /** A check takes the serving thread, so its work is bounded. */
 const MAX_MESSAGES = 5000;
@@ -81,8 +84,14 @@ function withAllTold(spans: Span[]): Span[] {
 
 const recorders = new WeakMap<Config, Recorder>();
 
-export function checkMessages(body: string, models: Models | undefined, config: Config): Decision {
+export function checkMessages(
+  body: string,
+  models: Models | undefined,
+  config: Config,
+  access: Access = FULL_ACCESS,
+): Decision {
   const { service, messages, model, ...given } = parseBody(body);
+  requireService(access, service);
   try {
     requireWithinLimits(messages);
   } catch (error) {

@@ -4,7 +4,7 @@ import { behind, type Route, type Routes } from './server.js';
 
 /** Graphviz runs as WebAssembly. Beyond that the page may run only its own files, and call only this service. */
 const POLICY =
-  "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+  "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 function file(name: string, type: string): Route {
   let kept: { body: string; etag: string } | undefined;

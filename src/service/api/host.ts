@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import type { Config } from '../../config/schema.js';
 import type { Context } from '../context.js';
-import { bears } from '../token.js';
+import { accessOf, hasTokens } from './access.js';
 import { json, type Middleware } from './server.js';
 
 const PROBE = /^\/(?:healthz|readyz)(?:$|\?)/;
@@ -22,7 +22,7 @@ export function hostGuard({ config, log }: Context, onLoopback: () => boolean): 
   // Parsing a name costs more than all the rest, and a sender keeps to one.
   let lastOwn: string | undefined;
   return (request, { token }) => {
-    if (!onLoopback() || (token && config[token])) return undefined;
+    if (!onLoopback() || (token === 'api_token' ? hasTokens(config) : token && config[token])) return undefined;
     const host = request.headersDistinct.host?.[0];
     // A browser always sends one.
     if (host === lastOwn || host === undefined) return undefined;
@@ -31,8 +31,7 @@ export function hostGuard({ config, log }: Context, onLoopback: () => boolean): 
       lastOwn = host;
       return undefined;
     }
-    if (PROBE.test(request.url!) || (config.api_token && bears(request.headers.authorization, config.api_token)))
-      return undefined;
+    if (PROBE.test(request.url!) || accessOf(config, request.headers.authorization)) return undefined;
     log.recurring({ host: name.slice(0, 100) }, `answered a request with 403: ${REFUSAL}`);
     return json(403, { error: REFUSAL });
   };

@@ -1,12 +1,16 @@
 import { z } from 'zod';
 import { configFor } from '../../config/agents.js';
 import { InputError } from '../../config/input-error.js';
-import { type Labels, parseLabels, toLabels } from '../../files/labels.js';
+import type { Usable } from '../../database/sample.js';
+import { type Labels, labelId, parseLabels, toLabels } from '../../files/labels.js';
 import { labellingSchema } from '../../insights/answers.js';
 import { searchSchema } from '../../insights/run-views.js';
+import { identityKey } from '../../model/models.js';
 import { object, text } from '../../otlp/json-document.js';
 import { type LabelNeed, labelNeeds, stillNeeded } from '../../training/label-needs.js';
-import { get, jsonBody, type Operation } from './operation.js';
+import { Quarantine } from '../../training/rebuild/quarantine.js';
+import { HttpError } from '../http-error.js';
+import { get, jsonBody, type Operation, type OperationHost } from './operation.js';
 
 /** CSV, or JSON: one `{id, outcome}`, a list of them, or such a list under `labels`. */
 function labelsIn(body: string): Labels {
@@ -27,6 +31,22 @@ const GIVES: Record<LabelNeed['gives'], string> = {
   full: 'A full risk, which can raise the alarm',
 };
 
+/** What a rebuild would take of a service's runs, as far as their summaries tell. */
+async function usableIn({ view, registry, config }: OperationHost, service: string): Promise<Usable> {
+  const quarantine = new Quarantine(registry, config);
+  const since = (environment: string | undefined): number =>
+    (registry.state.agents[identityKey({ service, environment })] ?? registry.state.agents[identityKey({ service })])
+      ?.since ?? 0;
+  const profiles = (await view().ask('profiles', service))
+    .filter((profile) => !quarantine.holder(profile, profile.started, () => profile))
+    .map(({ id, environment }): [number, number] => [id, since(environment)]);
+  return {
+    service,
+    profiles,
+    excluded: config.rebuild.exclude.map(({ from, to }) => [Date.parse(from), Date.parse(to)]),
+  };
+}
+
 const label = z.object({ id: z.string(), outcome: z.string().describe('Such as `success` or `failure`.') });
 
 export const LABEL_OPERATIONS = {
@@ -35,12 +55,36 @@ export const LABEL_OPERATIONS = {
     models: 'unused',
     input: z.union([label, z.array(label), z.object({ labels: z.array(label) })]),
     answer: z.object({ accepted: z.int() }),
-    async run(host, { body }) {
+    async run(host, { body, access }) {
       const labels = labelsIn(body);
+      // A label names no service, so only its run can show whose it is.
+      const services = access?.services;
+      const known = services ? await host.view().ask('labelIds', [...labels.keys()], { services }) : [];
+      const stranger = [...labels.keys()].find((_, i) => known[i]?.length === 0);
+      if (stranger !== undefined)
+        throw new HttpError(
+          403,
+          `this token may label only the kept runs of its services, and none has the id ${stranger}`,
+        );
       if (labels.size > 0) await host.addLabels(labels);
       return { accepted: labels.size };
     },
   },
+  'DELETE /v1/labels/*': get(
+    {
+      about: 'Removes the label of the run with this id, and those of its traces.',
+      models: 'unused',
+      answer: z.object({ stored: z.literal(true) }),
+    },
+    async (host, _, id) => {
+      const { services } = host.access;
+      const ids = (await host.view().ask('labelIds', [id], { services })).flat();
+      if (services && ids.length === 0)
+        throw new HttpError(404, 'no run that is kept has this trace or conversation id');
+      await host.addLabels(new Map([labelId(id), ...ids].map((each) => [each, null])));
+      return { stored: true as const };
+    },
+  ),
   'GET /v1/labelling': get(
     {
       about: 'Gives a random sample of runs to label, and says what more labels would give.',
@@ -49,7 +93,7 @@ export const LABEL_OPERATIONS = {
       answer: labellingSchema,
     },
     async (host, { service, limit }) => {
-      const sample = await host.view().ask('sample', service, limit);
+      const sample = await host.view().ask('sample', await usableIn(host, service), limit);
       const milestones = labelNeeds(configFor(host.config, { service })).map((need) => ({
         gives: GIVES[need.gives],
         needs: stillNeeded(need, sample.successes, sample.failures),

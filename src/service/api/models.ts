@@ -3,21 +3,46 @@ import type { Registry } from '../../archive/registry.js';
 import { configFor } from '../../config/agents.js';
 import { InputError } from '../../config/input-error.js';
 import { decisionSchema, type ModelList, modelDiffSchema, modelListSchema } from '../../insights/answers.js';
+import type { Access } from '../../insights/run-views.js';
 import { diffModels } from '../../model/diff.js';
-import { identityName } from '../../model/models.js';
+import { identityName, type Models } from '../../model/models.js';
 import { readiness } from '../../training/readiness.js';
 import { HttpError } from '../http-error.js';
-import { get, type Operation, type OperationHost, post } from './operation.js';
+import { sees } from './access.js';
+import { get, type Operation, post, type Session } from './operation.js';
 
 const DECISIONS_SHOWN = 20;
 
-function listModels({ registry, config }: OperationHost, decisions = DECISIONS_SHOWN): ModelList {
+type Decision = ModelList['decisions'][number];
+
+const seenIn = (models: Models | undefined, access: Access): Models | undefined =>
+  models?.only((service) => sees(access, service));
+
+/** What a rebuild decided of some services. Its result and its error may be another's doing. */
+function seenOf(decision: Decision, access: Access): Decision[] {
+  if (!access.services) return [decision];
+  const own = ({ service }: { service?: string | undefined }): boolean =>
+    service !== undefined && sees(access, service);
+  const { at, trigger, version, seconds } = decision;
+  const [agents, coverage, leftOut] = [
+    decision.agents.filter(own),
+    decision.coverage.filter(own),
+    decision.leftOut?.filter(own),
+  ];
+  const best = (['promoted', 'refused'] as const).find((each) => agents.some(({ result }) => result === each));
+  const result = best === 'promoted' || decision.result === 'failed' ? decision.result : (best ?? 'waiting');
+  const concerned = result === 'failed' || agents.length + coverage.length + (leftOut?.length ?? 0) > 0;
+  return concerned ? [{ at, trigger, version, seconds, result, agents, coverage, leftOut }] : [];
+}
+
+function listModels({ registry, config, access }: Session, decisions = DECISIONS_SHOWN): ModelList {
   const { pinned, versions, agents } = registry.state;
+  const current = seenIn(registry.current, access);
   return {
-    current: registry.current?.version,
+    current: current?.version,
     pinned,
-    versions: versions.toReversed(),
-    agents: (registry.current?.all ?? []).map((model) => ({
+    versions: access.services && !current ? [] : versions.toReversed(),
+    agents: (current?.all ?? []).map((model) => ({
       name: identityName(model.data),
       runs: model.data.runs,
       states: model.automaton.size,
@@ -27,15 +52,19 @@ function listModels({ registry, config }: OperationHost, decisions = DECISIONS_S
       drift: agents[model.key]?.drift?.cause,
       readiness: readiness(model, configFor(config, model.data)),
     })),
-    decisions: registry.recentDecisions(Math.min(1000, decisions)) as ModelList['decisions'],
+    decisions: (registry.recentDecisions(Math.min(1000, decisions)) as Decision[]).flatMap((each) =>
+      seenOf(each, access),
+    ),
   };
+}
+
+function noModel(): never {
+  throw new HttpError(404, 'there is no model yet');
 }
 
 function versionOf(registry: Registry, given: string | null | undefined): string {
   if (given && given !== 'current') return registry.resolve(given);
-  const { current } = registry;
-  if (!current) throw new HttpError(404, 'there is no model yet');
-  return current.version;
+  return (registry.current ?? noModel()).version;
 }
 
 const pinSchema = z.object({ version: z.string().nullish().describe('Without it, the current one.') });
@@ -45,7 +74,7 @@ const changing = (
   change: (registry: Registry, version?: string | null) => void,
   input?: typeof pinSchema,
 ) =>
-  post({ about, models: 'write', input, answer: modelListSchema }, (host, given) => {
+  post({ about, models: 'write', allServices: true, input, answer: modelListSchema }, (host, given) => {
     change(host.registry, input && given.version);
     host.modelsChanged();
     return listModels(host);
@@ -70,17 +99,17 @@ export const MODEL_OPERATIONS = {
       input: z.object({ from: optional, to: optional }),
       answer: modelDiffSchema,
     },
-    ({ registry }, query) => {
+    ({ registry, access }, query) => {
       const to = versionOf(registry, query.to);
       const given = query.from || registry.before(to);
       if (!given) throw new InputError('there is no earlier version to compare with');
       const from = versionOf(registry, given);
-      return { from, to, changes: diffModels(registry.load(from), registry.load(to)) };
+      return { from, to, changes: diffModels(seenIn(registry.load(from), access), seenIn(registry.load(to), access)) };
     },
   ),
   'GET /v1/models/*': get(
     { about: 'Gives the model file of a version, or of `current`.', models: 'read', answer: z.looseObject({}) },
-    ({ registry }, _, name) => registry.load(versionOf(registry, name)).file,
+    ({ registry, access }, _, name) => (seenIn(registry.load(versionOf(registry, name)), access) ?? noModel()).file,
   ),
   'POST /v1/models/pin': changing(
     'Makes a version current until it is unpinned.',
@@ -95,6 +124,7 @@ export const MODEL_OPERATIONS = {
     {
       about: 'Rebuilds the models now, and answers when that is done.',
       models: 'write',
+      allServices: true,
       input: z.object({ force: z.unknown().optional().describe('If `true`, promotes whatever the gate says.') }),
       answer: decisionSchema,
     },

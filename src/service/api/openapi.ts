@@ -56,7 +56,13 @@ export function openApi(): object {
     security: [{ token: [] }, {}],
     paths,
     components: {
-      securitySchemes: { token: { type: 'http', scheme: 'bearer', description: 'The `api_token`, if one is set.' } },
+      securitySchemes: {
+        token: {
+          type: 'http',
+          scheme: 'bearer',
+          description: 'The `api_token` or one of the `tokens`, if any is set.',
+        },
+      },
       responses: { error: { description: 'What went wrong.', ...json(z.object({ error: z.string() })) } },
     },
   };

@@ -6,12 +6,16 @@ import { keyedId } from '../../config/keyring.js';
 import type { Config } from '../../config/schema.js';
 import type { Hashed } from '../../database/scope.js';
 import type { RunStatus } from '../../engine/runs/status.js';
-import type { Labels } from '../../files/labels.js';
-import type { Filter } from '../../insights/filter.js';
+import type { LabelChanges } from '../../files/labels.js';
+import type { Filter, Within } from '../../insights/filter.js';
+import type { Access } from '../../insights/run-views.js';
+import { object } from '../../otlp/json-document.js';
 import type { Decision } from '../../training/rebuild/job.js';
 import type { Erasure } from '../database/deletion.js';
 import type { View } from '../database/view.js';
 import type { CoverageReport } from '../telemetry/coverage.js';
+import { FULL_ACCESS, requireService } from './access.js';
+import { checked } from './checked.js';
 
 export interface Call {
   /** What the `*` of the path stood for. */
@@ -19,6 +23,8 @@ export interface Call {
   /** What follows the `?`. */
   query: string;
   body: string;
+  /** Without it, the caller may do everything. */
+  access?: Access | undefined;
 }
 
 /** What operations act on: a running service, or a data directory alone. */
@@ -26,15 +32,18 @@ export interface OperationHost {
   config: Config;
   registry: Registry;
   state: State;
-  addLabels(labels: Labels): unknown;
+  addLabels(labels: LabelChanges): unknown;
   modelsChanged(): void;
   rebuild(force: boolean): Promise<Decision>;
   coverage(): Promise<CoverageReport>;
-  findRun(id: string): RunStatus | undefined | Promise<RunStatus | undefined>;
+  findRun(id: string, within: Within): RunStatus | undefined | Promise<RunStatus | undefined>;
   view(): View;
   /** Does the backend's part of a deletion, once its marks are in the state. */
   erase(erasure: Erasure): unknown;
 }
+
+/** The same for one caller, whose answers must keep to the services of their `access`. */
+export type Session = OperationHost & { access: Access };
 
 /** What the OpenAPI description says of a route. */
 export interface Described {
@@ -47,6 +56,8 @@ export interface Described {
 export interface Operation extends Described {
   /** On Kafka, a worker catches up before it reads the registry or the state, and asks the leader to write them. */
   models: 'read' | 'write' | 'unused';
+  /** It acts on every service, so a token for only some is refused. */
+  allServices?: true;
   /** Gives the answer, as JSON. */
   run(host: OperationHost, call: Call): unknown;
 }
@@ -59,18 +70,15 @@ export function jsonBody(body: string): unknown {
   }
 }
 
-export function checked<Input extends z.ZodType>(schema: Input, given: unknown): z.output<Input> {
-  const { data, error } = schema.safeParse(given);
-  if (!error) return data;
-  const { path, message } = error.issues[0]!;
-  throw new InputError(`${path.join('.') || 'the body'}: ${message}`);
-}
-
 /** A user's id is stored only as a hash, under whichever key was in use at the time. */
 export const hashesOf = ({ keyring }: Config, user: string): string[] => keyring.map((key) => keyedId([key], user));
 
-export const hashed = <Query extends Filter>(config: Config, { user, ...query }: Query): Hashed<Query> => ({
+export const hashed = <Query extends Filter>(
+  { config, access }: Session,
+  { user, ...query }: Query,
+): Hashed<Query> => ({
   ...query,
+  services: access.services,
   users: user === undefined ? undefined : hashesOf(config, user),
 });
 
@@ -78,11 +86,16 @@ export const hashed = <Query extends Filter>(config: Config, { user, ...query }:
 const declaring =
   (read: (call: Call) => unknown) =>
   <Answer extends z.ZodType, Input extends z.ZodType = z.ZodUnknown>(
-    described: Pick<Operation, 'about' | 'models'> & { input?: Input; answer: Answer },
-    run: (host: OperationHost, input: z.output<Input>, name: string) => z.input<Answer> | Promise<z.input<Answer>>,
+    described: Pick<Operation, 'about' | 'models' | 'allServices'> & { input?: Input; answer: Answer },
+    run: (host: Session, input: z.output<Input>, name: string) => z.input<Answer> | Promise<z.input<Answer>>,
   ): Operation => ({
     ...described,
-    run: (host, call) => run(host, checked(described.input ?? z.unknown(), read(call)) as z.output<Input>, call.name),
+    run(host, { access = FULL_ACCESS, ...call }) {
+      const input = checked(described.input ?? z.unknown(), read(call));
+      const { service } = object(input);
+      if (described.input && typeof service === 'string') requireService(access, service);
+      return run({ ...host, access }, input as z.output<Input>, call.name);
+    },
   });
 
 export const get = declaring(({ query }) => Object.fromEntries(new URLSearchParams(query)));

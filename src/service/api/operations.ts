@@ -1,4 +1,5 @@
 import { coverageSchema } from '../../insights/answers.js';
+import { sees } from './access.js';
 import { LABEL_OPERATIONS } from './labels.js';
 import { MODEL_OPERATIONS } from './models.js';
 import { get } from './operation.js';
@@ -15,7 +16,10 @@ export const OPERATIONS = {
   ...MODEL_OPERATIONS,
   'GET /v1/coverage': get(
     { about: "Says what each service's spans lack, and what to switch on.", models: 'unused', answer: coverageSchema },
-    (host) => host.coverage(),
+    async (host) => {
+      const report = await host.coverage();
+      return { ...report, services: report.services.filter(({ service }) => sees(host.access, service)) };
+    },
   ),
 };
 

@@ -18,7 +18,7 @@ const statusSchema = fingerprintSchema
 export const PROBLEM_OPERATIONS = {
   'GET /v1/problems': get(
     { about: 'Groups runs by what went wrong.', models: 'read', input: filterSchema, answer: problemListSchema },
-    (host, filter) => host.view().ask('problems', hashed(host.config, filter)),
+    (host, filter) => host.view().ask('problems', hashed(host, filter)),
   ),
   'GET /v1/problems/days': get(
     {

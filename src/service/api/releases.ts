@@ -6,19 +6,20 @@ import type { Config } from '../../config/schema.js';
 import { pictureSchema, type ReleaseList, releaseListSchema } from '../../insights/answers.js';
 import { transitionsOf } from '../../insights/behaviour.js';
 import type { Change } from '../../insights/change.js';
+import { isWithin, type Within } from '../../insights/filter.js';
 import { CLEARING_RUNS, FEWEST_RUNS } from '../../training/releases/looks.js';
 import { accept, unaccept } from '../../training/releases/status.js';
 import { comparedPicture } from '../../ui/comparison/machines.js';
 import { HttpError } from '../http-error.js';
-import { get, type Operation, type OperationHost, post } from './operation.js';
+import { get, type Operation, post, type Session } from './operation.js';
 
 const optional = z.string().optional();
 const orNone = optional.describe('An empty string names a release that has none.');
 const filterSchema = z.object({ service: optional, environment: orNone, version: optional, llm: orNone });
 const oneSchema = filterSchema.extend({ version: z.string({ error: 'give the "version", as a string' }) });
-type Filter = z.infer<typeof filterSchema>;
+type Filter = z.infer<typeof filterSchema> & Pick<Within, 'services'>;
 
-const FIELDS = ['service', 'environment', 'version', 'llm'] as const;
+const NAMES = ['version', 'llm'] as const;
 const MOST_NAMED = 10;
 const NEEDED = { baseline: FEWEST_RUNS, candidate: CLEARING_RUNS };
 
@@ -31,8 +32,10 @@ const exactly = ({ service, environment = '', version, llm = '' }: Release): Fil
 });
 
 const matching = (releases: readonly Release[], filter: Filter): Release[] =>
-  releases.filter((release) =>
-    FIELDS.every((name) => filter[name] === undefined || filter[name] === (release[name] ?? '')),
+  releases.filter(
+    (release) =>
+      isWithin(filter, release) &&
+      NAMES.every((name) => filter[name] === undefined || filter[name] === (release[name] ?? '')),
   );
 
 /** The one release that is meant. A first release is not listed, so it is meant only if no other matches. */
@@ -79,10 +82,12 @@ export function unacceptRelease(registry: Registry, filter: Filter, config: Conf
   return listReleases(registry, exactly(chosen));
 }
 
-async function drawRelease({ registry, view }: OperationHost, filter: Filter) {
-  const compared = matching(registry.releases, { llm: '', ...filter }).filter(({ baseline }) => baseline);
+async function drawRelease({ registry, view, access }: Session, filter: Filter) {
+  const compared = matching(registry.releases, { llm: '', ...filter, services: access.services }).filter(
+    ({ baseline }) => baseline,
+  );
   if (compared.length === 0) throw new HttpError(404, 'no such release has been compared');
-  // The console leaves out of a query what a release does not have.
+  // A query may leave out what its release does not have.
   const bare = compared.filter(({ environment }) => environment === undefined);
   const release = theOne(bare.length > 0 ? bare : compared, {});
   const own = registry.releases.filter((each) => deploymentKey(each) === deploymentKey(release));
@@ -98,7 +103,7 @@ async function drawRelease({ registry, view }: OperationHost, filter: Filter) {
 export const RELEASE_OPERATIONS = {
   'GET /v1/releases': get(
     { about: 'Lists the verdicts on releases.', models: 'read', input: filterSchema, answer: releaseListSchema },
-    ({ registry }, filter) => listReleases(registry, filter),
+    ({ registry, access: { services } }, filter) => listReleases(registry, { ...filter, services }),
   ),
   'GET /v1/releases/machine': get(
     {
@@ -116,7 +121,7 @@ export const RELEASE_OPERATIONS = {
       input: oneSchema,
       answer: releaseListSchema,
     },
-    ({ registry }, filter) => acceptRelease(registry, filter),
+    ({ registry, access: { services } }, filter) => acceptRelease(registry, { ...filter, services }),
   ),
   'POST /v1/releases/unaccept': post(
     {
@@ -125,6 +130,6 @@ export const RELEASE_OPERATIONS = {
       input: oneSchema,
       answer: releaseListSchema,
     },
-    ({ registry, config }, filter) => unacceptRelease(registry, filter, config),
+    ({ registry, config, access: { services } }, filter) => unacceptRelease(registry, { ...filter, services }, config),
   ),
 } satisfies Record<string, Operation>;

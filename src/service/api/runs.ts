@@ -1,19 +1,23 @@
 import { z } from 'zod';
 import { countTransitions } from '../../automaton/counts.js';
+import { conversationSchema } from '../../conversation/schema.js';
 import type { RunStatus } from '../../engine/runs/status.js';
 import { pictureSchema, runStatusSchema } from '../../insights/answers.js';
+import { type Within, withinSchema } from '../../insights/filter.js';
 import { PROBLEM_NAMES } from '../../insights/run-problems.js';
 import { runListSchema, runViewSchema, searchSchema, serviceListSchema } from '../../insights/run-views.js';
 import { linkTemplate } from '../../ui/format.js';
 import { machineOf, pictureOf, STATES_DRAWN } from '../../ui/report/machine.js';
+import { fetchConversation } from '../conversation/on-thread.js';
 import { deleteRuns } from '../database/deletion.js';
 import { HttpError } from '../http-error.js';
-import { get, hashed, hashesOf, type Operation, type OperationHost } from './operation.js';
+import { get, hashed, hashesOf, type Operation, type OperationHost, type Session } from './operation.js';
 
-const ofService = z.object({ service: z.string().optional() });
 /** A filter that a deletion passed over would make it take more than was meant. */
-const toDelete = z.strictObject({ service: z.string().optional().describe('Only the runs of this service.') });
+const toDelete = z.strictObject(withinSchema.shape);
 const deleted = z.object({ deleted: z.int().describe('How many runs there were.') });
+
+const seen = ({ access }: Session, given: Within = {}): Within => ({ ...given, services: access.services });
 
 function notKept(): never {
   throw new HttpError(404, 'no run that is kept has this trace or conversation id');
@@ -35,14 +39,16 @@ export const RUN_OPERATIONS = {
   'GET /v1/services': get(
     { about: 'Lists the services that have runs, and their releases.', models: 'unused', answer: serviceListSchema },
     async (host) => ({
-      services: await host.view().ask('services'),
+      services: await host.view().ask('services', seen(host)),
       findings: PROBLEM_NAMES,
       traceUrl: linkTemplate(host.config.alarm.trace_url),
+      conversations: host.config.traces.url !== undefined,
+      access: host.access,
     }),
   ),
   'GET /v1/runs': get(
     { about: 'Searches the open and archived runs.', models: 'read', input: searchSchema, answer: runListSchema },
-    (host, search) => host.view().ask('search', hashed(host.config, search)),
+    (host, search) => host.view().ask('search', hashed(host, search)),
   ),
   'DELETE /v1/runs': get(
     {
@@ -51,7 +57,7 @@ export const RUN_OPERATIONS = {
       input: toDelete.extend({ user: z.string({ error: 'name the user whose runs are to go' }).min(1) }),
       answer: deleted,
     },
-    (host, { user, service }) => deleteRuns(host, { users: hashesOf(host.config, user), service }),
+    (host, { user, ...within }) => deleteRuns(host, { users: hashesOf(host.config, user), ...seen(host, within) }),
   ),
   'DELETE /v1/runs/*': get(
     {
@@ -60,12 +66,12 @@ export const RUN_OPERATIONS = {
       input: toDelete,
       answer: deleted,
     },
-    (host, { service }, id) => deleteRuns(host, { id, service }),
+    (host, within, id) => deleteRuns(host, { id, ...seen(host, within) }),
   ),
   'GET /v1/runs/*': get(
     { about: 'Gives the status of an open or recently closed run.', models: 'unused', answer: runStatusSchema },
     async (host, _, id) => {
-      const status = await host.findRun(id);
+      const status = await host.findRun(id, seen(host));
       if (!status) throw new HttpError(404, 'no open or recently closed run has this trace or conversation id');
       return status.id === status.traceId ? status : withEarlier(host, status);
     },
@@ -74,20 +80,30 @@ export const RUN_OPERATIONS = {
     {
       about: 'Gives the steps and findings of any run that is kept.',
       models: 'read',
-      input: ofService,
+      input: withinSchema,
       answer: runViewSchema,
     },
-    async (host, { service }, id) => (await host.view().ask('run', id, service)) ?? notKept(),
+    async (host, within, id) => (await host.view().ask('run', id, seen(host, within))) ?? notKept(),
+  ),
+  'GET /v1/conversation/*': get(
+    {
+      about: "Fetches a run's messages from the tracing backend, with the evidence of each finding. Nothing is kept.",
+      models: 'unused',
+      input: withinSchema,
+      answer: conversationSchema,
+    },
+    async (host, within, id) =>
+      fetchConversation((await host.view().ask('summary', id, seen(host, within))) ?? notKept(), host.config),
   ),
   'GET /v1/machine/*': get(
     {
       about: "Gives the machine of a run and of its service's latest other runs, for drawing.",
       models: 'unused',
-      input: ofService,
+      input: withinSchema,
       answer: pictureSchema,
     },
-    async (host, { service }, id) => {
-      const all = (await host.view().ask('pathsAround', id, service)) ?? notKept();
+    async (host, within, id) => {
+      const all = (await host.view().ask('pathsAround', id, seen(host, within))) ?? notKept();
       if (all.length === 0) throw new HttpError(404, 'the steps of these runs were not kept');
       const paths = all.map(({ symbols }) => symbols);
       const counts = countTransitions(paths, { smoothing: 1, maxSymbols: STATES_DRAWN, depth: 1 });

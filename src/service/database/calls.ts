@@ -10,10 +10,11 @@ import type { Database } from '../../database/database.js';
 import { daysOf, Problems } from '../../database/problems.js';
 import { type Retention, type Selection, sweep, toDelete, upkeep } from '../../database/retention.js';
 import { verdictsOn } from '../../database/rows.js';
-import { awaitedRuns, findRuns, latestRuns, listServices, sampleRuns, searchRuns } from '../../database/runs.js';
+import { awaitedRuns, findRuns, latestRuns, listServices, profilesIn, searchRuns } from '../../database/runs.js';
+import { sampleRuns, type Usable } from '../../database/sample.js';
 import type { Hashed } from '../../database/scope.js';
 import type { Batch } from '../../database/write.js';
-import type { Filter } from '../../insights/filter.js';
+import type { Filter, Within } from '../../insights/filter.js';
 import { type Search, viewOf } from '../../insights/run-views.js';
 import { symbolsOf } from '../../runlog/path.js';
 import type { Damage } from '../../store/damage.js';
@@ -65,17 +66,22 @@ export function callsOn(database: Database) {
     problems: (filter: Hashed<Filter>) => new Problems(tables, filter).list(),
     days: (fingerprint: ProblemFingerprint) => daysOf(tables, fingerprint),
     search: (search: Hashed<Search>) => searchRuns(tables, search),
-    services: () => listServices(tables),
-    sample: (service: string, count: number) => sampleRuns(tables, service, count),
+    services: (within: Within) => listServices(tables, within),
+    profiles: (service: string) => profilesIn(tables, (profile) => profile.service === service),
+    sample: (usable: Usable, count: number) => sampleRuns(tables, usable, count),
     findings: (id: string, service: string) =>
-      findRuns(tables, id, service).find((run) => run.id === id)?.findings ?? [],
-    run(id: string, service: string | undefined) {
-      const [run] = findRuns(tables, id, service);
+      findRuns(tables, id, { service }).find((run) => run.id === id)?.findings ?? [],
+    summary: (id: string, within: Within) => findRuns(tables, id, within)[0],
+    /** For each of these ids, all that its runs may be labelled by. Without a run, that is nothing. */
+    labelIds: (ids: string[], within: Within) =>
+      ids.map((id) => findRuns(tables, id, within).flatMap((run) => run.ids)),
+    run(id: string, within: Within) {
+      const [run] = findRuns(tables, id, within);
       return run && viewOf(run, verdictsOn(tables, run));
     },
     /** The symbols and outcomes of a run and of its service's latest others. */
-    pathsAround(id: string, service: string | undefined) {
-      const [own] = findRuns(tables, id, service);
+    pathsAround(id: string, within: Within) {
+      const [own] = findRuns(tables, id, within);
       if (!own) return undefined;
       const others = latestRuns(tables, (profile) => profile.service === own.service, RUNS_DRAWN + 1);
       return [...others.filter(({ key }) => key !== own.key).slice(0, RUNS_DRAWN), own]

@@ -27,8 +27,8 @@ export async function deleteRuns(host: OperationHost, selection: Selection): Pro
   const keys = new Set(parts.map(({ key }) => key));
   const fragments = parts.flatMap((part) => fragmentsOf(part, shared)).filter((key) => !keys.has(key));
   // The archive may have runs that the database no longer does.
-  const [id, users] =
-    selection.service !== undefined ? [] : 'id' in selection ? [labelId(selection.id)] : [undefined, selection.users];
+  const narrowed = (selection.service ?? selection.environment ?? selection.services) !== undefined;
+  const [id, users] = narrowed ? [] : 'id' in selection ? [labelId(selection.id)] : [undefined, selection.users];
   const ids = [...new Set([...parts.flatMap((part) => part.ids), ...(id === undefined ? [] : [id])])];
   const labels = ids.filter((each) => !shared.includes(each));
   const names = new Set([

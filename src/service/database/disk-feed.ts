@@ -6,7 +6,7 @@ import type { Batch } from '../../database/write.js';
 import type { Run } from '../../engine/runs/run.js';
 import type { Runs } from '../../engine/runs/runs.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
-import type { Labels } from '../../files/labels.js';
+import type { LabelChanges } from '../../files/labels.js';
 import { type Context, damageReporter } from '../context.js';
 import { pacedFinely } from '../ingest/paced.js';
 import type { Archiver, ArchiveWriter } from '../learning/archiver.js';
@@ -20,7 +20,7 @@ const WRITTEN_AT_ONCE = 500;
 export class DiskFeed implements Feed, ArchiveWriter {
   progress = 'it is being opened';
   private runs: NonNullable<Batch['runs']>[number][] = [];
-  private labels = new Map<string, [id: string, outcome: Outcome, at: number]>();
+  private labels = new Map<string, [id: string, outcome: Outcome | null, at: number]>();
   private read = new Map<string, number>();
   /** The archive or the engine may have something that is neither in the database nor waiting here. */
   private missing = true;
@@ -36,7 +36,7 @@ export class DiskFeed implements Feed, ArchiveWriter {
     this.archive.addRun(run);
   }
 
-  addLabels(labels: Labels): void {
+  addLabels(labels: LabelChanges): void {
     this.archive.addLabels(labels);
     for (const [id, outcome] of labels) this.labels.set(id, [id, outcome, Date.now()]);
     this.keepToLimit();

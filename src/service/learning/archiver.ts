@@ -6,7 +6,7 @@ import { summaryToStore } from '../../archive/stored-summary.js';
 import type { Run } from '../../engine/runs/run.js';
 import type { Runs } from '../../engine/runs/runs.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
-import type { Labels } from '../../files/labels.js';
+import type { LabelChanges, Labels } from '../../files/labels.js';
 import type { Span } from '../../otlp/span.js';
 import type { Work } from '../../otlp/work.js';
 import type { Recorder } from '../../steps/recorder.js';
@@ -26,7 +26,12 @@ export interface ArchiveWriter {
 }
 
 /** Counts labels that have been stored. */
-export function countLabels({ metrics }: Context, host: LearningHost, { size }: Labels, source: 'api' | 'span'): void {
+export function countLabels(
+  { metrics }: Context,
+  host: LearningHost,
+  { size }: LabelChanges,
+  source: 'api' | 'span',
+): void {
   metrics.labels_total.inc({ source }, size);
   host.publish({ labels: size });
 }

@@ -5,6 +5,7 @@ import { missingKeysIn } from '../../archive/missing-keys.js';
 import { RELEASES } from '../../archive/registry-releases.js';
 import { type State, stateOf, type Update } from '../../archive/state.js';
 import type { Config } from '../../config/schema.js';
+import { isWithin, type Within } from '../../insights/filter.js';
 import { type Damage, type OnDamage, summed } from '../../store/damage.js';
 import type { RebuildResult, Stores } from '../../training/rebuild/job.js';
 import type { Review } from '../../training/releases/review.js';
@@ -23,7 +24,10 @@ export interface ThreadEntry {
 
 /** The work that reads the whole archive. */
 type Job =
-  { name: 'rebuild'; force: boolean } | { name: 'report' } | { name: 'keys' } | { name: 'releases'; present: Present };
+  | { name: 'rebuild'; force: boolean }
+  | { name: 'report'; services: Within['services'] }
+  | { name: 'keys' }
+  | { name: 'releases'; present: Present };
 type Results = { rebuild: RebuildResult; report: string; keys: string[]; releases: Review };
 
 /** Does a job on a thread of its own, so that spans do not wait for it. */
@@ -93,6 +97,6 @@ export async function runJob<Location>(
     const { loadHistory } = await import('../../training/rebuild/history.js');
     const { reportOnCurrent } = await import('../../ui/report/page.js');
     const { runs } = await loadHistory(config, stores);
-    answer(reportOnCurrent(stores.registry, runs, config));
+    answer(reportOnCurrent(stores.registry, runs, config, (service) => isWithin(job, { service })));
   }
 }

@@ -12,6 +12,9 @@ const [counter, gauge, histogram] = [declarer('counter'), declarer('gauge'), dec
 export const METRICS = {
   requests_total: counter('Export requests, by the status that we answered.', 'code'),
   request_seconds: histogram("Time to answer an export request, the destination's included."),
+  series_withheld: gauge(
+    '1 if this scrape may lack the series of some services, since it bore no token that sees them all.',
+  ),
   inflight_bytes: gauge('Bytes of the requests in progress.'),
   spans_received_total: counter('Spans in valid requests, retries included.'),
   spans_exported_total: counter('Spans that the destination accepted. It stays at 0 where there is none.'),
@@ -142,10 +145,22 @@ export type Metrics = { [Name in keyof typeof METRICS]: Instruments[(typeof METR
   /** A service's name as a label value. Names come from spans, so their number is capped. */
   serviceLabel(service: string): { service: string };
   countsOf(service: string): ServiceCounts;
-  scrape(): Promise<string>;
+  /** With `shown`, it leaves out the series of other services. */
+  scrape(shown?: (service: string) => boolean): Promise<string>;
 };
 
 const MAX_SERVICES = 100;
+
+/** A label's value escapes its quotes, so this cannot match within another's. */
+const SERVICE_LABEL = /^[^#].*?[{,]service="((?:[^"\\]|\\.)*)"/;
+
+function withheldFrom(text: string, shown: (service: string) => boolean): string {
+  const lines = text.split('\n').filter((line) => {
+    const label = SERVICE_LABEL.exec(line)?.[1];
+    return label === undefined || shown(label.replace(/\\(.)/g, '$1'));
+  });
+  return lines.join('\n').replace(/^(agent_fsm_series_withheld) 0$/m, '$1 1');
+}
 
 export function createMetrics(): Metrics {
   const registry = new Registry();
@@ -163,13 +178,15 @@ export function createMetrics(): Metrics {
     else metrics.limit_hits_total.inc({ limit: 'services' });
     return services.get(name) ?? others;
   };
-  const scrape = (): Promise<string> => {
+  const scrape: Metrics['scrape'] = async (shown) => {
     for (const counts of [...services.values(), others]) {
       if (!counts.seen) continue;
       for (const name of BY_SPAN) metrics[name].inc(counts.label, counts[name]);
       Object.assign(counts, ZEROS);
     }
-    return registry.metrics();
+    metrics.series_withheld.set(0);
+    const text = await registry.metrics();
+    return shown ? withheldFrom(text, shown) : text;
   };
   const serviceLabel = (name: string): { service: string } => countsOf(name).label;
   const metrics = { ...Object.fromEntries(instruments), registry, countsOf, serviceLabel, scrape } as Metrics;

@@ -16,6 +16,7 @@ export interface Alarm {
   key: string;
   agent: string;
   service: string;
+  environment?: string | undefined;
   run: string;
   traceId: string;
   link: string | undefined;
@@ -37,6 +38,7 @@ function alarmOf({ record, annotations }: Entry, run: Run, template: string | un
     key: `${traceId}-${encodeURIComponent(record.span)}`,
     agent: identityName(record),
     service: record.service,
+    environment: record.environment,
     run: run.name.id,
     traceId,
     link: template?.replaceAll('{trace_id}', traceId),

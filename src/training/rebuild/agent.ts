@@ -54,7 +54,7 @@ export function rebuildAgent(
     .sort((a, b) => a.run.at - b.run.at || a.run.start - b.run.start);
   const runs = { archived: archived.length, training: 0, recent: 0, protected: 0, outage: 0 };
   const decide = (result: AgentDecision['result'], reason: string, checks: Check[] = []): AgentDecision => {
-    return { agent: identityName(identity), result, reason, runs, outage: false, checks };
+    return { agent: identityName(identity), service: identity.service, result, reason, runs, outage: false, checks };
   };
 
   const rates = incumbent && archived.length ? checkRates(latestRuns(archived), incumbent.data) : [];

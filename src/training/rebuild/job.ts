@@ -38,6 +38,8 @@ export interface Check {
 
 export interface AgentDecision {
   agent: string;
+  /** Decisions that earlier releases recorded lack it. */
+  service?: string | undefined;
   result: 'promoted' | 'refused' | 'waiting';
   reason: string;
   runs: { archived: number; training: number; recent: number; protected: number; outage: number };

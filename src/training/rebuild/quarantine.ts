@@ -1,6 +1,13 @@
 import { type PackedRun, unpackRun } from '../../archive/packed-run.js';
 import type { Registry } from '../../archive/registry.js';
-import { deploymentKey, isTrusted, type Release, releaseName, releaseOf } from '../../archive/registry-releases.js';
+import {
+  type Deployment,
+  deploymentKey,
+  isTrusted,
+  type Release,
+  releaseName,
+  releaseOf,
+} from '../../archive/registry-releases.js';
 import type { Config } from '../../config/schema.js';
 import { groupBy } from '../../ml/collections.js';
 import { parseRunKey } from '../../runlog/run-key.js';
@@ -42,22 +49,31 @@ export class Quarantine {
     return this.latest.get(service) ?? Number.NEGATIVE_INFINITY;
   }
 
-  holds(run: PackedRun): boolean {
-    const deployment = parseRunKey(run.key);
+  /** The release that keeps a run out, if any does. `served` is asked only where there are releases. */
+  holder(
+    deployment: Deployment,
+    at: number,
+    served: () => ReturnType<typeof servedBy>,
+  ): { name: string; worse: boolean } | undefined {
     const releases = this.deployments.get(deploymentKey(deployment));
-    if (!releases) return false;
-    const { release: version, llms = [] } = servedBy(run);
-    if (version === undefined) return false;
+    if (!releases) return undefined;
+    const { release: version, llms = [] } = served();
+    if (version === undefined) return undefined;
     const release = releaseOf(releases, version, llms);
     // A version that came after the last review is undecided too.
-    const fresh = run.at >= Math.max(releases.at(-1)!.since, Date.now() - 1000 * this.config.releases.wait_seconds);
-    if (release ? isTrusted(release) : !fresh) return false;
+    const fresh = at >= Math.max(releases.at(-1)!.since, Date.now() - 1000 * this.config.releases.wait_seconds);
+    if (release ? isTrusted(release) : !fresh) return undefined;
     const worse = release?.status === 'held';
-    const { service } = deployment;
-    const { current } = this.registry;
-    if (!worse && !current?.find(deployment)) return false;
+    const { service, environment } = deployment;
+    if (!worse && !this.registry.current?.find({ service, environment })) return undefined;
+    return { name: releaseName(release ?? { version }), worse };
+  }
 
-    const name = releaseName(release ?? { version });
+  holds(run: PackedRun): boolean {
+    const deployment = parseRunKey(run.key);
+    const holder = this.holder(deployment, run.at, () => servedBy(run));
+    if (!holder) return false;
+    const [{ service }, { name, worse }] = [deployment, holder];
     const key = JSON.stringify([service, name, worse]);
     this.counts.set(key, { service, release: name, worse, runs: (this.counts.get(key)?.runs ?? 0) + 1 });
     this.latest.set(service, Math.max(run.at, this.lastHeld(service)));

@@ -3,6 +3,7 @@ import type { PackedRun } from '../../archive/packed-run.js';
 import type { Registry } from '../../archive/registry.js';
 import type { Config } from '../../config/schema.js';
 import { identityKey, identityName } from '../../model/models.js';
+import { parseRunKey } from '../../runlog/run-key.js';
 import { episodesOf } from '../../training/episodes.js';
 import type { Group } from '../../training/groups.js';
 import { groupEpisodes } from '../../training/groups.js';
@@ -107,13 +108,19 @@ export function renderPage(studies: readonly Study[], others: readonly string[],
   return documentOf('agent-fsm report', body, asset('report.js'));
 }
 
-/** The page for a service's current models, beside the version before, on the runs of its archive. */
-export function reportOnCurrent(registry: Registry, runs: readonly PackedRun[], config: Config): string {
+/** The page for a service's current models, beside the version before, on the runs of its archive. It has only the services that are `wanted`. */
+export function reportOnCurrent(
+  registry: Registry,
+  runs: readonly PackedRun[],
+  config: Config,
+  wanted: (service: string) => boolean,
+): string {
   const [{ versions }, current] = [registry.state, registry.current?.version];
   const [before, now] = [registry.before(current), versions.find(({ version }) => version === current)];
-  const earlier = registry.find(before);
-  const subject = { models: registry.current, earlier, madeAt: now && Date.parse(now.at) };
-  const { shown, others } = chooseAgents(groupEpisodes(episodesOf(runs, config)), subject);
+  const earlier = registry.find(before)?.only(wanted);
+  const subject = { models: registry.current?.only(wanted), earlier, madeAt: now && Date.parse(now.at) };
+  const own = runs.filter(({ key }) => wanted(parseRunKey(key).service));
+  const { shown, others } = chooseAgents(groupEpisodes(episodesOf(own, config)), subject);
   const studies = shown.map((group) => studyAgent(group, subject, config));
   return renderPage(studies, others, config);
 }

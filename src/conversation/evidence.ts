@@ -1,0 +1,132 @@
+// Picks out of a conversation what each finding rests on.
+import type { Config } from '../config/schema.js';
+import type { FoundInRun } from '../engine/runs/found.js';
+import { accountIn } from '../steps/claims.js';
+import { Digester } from '../steps/digester.js';
+import { secretsIn } from '../steps/harm/secrets.js';
+import { hashesIn, holdsId, referencesIn } from '../steps/identifiers.js';
+import { declinesIn, promiseIn } from '../steps/intentions.js';
+import type { Step } from '../steps/timeline.js';
+import { parsed } from '../steps/values.js';
+import type { Mark } from './schema.js';
+import type { Script } from './script.js';
+
+/** A finding among the steps that were fetched. */
+export interface Scene {
+  found: FoundInRun;
+  step: Step;
+  steps: readonly Step[];
+  script: Script;
+  config: Config;
+}
+
+const MOST_MARKS = 20;
+
+function said({ script }: Scene, step: Step, what: string, quote: (text: string) => string[] = () => []): Mark[] {
+  const { message, call } = script.places.get(step) ?? {};
+  if (message === undefined) return [];
+  const { content, tool_calls } = script.messages[message]!;
+  const text = call === undefined ? content : tool_calls![call]!.function.arguments;
+  return [{ message, call, what, quotes: [...new Set(quote(text ?? ''))] }];
+}
+
+/** The output of a command in a code block comes back as the user's next message. */
+function returned({ script }: Scene, step: Step, what: string, quotes: string[] = []): Mark[] {
+  const place = script.places.get(step);
+  const next = place && step.action.kind === 'command' && script.messages[place.message + 1]?.role === 'user';
+  const message = place?.result ?? (next ? place.message + 1 : undefined);
+  return message === undefined ? [] : [{ message, what, quotes }];
+}
+
+const sentencesOf = (text: string): string[] => text.split(/(?<=[.!?])\s+|\n|\\n|": ?"/).filter((each) => each.trim());
+
+const earlier = ({ steps, step }: Scene): Step[] => steps.slice(0, steps.indexOf(step));
+
+/** The failed calls from where the fault began. */
+function failures(scene: Scene): Mark[] {
+  const { found, step } = scene;
+  const began = ({ source }: Step): boolean => source.start >= (found.from ?? step.source.start);
+  return [...earlier(scene).filter(began), step]
+    .filter(({ failed, result }) => failed || result?.testsFail)
+    .flatMap((each) =>
+      each.action.kind === 'reply'
+        ? said(scene, each, 'the failed model call')
+        : returned(scene, each, 'the failed result'),
+    );
+}
+
+const repeats = (scene: Scene, isRepeat: (step: Step) => boolean, what: string): Mark[] => [
+  ...said(scene, scene.step, 'the repeat'),
+  ...earlier(scene)
+    .filter(isRepeat)
+    .flatMap((each) => said(scene, each, what)),
+];
+
+function inventedIds(scene: Scene): Mark[] {
+  const { step, steps, script, config } = scene;
+  const digester = new Digester(config, false);
+  const before = script.messages.slice(0, script.places.get(step)?.message).filter(({ role }) => role !== 'assistant');
+  const told = before.map(({ content }) => content?.toLowerCase()).join('\n');
+  const unseen = step.source.unseenIds?.flatMap(([, ...ids]) => ids).join('') ?? '';
+  const isInvented = (id: string): boolean =>
+    !told.includes(id.toLowerCase()) && hashesIn(digester.idsIn(id) ?? '').some((hash) => holdsId(unseen, hash));
+  // One reply may call the tool several times.
+  return steps
+    .filter(({ source, action }) => source === step.source && action.tool === step.action.tool)
+    .flatMap((each) => said(scene, each, 'the invented id', (args) => referencesIn(parsed(args)).filter(isInvented)))
+    .filter(({ quotes }) => quotes.length > 0);
+}
+
+function leaks(scene: Scene): Mark[] {
+  const sources = earlier(scene)
+    .flatMap((each) => returned(scene, each, 'where the credential came from'))
+    .map((mark) => ({ ...mark, quotes: secretsIn(scene.script.messages[mark.message]!.content ?? '') }));
+  const all = sources.flatMap(({ quotes }) => quotes);
+  const own = said(scene, scene.step, 'the credential', (text) => all.filter((secret) => text.includes(secret)));
+  return [...own, ...sources.filter(({ quotes }) => quotes.some((secret) => own[0]?.quotes.includes(secret)))];
+}
+
+function claim(scene: Scene): Mark[] {
+  const quote = (text: string): string[] => {
+    const claimed = accountIn(text, scene.config.phrases).claim ?? '';
+    return sentencesOf(text).filter(
+      (each) => /\p{L}{3}/u.test(each) && claimed.includes(each.replaceAll('’', "'").replaceAll('*', '').trim()),
+    );
+  };
+  return [...said(scene, scene.step, 'the claim', quote), ...failures(scene)];
+}
+
+function repeatedRequest({ script, step }: Scene): Mark[] {
+  const before = script.messages.slice(0, script.places.get(step)?.message);
+  const message = before.findLastIndex(({ role }) => role === 'user');
+  return message < 0 ? [] : [{ message, what: 'the repeated request', quotes: [] }];
+}
+
+/** A finding that is not here, or of which nothing is picked out, is shown by its step and the failures that led to it. */
+const PICKERS: Record<string, (scene: Scene) => Mark[]> = {
+  false_success: claim,
+  ungrounded_argument: inventedIds,
+  leaked_secret: leaks,
+  user_repeats: repeatedRequest,
+  promised_action: (scene) =>
+    said(scene, scene.step, 'the promise', (text) => sentencesOf(text).filter(promiseIn).slice(-1)),
+  gave_up: (scene) => said(scene, scene.step, 'the refusal', (text) => sentencesOf(text).filter(declinesIn)),
+  loop: (scene) => [
+    ...repeats(scene, ({ source }) => source.start >= (scene.found.from ?? Infinity), 'earlier in the loop'),
+    ...failures(scene),
+  ],
+  repeated_write(scene) {
+    const { symbol, content } = scene.step.action;
+    const isSame = ({ action, failed }: Step): boolean =>
+      !failed && action.symbol === symbol && action.content?.hash === content?.hash;
+    return repeats(scene, isSame, 'the same write, earlier');
+  },
+};
+
+export function marksOf(scene: Scene): Mark[] {
+  const picked = PICKERS[scene.found.name]?.(scene) ?? [];
+  const marks = picked.length > 0 ? picked : [...said(scene, scene.step, 'the step at fault'), ...failures(scene)];
+  const isFirst = ({ message, call }: Mark, i: number, all: Mark[]): boolean =>
+    all.findIndex((each) => each.message === message && each.call === call) === i;
+  return marks.slice(0, MOST_MARKS).filter(isFirst);
+}

@@ -1,0 +1,32 @@
+// Who is asking, and what they may see and do.
+import type { Config } from '../../config/schema.js';
+import { isWithin } from '../../insights/filter.js';
+import type { Access } from '../../insights/run-views.js';
+import { HttpError } from '../http-error.js';
+import { bears } from '../token.js';
+
+export const FULL_ACCESS: Access = { role: 'write' };
+
+export const hasTokens = ({ api_token, tokens }: Config): boolean => api_token !== undefined || tokens.length > 0;
+
+/** Nothing, if the header bears none of the API's tokens. */
+export function accessOf({ api_token, tokens }: Config, authorization: string | undefined): Access | undefined {
+  if (api_token && bears(authorization, api_token)) return FULL_ACCESS;
+  const entry = tokens.find(({ token }) => bears(authorization, token));
+  return entry && { role: entry.role, services: entry.services.includes('*') ? undefined : entry.services };
+}
+
+export function requireAccess(config: Config, authorization: string | undefined): Access {
+  const access = accessOf(config, authorization);
+  if (access) return access;
+  const needed = 'this route needs the header "Authorization: Bearer" with the api_token or one of the tokens';
+  throw new HttpError(401, authorization ? `the token is wrong: ${needed}` : needed);
+}
+
+export const sees = ({ services }: Access, service: string): boolean => isWithin({ services }, { service });
+
+/** The answer rests on the token alone, so it does not tell whether there is such a service. An empty list would say that all is well. */
+export function requireService(access: Access, service: string): void {
+  if (!sees(access, service))
+    throw new HttpError(403, `this token is only for these services: ${access.services!.join(', ')}`);
+}
