@@ -40,7 +40,7 @@ export function setClock(time) {
 }
 
 /** Traces one run, with a model call before each tool call. `afterStep` is awaited after each. */
-export async function runAgent(tracer, calls, afterStep = () => {}, reply = REPLY) {
+export async function runAgent(tracer, calls, afterStep = () => {}, reply = REPLY, prompt = undefined) {
   const open = (operation, name, attributes, parent) =>
     tracer.startSpan(
       `${operation} ${name}`,
@@ -55,6 +55,10 @@ export async function runAgent(tracer, calls, afterStep = () => {}, reply = REPL
       'chat',
       'scripted',
       {
+        'gen_ai.input.messages':
+          prompt && turns === 0
+            ? JSON.stringify([{ role: 'user', parts: [{ type: 'text', content: prompt }] }])
+            : undefined,
         'gen_ai.output.messages': JSON.stringify([{ role: 'assistant', parts: [part] }]),
         'gen_ai.usage.input_tokens': 900 + 120 * turns++,
         'gen_ai.usage.output_tokens': 40,

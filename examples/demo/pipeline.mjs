@@ -26,16 +26,40 @@ export const tracing = (url, attributes) =>
     spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter({ url: `${url}/v1/traces` }))],
   });
 
-/** `received` collects the OTLP JSON requests that reach the backend. */
+/** Keeps the spans of a request by their trace, in the form in which Tempo's API gives them back. */
+function keep(traces, { resourceSpans }) {
+  for (const { resource, scopeSpans } of resourceSpans)
+    for (const { scope, spans } of scopeSpans)
+      for (const span of spans) {
+        if (!traces.has(span.traceId)) traces.set(span.traceId, []);
+        traces.get(span.traceId).push({ resource, scopeSpans: [{ scope, spans: [span] }] });
+      }
+}
+
+/** `received` collects the OTLP JSON requests that reach the backend, which also answers for a trace by its id. */
 export async function startPipeline(flags = []) {
-  const received = [];
+  const [received, traces] = [[], new Map()];
   const backend = createServer(async (request, response) => {
-    received.push(await text(request));
-    response.setHeader('content-type', 'application/json').end('{}');
+    const asked = /traces\/(\w+)/.exec(request.url)?.[1];
+    if (request.method === 'POST') {
+      const body = await text(request);
+      received.push(body);
+      keep(traces, JSON.parse(body));
+    }
+    const answer = asked ? { trace: { resourceSpans: traces.get(asked) } } : {};
+    response.setHeader('content-type', 'application/json').end(JSON.stringify(answer));
   });
   await once(backend.listen(0, '127.0.0.1'), 'listening');
   const exportTo = `http://127.0.0.1:${backend.address().port}`;
-  const service = spawn(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0', '--export', exportTo, ...flags]);
+  const env = {
+    ...process.env,
+    AGENT_FSM_TRACES_API: 'tempo',
+    AGENT_FSM_TRACES_URL: exportTo,
+    AGENT_FSM_ALARM_TRACE_URL: `${exportTo}/api/v2/traces/{trace_id}`,
+  };
+  const service = spawn(process.execPath, [CLI, 'serve', '--listen', '127.0.0.1:0', '--export', exportTo, ...flags], {
+    env,
+  });
   process.on('exit', () => service.kill());
   const url = await urlOf(service);
   const provider = tracing(url);

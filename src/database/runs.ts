@@ -95,13 +95,14 @@ export function searchRuns(tables: Tables, search: Hashed<Search>): RunSearch {
   return { runs, total, next: rows.length > page.length ? page.at(-1)!.slice(1).join('_') : undefined };
 }
 
-/** The runs with this id, or else those with a trace of this id. The latest comes first. */
+/** The runs with this id, or else those with a trace of this id. The latest comes first, but a link that names a service and no environment means a run that has none. */
 export function findRuns(tables: Tables, id: string, within: Within = {}): RunSummary[] {
   const all = runsWithId(tables, labelId(id))
     .map((run) => tables.summaryOf(run))
     .filter((run) => isWithin(within, run));
   const named = all.filter((run) => run.id === id);
-  return (named.length > 0 ? named : all).sort((a, b) => b.start - a.start);
+  const rank = ({ environment }: RunSummary): number => Number(Boolean(within.service && environment));
+  return (named.length > 0 ? named : all).sort((a, b) => rank(a) - rank(b) || b.start - a.start);
 }
 
 export function latestRuns(tables: Tables, test: (profile: Profile) => boolean, count: number): RunSummary[] {

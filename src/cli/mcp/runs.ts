@@ -47,7 +47,7 @@ interface Reading {
 
 function pageAround({ messages, evidence, missing }: Conversation, { step, limit, cursor, characters }: Reading) {
   const atStep = messages.findIndex((each) => [each, ...(each.tool_calls ?? [])].some((part) => part.step === step));
-  const marked = evidence.find((each) => each.marks.length > 0 && each.step === (step ?? each.step))?.marks[0]!.message;
+  const marked = evidence.find((each) => each.marks.length > 0 && each.step === (step ?? each.step))?.marks[0]?.message;
   const fault = marked ?? (step === undefined ? 0 : atStep);
   const from = Number(cursor ?? Math.max(0, fault - Math.min(LEAD, limit - 1)));
   const marks = groupBy(

@@ -19,8 +19,11 @@ export function accessOf({ api_token, tokens }: Config, authorization: string | 
 export function requireAccess(config: Config, authorization: string | undefined): Access {
   const access = accessOf(config, authorization);
   if (access) return access;
-  const needed = 'this route needs the header "Authorization: Bearer" with the api_token or one of the tokens';
-  throw new HttpError(401, authorization ? `the token is wrong: ${needed}` : needed);
+  if (authorization) throw new HttpError(401, 'that token is wrong; it is neither the api_token nor one of the tokens');
+  throw new HttpError(
+    401,
+    'this route needs the header "Authorization: Bearer" with the api_token or one of the tokens',
+  );
 }
 
 export const sees = ({ services }: Access, service: string): boolean => isWithin({ services }, { service });

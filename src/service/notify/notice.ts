@@ -6,7 +6,7 @@ import type { Config } from '../../config/schema.js';
 import type { Problem } from '../../insights/problem-schema.js';
 import { hashText } from '../../ml/random.js';
 import { identityName } from '../../model/models.js';
-import { addressOf, problemAddress } from '../../ui/console/address.js';
+import { addressOf, problemAddress, runAddress } from '../../ui/console/address.js';
 import { linkTemplate, percent, problemName, runsOf, traceLink, whole } from '../../ui/format.js';
 import { errorText, lossText, relatedText } from '../../ui/problem-text.js';
 import type { Alarm } from '../telemetry/observer.js';
@@ -46,11 +46,7 @@ export const alarmNotice = (alarm: Alarm, config: Config): Notice => ({
   labels: { service: alarm.service, run: alarm.run, rule: alarm.rule },
   title: `Alarm in ${alarm.agent}`,
   lines: [alarm.reason ?? '', `Run ${alarm.run}`],
-  links: linksTo(
-    config,
-    addressOf('run', { id: alarm.run, service: alarm.service }),
-    decodeURIComponent(alarm.traceId),
-  ),
+  links: linksTo(config, runAddress({ ...alarm, id: alarm.run }, alarm), decodeURIComponent(alarm.traceId)),
   json: { ...alarm },
 });
 

@@ -4,7 +4,7 @@ import { visible } from '../format.js';
 import { at, bowed, type Drawing, thicknessOf } from '../picture/lines.js';
 import { Table } from './text.js';
 
-/** It scrolls rather than shrink its text below this share. */
+/** It scrolls rather than shrink its text below this share. On a phone it fits the width until it is enlarged. */
 const MIN_SCALE = 0.7;
 
 /** The arrowheads that every machine of a page shares. */
@@ -52,7 +52,7 @@ function Graph({ drawing, way }: { drawing: Drawing; way: number[] }): VNode {
     );
   });
   const unseen = last >= 0 && now >= 0 && !transitions.some(({ from, to }) => from === last && to === now);
-  const size = { minWidth: `${Math.round(MIN_SCALE * width)}px`, maxWidth: `${Math.round(width)}px` };
+  const size = { '--least': `${Math.round(MIN_SCALE * width)}px`, maxWidth: `${Math.round(width)}px` };
   return (
     <svg
       class="machine"
@@ -114,6 +114,9 @@ export function Machine({ drawing, symbols = [], children }: Props): VNode {
           <Graph drawing={drawing} way={way} />
         </div>
       </div>
+      <label class="zoom">
+        <input type="checkbox" /> Enlarge the machine
+      </label>
       <ul class="legend">
         {Object.entries(legend).map(([tone, text]) => (
           <li>

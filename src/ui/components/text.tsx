@@ -4,7 +4,9 @@ import { traceLink, visible } from '../format.js';
 const MEANINGS: Record<string, string> = {
   auroc: 'How often a failed run gets a higher risk than a good one. 0.5 is chance, and 1 is perfect.',
   bits: 'The unit of surprise. A step that had one chance in two is 1 bit, one in four 2 bits, and so on.',
+  risk: "The model's estimate of the chance that the run fails, learned from this agent's labelled runs.",
   surprise: 'How unlikely a step was, going by what followed the same steps in past runs.',
+  surprising: 'Unlikely, going by what followed the same steps in past runs.',
   fitness: "The share of a run's steps that follow a transition which the machine has.",
   'cycle rate': 'The share of steps so far that went back to a state which the run had already visited.',
   budget: 'The share of good runs that may raise the alarm.',
@@ -15,24 +17,35 @@ const MEANINGS: Record<string, string> = {
   'held-out': 'Runs that were set aside while the model learned, so as to test it fairly.',
   'five folds': 'The runs are dealt into five parts, and each part is judged by a model learned from the other four.',
 };
-const TERM =
-  /\b(auroc|bits|surprise|fitness|cycle rate|budget|cap on steps|tracer|log-loss|provisional|held-out|five folds)\b/i;
+/** These are common words too, so only a `Term` explains them. */
+const FIGURES = {
+  share: 'Its share of all the runs of this service and environment that the filters leave.',
+  trend:
+    'Whether its share of runs has risen or fallen by more than chance would explain. The line shows that share over time.',
+  'wasted tokens': 'The tokens that its runs spent after the fault began.',
+  'time lost': "How long the agent worked from where the fault began. Its user's time between turns is left out.",
+  'first release': 'The release in which it was first seen, whatever the filters.',
+  held: 'It is worse than its baseline and nobody has accepted it, so rebuilds do not learn from it.',
+  accepted: 'A person has accepted it, whatever its verdict, so rebuilds learn from it.',
+};
+const TERM = new RegExp(`\\b(${Object.keys(MEANINGS).join('|')})\\b`, 'i');
+
+const Meaning = ({ of, children }: { of: string; children: ComponentChildren }): VNode => (
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: focus is what shows the meaning without a pointer
+  <dfn tabIndex={0} data-meaning={of}>
+    {children}
+  </dfn>
+);
+
+export const Term = ({ name, children }: { name: keyof typeof FIGURES; children: ComponentChildren }): VNode => (
+  <Meaning of={FIGURES[name]}>{children}</Meaning>
+);
 
 /** A text whose terms explain themselves, under the pointer, a finger or the keyboard's focus. */
 export function Explained({ text }: { text: string }): VNode {
   const parts = visible(text)
     .split(TERM)
-    .map((part, i) => {
-      const meaning = i % 2 === 1 && MEANINGS[part.toLowerCase()];
-      return meaning ? (
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: focus is what shows the meaning without a pointer
-        <dfn tabIndex={0} data-meaning={meaning}>
-          {part}
-        </dfn>
-      ) : (
-        part
-      );
-    });
+    .map((part, i) => (i % 2 === 1 ? <Meaning of={MEANINGS[part.toLowerCase()]!}>{part}</Meaning> : part));
   return <>{parts}</>;
 }
 

@@ -13,6 +13,6 @@ export function useAddress(): ReturnType<typeof parseAddress> {
 
 /** Changes the address without a new stop for Back, as typing and stepping should. */
 export function amend(view: string, params: Params): void {
-  history.replaceState(null, '', addressOf(view, params));
+  history.replaceState(history.state, '', addressOf(view, params));
   dispatchEvent(new Event('hashchange'));
 }

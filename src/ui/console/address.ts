@@ -19,3 +19,9 @@ export const problemAddress = (
   { service, environment, agent, finding, rule, tool }: ProblemFingerprint,
   more: Params = {},
 ): string => addressOf('runs', { ...more, service, environment, agent, finding, rule, tool });
+
+/** One id may be in use in several services and environments. The page opens at the `step`, or else at the one that breaks the `rule`. */
+export const runAddress = (
+  { id, service, environment }: { id: string; service: string; environment?: string | undefined },
+  { step, rule }: { step?: number | null | undefined; rule?: string | undefined } = {},
+): string => addressOf('run', { id, service, environment, step: step?.toString(), rule });

@@ -5,35 +5,47 @@ import { type Params, queryOf } from './address.js';
 
 const TOKEN = 'agent-fsm-token';
 const POLL_MS = 5000;
+/** The service says within five seconds that its database is behind. */
+const TIMEOUT_SECONDS = 8;
 
 /** It has `changed` when something has been stored, `locked` when the token is refused, and `failed` when storing fails. */
 const news = new EventTarget();
 
-export const hasToken = (): boolean => localStorage.getItem(TOKEN) !== null;
+export const getToken = (): string | null => localStorage.getItem(TOKEN);
 
 export function setToken(token: string | undefined): void {
   if (token) localStorage.setItem(TOKEN, token);
   else localStorage.removeItem(TOKEN);
 }
 
-async function request<Answer>(path: string, body?: unknown, method = 'GET'): Promise<Answer> {
-  const headers = hasToken() ? { authorization: `Bearer ${localStorage.getItem(TOKEN)}` } : undefined;
-  const options = { method, headers, body: JSON.stringify(body) };
-  const response = await fetch(`v1/${path}`, options).catch(() => undefined);
-  const answer = await response?.json().catch(() => undefined);
-  if (response?.status === 401) news.dispatchEvent(new CustomEvent('locked', { detail: answer?.error }));
-  if (!response?.ok || !answer) throw new Error(answer?.error ?? 'the service does not answer');
-  return answer;
+interface Call {
+  method?: string;
+  body?: unknown;
+  seconds?: number | undefined;
 }
 
-/** Stores or deletes something, and says whether that worked. */
-export async function store(path: string, body: unknown, method = 'POST'): Promise<boolean> {
-  const error = await request(path, body, method).then(
-    () => undefined,
-    ({ message }: Error) => message,
-  );
-  news.dispatchEvent(new CustomEvent(error ? 'failed' : 'changed', { detail: error }));
-  return !error;
+async function request<Answer>(path: string, { method, body, seconds = TIMEOUT_SECONDS }: Call): Promise<Answer> {
+  const [token, signal] = [getToken(), AbortSignal.timeout(1000 * seconds)];
+  const headers = token ? { authorization: `Bearer ${token}` } : undefined;
+  const response = await fetch(`v1/${path}`, { method, headers, signal, body: JSON.stringify(body) }).catch(() => {});
+  const answer = await response?.json().catch(() => undefined);
+  if (response?.status === 401 && token === getToken())
+    news.dispatchEvent(new CustomEvent('locked', { detail: answer?.error }));
+  if (response?.ok && answer) return answer;
+  const silence = signal.aborted ? `the service did not answer in ${seconds} seconds` : 'the service does not answer';
+  throw new Error(answer?.error ?? silence);
+}
+
+/** Stores or deletes something, and gives the answer if that worked. */
+export async function store<Answer = object>(path: string, call: Call): Promise<Answer | undefined> {
+  try {
+    const answer = await request<Answer>(path, { method: 'POST', ...call });
+    news.dispatchEvent(new CustomEvent('changed'));
+    return answer;
+  } catch (error) {
+    news.dispatchEvent(new CustomEvent('failed', { detail: (error as Error).message }));
+    return undefined;
+  }
 }
 
 export function useNews(type: string, hear: (detail: string | undefined) => void): void {
@@ -46,44 +58,78 @@ export function useNews(type: string, hear: (detail: string | undefined) => void
 
 export interface Loaded<Answer> {
   data?: Answer | undefined;
+  /** When the data came. */
+  at?: number | undefined;
+  /** The data answers an earlier question, such as another filter's. */
+  waiting?: boolean;
   error?: string;
 }
 
-/** An answer that keeps itself up to date while the page is in view. The last one stands until the next has come. */
-export function useAnswer<Answer>(route: string, params: Params = {}): Loaded<Answer> {
-  const [loaded, setLoaded] = useState<Loaded<Answer>>({});
+/** Loads again when `path` or `version` changes, and after a pause if `repeats` says so. The last answer stands until then. */
+function useLoaded<Answer>(
+  path: string,
+  version: unknown,
+  load: () => Promise<Answer>,
+  repeats: (failed: boolean) => boolean,
+): Loaded<Answer> {
+  const [loaded, setLoaded] = useState<Loaded<Answer> & { path?: string }>({});
   const [round, setRound] = useState(0);
-  const again = (): void => setRound((count) => count + 1);
-  const path = `${route}?${queryOf(params)}`;
-  useNews('changed', again);
   useEffect(() => {
     let wanted = true;
     let timer: number | undefined;
     const poll = (): void => {
-      timer = window.setTimeout(() => (document.hidden ? poll() : again()), POLL_MS);
+      timer = window.setTimeout(() => (document.hidden ? poll() : setRound(round + 1)), POLL_MS);
     };
-    request<Answer>(path)
-      .then(
-        (data) => wanted && setLoaded({ data }),
-        ({ message }: Error) => wanted && setLoaded(({ data }) => ({ data, error: message })),
-      )
-      .finally(() => wanted && poll());
+    const settle = (next: Loaded<Answer>): void => {
+      if (!wanted) return;
+      setLoaded((last) => ({ ...(next.error && last.path === path ? last : {}), ...next, path }));
+      if (repeats(next.error !== undefined)) poll();
+    };
+    load().then(
+      (data) => settle({ data, at: Date.now() }),
+      ({ message }: Error) => settle({ error: message }),
+    );
     return () => {
       wanted = false;
       clearTimeout(timer);
     };
-  }, [path, round]);
-  return loaded;
+  }, [path, version, round]);
+  return loaded.path === path ? loaded : { data: loaded.data, waiting: true };
+}
+
+/** An answer that keeps itself up to date while the page is in view. */
+export function useAnswer<Answer>(route: string, params: Params = {}): Loaded<Answer> {
+  const [changes, setChanges] = useState(0);
+  useNews('changed', () => setChanges((count) => count + 1));
+  const path = `${route}?${queryOf(params)}`;
+  return useLoaded(
+    path,
+    changes,
+    () => request<Answer>(path, {}),
+    () => true,
+  );
+}
+
+/** An answer that costs another system work, and so is asked for only when `version` changes. */
+export function useOnce<Answer>(route: string, params: Params, version: unknown, seconds: number): Loaded<Answer> {
+  const path = `${route}?${queryOf(params)}`;
+  return useLoaded(
+    path,
+    version,
+    () => request<Answer>(path, { seconds }),
+    () => false,
+  );
 }
 
 /** A machine, laid out here so that it costs the service nothing. It is drawn again only when `version` changes. */
 export function useDrawing(route: string, params: Params, version?: unknown): Loaded<Drawing> {
-  const [loaded, setLoaded] = useState<Loaded<Drawing>>({});
   const path = `${route}?${queryOf(params)}`;
-  useEffect(() => {
-    Promise.all([request<Picture>(path), import('../picture/drawing.js')])
-      .then(([picture, { draw }]) => setLoaded({ data: draw(picture) }))
-      .catch(({ message }: Error) => setLoaded({ error: message }));
-  }, [path, version]);
-  return loaded;
+  const load = async (): Promise<Drawing> => {
+    const picture = await request<Picture>(path, {});
+    const { draw } = await import('../picture/drawing.js').catch(() => {
+      throw new Error('the script that draws it did not load; reload the page');
+    });
+    return draw(picture);
+  };
+  return useLoaded(path, version, load, (failed) => failed);
 }

@@ -6,12 +6,14 @@ import { Arrows } from '../components/machine.js';
 import { useAddress } from '../components/use-address.js';
 import { visible } from '../format.js';
 import { addressOf } from './address.js';
-import { hasToken, setToken, useAnswer, useNews } from './api.js';
+import { getToken, setToken, useAnswer, useNews } from './api.js';
 import { FirstSteps, Health } from './health.js';
 import { Labelling } from './labelling.js';
 import { Problems } from './problems.js';
 import { Releases } from './releases.js';
-import { Run, Runs } from './runs.js';
+import { Run } from './run.js';
+import { Runs } from './runs.js';
+import { keepScrollPositions } from './scroll.js';
 import { Loading, type ViewProps } from './view.js';
 
 const VIEWS = new Map<string, [title: string, FunctionComponent<ViewProps>]>([
@@ -23,17 +25,26 @@ const VIEWS = new Map<string, [title: string, FunctionComponent<ViewProps>]>([
   ['health', ['Set-up and health', Health]],
 ]);
 
+/** How long the news of a change that failed stays, unless the page changes or another one works. */
+const FAILURE_MS = 12_000;
+
 function Pages(): VNode {
   const { view: given, params } = useAddress();
   const view = VIEWS.has(given) ? given : 'problems';
   const [title, View] = VIEWS.get(view)!;
   const services = useAnswer<ServiceList>('services');
+  const access = services.data?.access;
   const [failure, setFailure] = useState<string>();
   useNews('failed', setFailure);
   useNews('changed', setFailure);
-  const page = `${view} ${params.id}`;
+  const page = view === 'run' ? `${params.id} ${params.service} ${params.environment}` : view;
+  useEffect(() => {
+    const timer = setTimeout(() => setFailure(undefined), FAILURE_MS);
+    return () => clearTimeout(timer);
+  }, [failure]);
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
+    setFailure(undefined);
     document.title = `${title} · agent-fsm`;
     heading.current!.focus({ preventScroll: true });
   }, [page]);
@@ -58,7 +69,13 @@ function Pages(): VNode {
               ),
           )}
         </nav>
-        {hasToken() && (
+        {access && (access.role === 'read' || access.services) && (
+          <small>
+            {access.role === 'read' ? 'Read only' : 'Read and write'}
+            {access.services && `: ${visible(access.services.join(', '))}`}
+          </small>
+        )}
+        {getToken() && (
           <button type="button" onClick={forget}>
             Forget the token
           </button>
@@ -70,7 +87,7 @@ function Pages(): VNode {
         </h1>
         {failure && (
           <p class="missing failure" role="alert">
-            That was not stored: {visible(failure)}.
+            That was not confirmed: {visible(failure)}.
           </p>
         )}
         <Loading of={services}>
@@ -101,7 +118,7 @@ function Console(): VNode {
       <h1>agent-fsm</h1>
       <form class="filters" onSubmit={unlock}>
         <label class="wide">
-          The service's api_token
+          A token for this service
           <input
             type="password"
             name="token"
@@ -114,13 +131,14 @@ function Console(): VNode {
         <button type="submit">Open the console</button>
       </form>
       <p class="note">This browser keeps it until you choose to forget it.</p>
-      <p class={hasToken() ? 'missing' : 'note'} role="alert">
+      <p class={getToken() ? 'missing' : 'note'} role="alert">
         The service said: {refusal}.
       </p>
     </main>
   );
 }
 
+keepScrollPositions();
 render(
   <>
     <Arrows />

@@ -2,7 +2,8 @@ import type { VNode } from 'preact';
 import type { CoverageList, ModelList } from '../../insights/answers.js';
 import { Absent, Badge, Explained } from '../components/text.js';
 import { runsOf, timeOf, visible } from '../format.js';
-import { useAnswer } from './api.js';
+import { getToken, useAnswer } from './api.js';
+import { Rebuild } from './rebuild.js';
 import { Loading, type ViewProps } from './view.js';
 
 export function FirstSteps(): VNode {
@@ -113,11 +114,12 @@ export const Health = ({ known }: ViewProps): VNode => (
         <>
           <h2>Models</h2>
           {current ? (
-            <p class="note">
+            <form class="note" action="report" method="post" target="_blank" rel="noopener">
+              <input type="hidden" name="token" value={getToken() ?? ''} />
               Version {current}
-              {pinned && ', which is pinned'}. <a href="report">The report</a> shows how well it does, and can take
-              minutes to make.
-            </p>
+              {pinned && ', which is pinned'}. <button type="submit">The report</button> shows how well it does, and can
+              take minutes to make.
+            </form>
           ) : (
             <Absent>
               There is no model yet. Findings and rules need none, and one is learned once an agent has enough runs.
@@ -126,6 +128,7 @@ export const Health = ({ known }: ViewProps): VNode => (
           <ul class="list">{agents.map(Model)}</ul>
           <h2>The gate's decisions</h2>
           <p class="note">A rebuilt model is used only if it passes the gate: a test on runs that it has not seen.</p>
+          <Rebuild access={known.access} />
           {decisions.length === 0 && <Absent>There has been no rebuild yet.</Absent>}
           <ul class="list">
             {decisions.map((each) => (

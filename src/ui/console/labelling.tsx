@@ -1,41 +1,51 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Labelling as Sample } from '../../insights/answers.js';
-import type { RunView } from '../../insights/run-views.js';
+import type { RunView, ServiceList } from '../../insights/run-views.js';
 import { Steps } from '../components/run.js';
 import { Absent, Explained, Note, TraceLink } from '../components/text.js';
 import { runsOf, visible, whole } from '../format.js';
+import { Action } from './action.js';
 import { store, useAnswer } from './api.js';
+import { ConversationOf } from './conversation.js';
+import { Rebuild } from './rebuild.js';
+import { removeLabel } from './run.js';
 import { placeOf } from './runs.js';
 import { Choice, Loading, type ViewProps } from './view.js';
 
 interface QuestionProps {
   run: RunView;
-  traceUrl: string | undefined;
+  known: ServiceList;
   onNext(): void;
   onBack: (() => void) | undefined;
 }
 
 /** It shows no alarm, finding or risk, which would sway the answer. */
-function Question({ run, traceUrl, onNext, onBack }: QuestionProps): VNode {
+function Question({ run, known, onNext, onBack }: QuestionProps): VNode {
   const [step, setStep] = useState(1);
   const busy = useRef(false);
   const label = async (outcome: string): Promise<void> => {
     if (busy.current) return;
     busy.current = true;
-    if (await store('labels', { id: run.id, outcome })) onNext();
+    if (await store('labels', { body: { id: run.id, outcome } })) onNext();
     else busy.current = false;
   };
+  const writes = known.access.role === 'write';
   const keys: [key: string, text: string, act: (() => unknown) | undefined][] = [
-    ['g', 'Good', () => label('success')],
-    ['f', 'Failed', () => label('failure')],
-    ['s', 'Skip', onNext],
-    ['b', 'Back', onBack],
+    ['g', 'Good', writes ? () => label('success') : undefined],
+    ['f', 'Failed', writes ? () => label('failure') : undefined],
+    ['s', 'Skip', () => busy.current || onNext()],
+    ['b', 'Back', onBack && (() => busy.current || onBack())],
+    ['r', 'Remove the label', writes && run.outcome ? () => removeLabel(run) : undefined],
   ];
   useLayoutEffect(() => {
-    const press = ({ key, target, repeat, ctrlKey, metaKey, altKey }: KeyboardEvent): void => {
-      if (repeat || ctrlKey || metaKey || altKey || (target as Element).matches('select, input')) return;
-      keys.find(([own]) => own === key.toLowerCase())?.[2]?.();
+    const press = (event: KeyboardEvent): void => {
+      const { key, repeat, ctrlKey, metaKey, altKey } = event;
+      const own = keys.find(([each]) => each === key.toLowerCase());
+      if (!own || ctrlKey || metaKey || altKey) return;
+      // A dropdown keeps the focus after it is used, and would take the key for the start of a name.
+      event.preventDefault();
+      if (!repeat) own[2]?.();
     };
     addEventListener('keydown', press);
     return () => removeEventListener('keydown', press);
@@ -45,16 +55,20 @@ function Question({ run, traceUrl, onNext, onBack }: QuestionProps): VNode {
     <>
       <h3>Did this run do what its user wanted?</h3>
       <p>
-        <b class="id">{visible(run.id)}</b> {now && <TraceLink trace={now.trace} template={traceUrl} />}
+        <b class="id">{visible(run.id)}</b> {now && <TraceLink trace={now.trace} template={known.traceUrl} />}
       </p>
-      <p class="note">{placeOf(run)}</p>
+      <p class="note">
+        {placeOf(run)}
+        {run.outcome && <b> · It is labelled {run.outcome === 'success' ? 'good' : 'failed'}.</b>}
+      </p>
       <div class="actions">
         {keys.map(([key, text, act]) => (
-          <button type="button" disabled={!act} aria-keyshortcuts={key} onClick={act}>
+          <Action act={act} shortcut={key}>
             {text} <kbd>{key}</kbd>
-          </button>
+          </Action>
         ))}
       </div>
+      <ConversationOf available={known.conversations} run={run} step={step} />
       <Steps run={{ steps: run.steps, path: run.path, findings: [] }} step={step} onStep={setStep} />
     </>
   );
@@ -66,12 +80,23 @@ const Asked = ({ id, service, ...rest }: Omit<QuestionProps, 'run'> & { id: stri
   </Loading>
 );
 
-const Gains = ({ sample: { successes, failures, unlabelled, milestones, auroc } }: { sample: Sample }): VNode => (
+const Gains = ({
+  sample: { successes, failures, unlabelled, leftOut, milestones, auroc },
+  known,
+}: {
+  sample: Sample;
+  known: ServiceList;
+}): VNode => (
   <div class="card">
     <h3>What more labels would give</h3>
     <p class="count">
       So far: {whole(successes)} good and {whole(failures)} failed, with {runsOf(unlabelled)} unlabelled.
     </p>
+    {leftOut > 0 && (
+      <p class="note">
+        That leaves out {runsOf(leftOut)} that a rebuild would not use, such as those of a held or undecided release.
+      </p>
+    )}
     <ul>
       {milestones.map(({ gives, needs }) => (
         <li>
@@ -85,10 +110,11 @@ const Gains = ({ sample: { successes, failures, unlabelled, milestones, auroc } 
       />
     )}
     <Note text="The runs are a random sample, since labelling the riskiest first teaches the model no more. The service rebuilds by itself as labels come in." />
+    <Rebuild access={known.access} />
   </div>
 );
 
-function Queue({ service, traceUrl }: { service: string; traceUrl: string | undefined }): VNode {
+function Queue({ service, known }: { service: string; known: ServiceList }): VNode {
   /** The runs that have been shown, and how many of them are behind us. A run that is on show stays, whatever arrives. */
   const shown = useRef<string[]>([]).current;
   const [place, setPlace] = useState(0);
@@ -103,19 +129,22 @@ function Queue({ service, traceUrl }: { service: string; traceUrl: string | unde
           <div class="cards">
             <div class="card question">
               {id === undefined ? (
-                <Absent>No run is left to label.</Absent>
+                <>
+                  <Absent>No run is left to label.</Absent>
+                  {onBack && <Action act={onBack}>Back</Action>}
+                </>
               ) : (
                 <Asked
                   key={id}
                   id={id}
                   service={service}
-                  traceUrl={traceUrl}
+                  known={known}
                   onNext={() => setPlace(place + 1)}
                   onBack={onBack}
                 />
               )}
             </div>
-            <Gains sample={sample} />
+            <Gains sample={sample} known={known} />
           </div>
         );
       }}
@@ -132,7 +161,7 @@ export function Labelling({ view, params, known }: ViewProps): VNode {
       <div class="filters">
         <Choice view={view} params={{ service }} name="service" label="Service" options={options} />
       </div>
-      <Queue key={service} service={service} traceUrl={known.traceUrl} />
+      <Queue key={service} service={service} known={known} />
     </>
   );
 }

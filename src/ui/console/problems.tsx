@@ -2,15 +2,18 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Problem, ProblemDays, ProblemList } from '../../insights/problem-schema.js';
 import { Line } from '../components/line.js';
-import { Absent, Badge } from '../components/text.js';
+import { Absent, Badge, Explained, Term } from '../components/text.js';
+import { amend } from '../components/use-address.js';
 import { percent, problemName, runsOf, timeOf, visible, whole } from '../format.js';
 import { durationText, errorText } from '../problem-text.js';
-import { type Params, problemAddress } from './address.js';
+import { Action } from './action.js';
+import { problemAddress, runAddress } from './address.js';
 import { store, useAnswer } from './api.js';
 import { NotJudged } from './unjudged.js';
 import { Filters, Loading, nameOf, type ViewProps } from './view.js';
 
 const PAGE = 50;
+const EXAMPLES = 3;
 const DAY_MS = 86_400_000;
 
 /** This time tomorrow, as a field for a local time takes it. */
@@ -20,8 +23,8 @@ const tomorrow = (): string =>
 function Actions({ problem }: { problem: Problem }): VNode {
   const { service, environment, agent, finding, rule, tool, status } = problem;
   const [muting, setMuting] = useState(false);
-  const set = (to: string, until?: string): Promise<boolean> =>
-    store('problems/status', { service, environment, agent, finding, rule, tool, status: to, until });
+  const set = (to: string, until?: string): Promise<unknown> =>
+    store('problems/status', { body: { service, environment, agent, finding, rule, tool, status: to, until } });
   const mute = async (event: SubmitEvent): Promise<void> => {
     event.preventDefault();
     const until = new FormData(event.currentTarget as HTMLFormElement).get('until');
@@ -30,13 +33,13 @@ function Actions({ problem }: { problem: Problem }): VNode {
   const quiet = status === 'muted' || status === 'resolved';
   return (
     <div class="actions">
-      <button type="button" onClick={() => set(quiet ? 'open' : 'resolved')}>
+      <Action act={() => set(quiet ? 'open' : 'resolved')}>
         {status === 'muted' ? 'Unmute' : quiet ? 'Reopen' : 'Resolve'}
-      </button>
+      </Action>
       {!quiet && (
-        <button type="button" aria-expanded={muting} onClick={() => setMuting(!muting)}>
+        <Action expanded={muting} act={() => setMuting(!muting)}>
           Mute…
-        </button>
+        </Action>
       )}
       {muting && (
         <form onSubmit={mute}>
@@ -82,7 +85,7 @@ function RunsByDay({ problem }: { problem: Problem }): VNode {
   );
 }
 
-function ProblemItem({ problem, params }: { problem: Problem; params: Params }): VNode {
+function ProblemItem({ problem, params, known }: ViewProps & { problem: Problem }): VNode {
   const { finding } = params;
   const { runs, share, trend, history, tokensAfter, firstRelease, alarmed, right, wrong, labelled, failed } = problem;
   const { secondsLost, agentAtFault, related, folded } = problem;
@@ -112,7 +115,21 @@ function ProblemItem({ problem, params }: { problem: Problem; params: Params }):
             <b>{visible(error)}</b>
           </p>
         )}
-        <p>{visible(problem.reason)}</p>
+        <p>
+          <Explained text={problem.reason} />
+        </p>
+        {problem.examples.length > 0 && (
+          <p class="note examples">
+            Examples:{' '}
+            {problem.examples.slice(0, EXAMPLES).map((id, i) => (
+              <>
+                <a href={runAddress({ ...problem, id }, { step: problem.exampleSteps[i] })}>
+                  {visible(id.length > 24 ? `${id.slice(0, 12)}…` : id)}
+                </a>{' '}
+              </>
+            ))}
+          </p>
+        )}
         {related && (
           <ul class="related">
             {related.map((each) => (
@@ -135,30 +152,41 @@ function ProblemItem({ problem, params }: { problem: Problem; params: Params }):
         <div>
           <dt>Runs</dt>
           <dd>
-            {whole(runs)} <small>{percent(share)}</small>
+            {whole(runs)}{' '}
+            <small>
+              <Term name="share">{percent(share)}</Term>
+            </small>
           </dd>
         </div>
         <div>
-          <dt>Trend</dt>
+          <dt>
+            <Term name="trend">Trend</Term>
+          </dt>
           <dd class={trend === 'rising' ? 'rising' : undefined}>
             {trend ?? '–'}
             {history && <Line values={history} top={0.01} />}
           </dd>
         </div>
         <div>
-          <dt>Wasted tokens</dt>
+          <dt>
+            <Term name="wasted tokens">Wasted tokens</Term>
+          </dt>
           <dd>{tokensAfter === undefined ? '–' : whole(tokensAfter)}</dd>
         </div>
         <div>
-          <dt>Time lost</dt>
+          <dt>
+            <Term name="time lost">Time lost</Term>
+          </dt>
           <dd>{secondsLost === undefined ? '–' : durationText(secondsLost)}</dd>
         </div>
         <div>
-          <dt>First release</dt>
+          <dt>
+            <Term name="first release">First release</Term>
+          </dt>
           <dd>{visible(firstRelease ?? '–')}</dd>
         </div>
       </dl>
-      <Actions problem={problem} />
+      {known.access.role === 'write' && <Actions problem={problem} />}
     </li>
   );
 }
@@ -166,11 +194,12 @@ function ProblemItem({ problem, params }: { problem: Problem; params: Params }):
 const keyOf = (problem: Problem): string => problemAddress(problem);
 
 export function Problems(props: ViewProps): VNode {
-  const [shown, setShown] = useState(PAGE);
+  const { shown: given, ...params } = props.params;
+  const shown = Number(given) || PAGE;
   return (
     <>
       <Filters {...props} />
-      <Loading of={useAnswer<ProblemList>('problems', props.params)}>
+      <Loading of={useAnswer<ProblemList>('problems', params)}>
         {({ problems, checks, omitted = 0, runs, runsWithProblems }) => {
           const isQuiet = ({ status }: Problem): number => Number(status === 'muted' || status === 'resolved');
           const sorted = problems.toSorted((a, b) => isQuiet(a) - isQuiet(b));
@@ -194,11 +223,11 @@ export function Problems(props: ViewProps): VNode {
               </p>
               <ul class="list">
                 {sorted.slice(0, shown).map((problem) => (
-                  <ProblemItem key={keyOf(problem)} problem={problem} params={props.params} />
+                  <ProblemItem key={keyOf(problem)} {...props} problem={problem} params={params} />
                 ))}
               </ul>
               {sorted.length > shown && (
-                <button type="button" onClick={() => setShown(shown + PAGE)}>
+                <button type="button" onClick={() => amend(props.view, { ...params, shown: String(shown + PAGE) })}>
                   Show more
                 </button>
               )}

@@ -2,9 +2,10 @@ import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { ReleaseList } from '../../insights/answers.js';
 import { Machine } from '../components/machine.js';
-import { Absent, Badge, Changes, toneOfChange } from '../components/text.js';
+import { Absent, Badge, Changes, Term, toneOfChange } from '../components/text.js';
 import { percent, runsOf, timeOf, visible, whole } from '../format.js';
-import { addressOf, type Params } from './address.js';
+import { Action } from './action.js';
+import { addressOf, type Params, runAddress } from './address.js';
 import { store, useAnswer, useDrawing } from './api.js';
 import { Loading, nameOf, type ViewProps } from './view.js';
 
@@ -25,11 +26,11 @@ const keysOf = ({ service, environment = '', version, llm = '' }: Release) => ({
 const withLlm = (version: string, llm: string | undefined): string => visible(llm ? `${version} with ${llm}` : version);
 
 function Details({ release }: { release: Release }): VNode {
-  const { service, changes, detectable, needed } = release;
+  const { changes, detectable, needed } = release;
   const example = (id: string): VNode => (
     <>
       {' '}
-      <a class="id" href={addressOf('run', { id, service })}>
+      <a class="id" href={runAddress({ ...release, id })}>
         {visible(id)}
       </a>
     </>
@@ -61,7 +62,7 @@ const evidenceOf = ({ runs, needed }: Release): string =>
     ? `It has ${runsOf(runs.candidate)} against the baseline's ${whole(runs.baseline)}, and a verdict needs ${needed.candidate} against ${needed.baseline}.`
     : `The verdict compares ${runsOf(runs.candidate)} with the baseline's ${whole(runs.baseline)}.`;
 
-function Action({ release }: { release: Release }): VNode | null {
+function Acceptance({ release }: { release: Release }): VNode | null {
   const { status, version, llm } = release;
   if (status === 'cleared' || status === 'expired') return null;
   const name = `${nameOf(keysOf(release))} ${withLlm(version, llm)}`;
@@ -71,46 +72,45 @@ function Action({ release }: { release: Release }): VNode | null {
       : ['accept', 'Accept this release', `Accept ${name}? The model will learn its behaviour as normal.`];
   return (
     <div class="actions">
-      <button type="button" onClick={() => confirm(question) && store(`releases/${route}`, keysOf(release))}>
-        {label}
-      </button>
+      <Action act={() => confirm(question) && store(`releases/${route}`, { body: keysOf(release) })}>{label}</Action>
     </div>
   );
 }
 
-function ReleaseItem({ release, open }: { release: Release; open: boolean }): VNode {
+function ReleaseItem({ release, open, writes }: { release: Release; open: boolean; writes: boolean }): VNode {
   const { service, environment, version, llm, baseline, baselineLlm, verdict, status, since, changes } = release;
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     if (open) heading.current!.scrollIntoView({ block: 'nearest' });
   }, [open]);
   return (
-    <li>
+    <li class={status}>
       <h3 ref={heading}>
         <a href={addressOf('releases', keysOf(release))} aria-current={open}>
           {nameOf({ service, environment })} {withLlm(version, llm)}
         </a>{' '}
         <small>against {withLlm(baseline, baselineLlm)}</small>{' '}
         <Badge tone={status === 'accepted' ? 'plain' : toneOfChange(verdict)}>{verdict.replaceAll('_', ' ')}</Badge>{' '}
-        <Badge tone={TONES[status] ?? 'plain'}>{status}</Badge>
+        <Badge tone={TONES[status] ?? 'plain'}>
+          {status === 'held' || status === 'accepted' ? <Term name={status}>{status}</Term> : status}
+        </Badge>
       </h3>
       <p class="note">
         First seen {timeOf(since)}. {evidenceOf(release)} {STATUSES[status]}
       </p>
-      <Action release={release} />
+      {writes && <Acceptance release={release} />}
       {open ? <Details release={release} /> : changes[0] && <p>{visible(changes[0].what)}</p>}
     </li>
   );
 }
 
-/** An address leaves out what its release does not have. One that names no release exactly opens the newest that fits. */
+/** An address leaves out what its release does not have. Only one without a version opens the newest that fits. */
 function namedBy(params: Params, releases: Release[]): Release | undefined {
-  const fits = (release: Release, unnamed?: string): boolean =>
-    Object.entries(keysOf(release)).every(([key, value]) => value === (params[key] ?? unnamed ?? value));
-  return releases.find((each) => fits(each, '')) ?? releases.find((each) => fits(each));
+  const wanted = (key: string, own: string): string => params[key] ?? (params.version ? '' : own);
+  return releases.find((release) => Object.entries(keysOf(release)).every(([key, own]) => own === wanted(key, own)));
 }
 
-export const Releases = ({ params }: ViewProps): VNode => (
+export const Releases = ({ params, known }: ViewProps): VNode => (
   <Loading of={useAnswer<ReleaseList>('releases')}>
     {({ releases }) => {
       const chosen = namedBy(params, releases);
@@ -121,11 +121,24 @@ export const Releases = ({ params }: ViewProps): VNode => (
           </Absent>
         );
       return (
-        <ul class="list">
-          {releases.map((release) => (
-            <ReleaseItem key={JSON.stringify(keysOf(release))} release={release} open={release === chosen} />
-          ))}
-        </ul>
+        <>
+          {params.version && !chosen && (
+            <p class="missing">
+              The link names {params.service && `${nameOf(params)} `}
+              {withLlm(params.version, params.llm)}, and no such release has been compared.
+            </p>
+          )}
+          <ul class="list">
+            {releases.map((release) => (
+              <ReleaseItem
+                key={JSON.stringify(keysOf(release))}
+                release={release}
+                open={release === chosen}
+                writes={known.access.role === 'write'}
+              />
+            ))}
+          </ul>
+        </>
       );
     }}
   </Loading>

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import type { RunRow, RunSearch, RunView } from '../../insights/run-views.js';
+import type { RunRow, RunSearch } from '../../insights/run-views.js';
 import { ERROR_CLASSES } from '../../steps/error-class.js';
-import { RunMarks, RunPanel, stepIn } from '../components/run.js';
-import { Absent } from '../components/text.js';
+import { RunMarks } from '../components/run.js';
+import { Absent, Explained } from '../components/text.js';
 import { amend } from '../components/use-address.js';
 import { problemName, runsOf, timeOf, visible, whole } from '../format.js';
-import { durationText } from '../problem-text.js';
-import { addressOf, queryOf } from './address.js';
-import { store, useAnswer, useDrawing } from './api.js';
+import { Action } from './action.js';
+import { addressOf, type Params, queryOf, runAddress } from './address.js';
+import { store, useAnswer } from './api.js';
 import { anyOf, Choice, Filters, Loading, nameOf, type ViewProps } from './view.js';
 
 const [PAGE, MOST] = [50, 1000];
@@ -17,15 +17,26 @@ export const placeOf = ({ service, environment, release, start }: RunRow): strin
     .filter(Boolean)
     .join(' · ');
 
-function RunItem({ run }: { run: RunRow }): VNode {
-  const reason = run.alarm ?? run.findings[0]?.reason;
+/** In the list of a problem's runs, each opens at that problem's step. */
+function RunItem({ run, params }: { run: RunRow; params: Params }): VNode {
+  const fits = (found: RunRow['findings'][number]): boolean =>
+    found.name === params.finding &&
+    (['agent', 'rule', 'tool'] as const).every(
+      (key) => found[key] === (params[key] ?? (params.match ? undefined : found[key])),
+    );
+  const own = run.findings.find(fits);
+  const reason = own?.reason ?? run.alarm ?? run.findings[0]?.reason;
   return (
     <li>
-      <a class="id" href={addressOf('run', { id: run.id, service: run.service })}>
+      <a class="id" href={runAddress(run, { step: own?.step })}>
         {visible(run.id)}
       </a>{' '}
       <RunMarks run={run} />
-      {reason && <p>{visible(reason)}</p>}
+      {reason && (
+        <p>
+          <Explained text={reason} />
+        </p>
+      )}
       <p class="note">{placeOf(run)}</p>
     </li>
   );
@@ -38,34 +49,18 @@ const CHOICES: { name: string; label: string; options: [string, string][] }[] = 
   { name: 'feedback', label: 'Feedback', options: [['', 'All'], ['right', 'Right'], ['wrong', 'Wrong'], ['none', 'None']] },
 ];
 
-const UNDONE = 'This cannot be undone. Your tracing backend keeps its own copy.';
+const OF_PROBLEM = { agent: 'Agent', rule: 'Rule', tool: 'Tool', match: 'Only this problem' };
+
+export const UNDONE = 'This cannot be undone. Your tracing backend keeps its own copy.';
 
 /** It takes all of the user's runs, so it is offered whatever else the list is filtered by. */
 function DeleteUser({ user }: { user: string }): VNode {
-  const question = `Delete every run of the user ${visible(user)}, in all services and whatever the filters? ${UNDONE}`;
+  const question = `Delete every run of the user ${visible(user)}, in all services that you can see and whatever the filters? ${UNDONE}`;
   return (
     <div class="actions">
-      <button
-        type="button"
-        onClick={() => confirm(question) && store(`runs?${queryOf({ user })}`, undefined, 'DELETE')}
-      >
+      <Action act={() => confirm(question) && store(`runs?${queryOf({ user })}`, { method: 'DELETE' })}>
         Delete all runs of this user
-      </button>
-    </div>
-  );
-}
-
-function DeleteRun({ run: { id, service } }: { run: RunView }): VNode {
-  const erase = async (): Promise<void> => {
-    if (!confirm(`Delete the run ${visible(id)}? ${UNDONE}`)) return;
-    if (await store(`runs/${encodeURIComponent(id)}?${queryOf({ service })}`, undefined, 'DELETE'))
-      location.replace(addressOf('runs'));
-  };
-  return (
-    <div class="actions">
-      <button type="button" onClick={erase}>
-        Delete this run
-      </button>
+      </Action>
     </div>
   );
 }
@@ -86,11 +81,15 @@ function Field({ view, params, name, label, hint }: ViewProps & Record<'name' | 
 }
 
 export function Runs(props: ViewProps): VNode {
-  const { view, params } = props;
+  const { view, params, known } = props;
   const { finding, rule, tool, user, cursor } = params;
   return (
     <>
-      <Filters {...props}>
+      <Filters
+        {...props}
+        own={['q', 'user', ...CHOICES.map(({ name }) => name)]}
+        more={{ ...(finding && OF_PROBLEM), cursor: 'Older runs' }}
+      >
         <Field
           {...props}
           name="q"
@@ -114,10 +113,10 @@ export function Runs(props: ViewProps): VNode {
                 {finding && ` with ${visible(problemName({ finding, rule, tool }))}`}.
               </p>
             )}
-            {user && total > 0 && <DeleteUser user={user} />}
+            {user && total > 0 && known.access.role === 'write' && <DeleteUser user={user} />}
             <ul class="list">
               {runs.map((run) => (
-                <RunItem key={`${run.service} ${run.environment} ${run.id}`} run={run} />
+                <RunItem key={`${run.service} ${run.environment} ${run.id}`} run={run} params={params} />
               ))}
             </ul>
             {next && runs.length >= MOST && (
@@ -135,57 +134,5 @@ export function Runs(props: ViewProps): VNode {
         )}
       </Loading>
     </>
-  );
-}
-
-function Feedback({ run: { service, id, feedback } }: { run: RunView }): VNode {
-  const button = (said: string): VNode => (
-    <button
-      type="button"
-      aria-pressed={feedback === said}
-      onClick={() => store('feedback', { service, id, feedback: feedback === said ? null : said })}
-    >
-      The alarm was {said}
-    </button>
-  );
-  return (
-    <div class="actions">
-      {['right', 'wrong'].map(button)}
-      <small>This is counted with its problem. It is no label, so the model does not learn from it.</small>
-    </div>
-  );
-}
-
-export function Run({ view, params, known }: ViewProps): VNode {
-  const [id, query] = [encodeURIComponent(params.id ?? '-'), { service: params.service }];
-  const loaded = useAnswer<RunView>(`steps/${id}`, query);
-  const drawing = useDrawing(`machine/${id}`, query, new Set(loaded.data?.path.map(({ symbol }) => symbol)).size);
-  return (
-    <Loading of={loaded}>
-      {(run) => (
-        <>
-          <p>
-            <b class="id">{visible(run.id)}</b> <RunMarks run={run} />
-          </p>
-          <p class="note">
-            {placeOf(run)}
-            {run.tokens !== undefined && ` · ${whole(run.tokens)} tokens`}
-            {run.cost !== undefined && ` · $${run.cost.toFixed(4)}`}
-            {run.secondsLost !== undefined && ` · ${durationText(run.secondsLost)} lost`}
-            {run.agentAtFault && ` · agent at fault: ${visible(run.agentAtFault)}`}
-            {!known.traceUrl && ' · Set alarm.trace_url to link to your tracing UI.'}
-          </p>
-          {run.alarm && <Feedback run={run} />}
-          <RunPanel
-            run={run}
-            drawing={drawing.data}
-            traceUrl={known.traceUrl}
-            step={stepIn(run, params.step)}
-            onStep={(step) => amend(view, { ...params, step: String(step) })}
-          />
-          <DeleteRun run={run} />
-        </>
-      )}
-    </Loading>
   );
 }

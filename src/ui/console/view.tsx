@@ -23,10 +23,17 @@ export function Loading<Answer>({
     <>
       {of.error && (
         <p class="missing" role="alert">
-          {of.data ? 'This may be out of date' : 'This cannot be shown'}: {visible(of.error)}.
+          {of.data
+            ? `This is from ${new Date(of.at!).toLocaleTimeString('en-GB')}, and may be out of date`
+            : 'This cannot be shown'}
+          : {visible(of.error)}.
         </p>
       )}
-      {of.data ? children(of.data) : !of.error && <Absent>Loading…</Absent>}
+      {of.data ? (
+        <div aria-busy={Boolean(of.waiting)}>{children(of.data)}</div>
+      ) : (
+        !of.error && <Absent>Loading…</Absent>
+      )}
     </>
   );
 }
@@ -74,30 +81,73 @@ export const anyOf = (values: readonly string[]): [string, string][] => [
 // biome-ignore format: a table
 const TIMES: [string, string][] = [['', 'All that is kept'], ['1', 'Last hour'], ['24', 'Last day'], ['168', 'Last week']];
 
-export function Filters({ view, params, known, children }: ViewProps & { children?: ComponentChildren }): VNode {
+/** The filters that an address can hold beside those that every view has a control for. */
+const OTHERS = {
+  ...{ environment: 'Environment', from: 'From', to: 'To', q: 'Search', user: 'User' },
+  ...{ errorClass: 'Error', label: 'Label', feedback: 'Feedback' },
+};
+
+interface FiltersProps extends ViewProps {
+  /** The names of the filters that its `children` control. */
+  own?: string[];
+  /** More that this view obeys, with their labels. */
+  more?: Record<string, string>;
+  children?: ComponentChildren;
+}
+
+/** Each filter that is in force and has no control, as a link that removes it. */
+function InForce({ view, params, own = [], more }: FiltersProps): VNode | null {
+  const all = Object.entries({ ...OTHERS, ...more }).filter(([name]) => params[name] && !own.includes(name));
+  if (all.length === 0) return null;
+  return (
+    <p class="in-force note">
+      Also filtered by:{' '}
+      {all.map(([name, label]) => (
+        <a
+          class="badge plain"
+          href={addressOf(view, {
+            ...params,
+            [name]: '',
+            cursor: '',
+            ...(/^(?:environment|agent|rule|tool)$/.test(name) && { match: '' }),
+          })}
+          title="Remove this filter"
+        >
+          {name === 'match' || name === 'cursor' ? label : `${label}: ${visible(params[name]!)}`} ✕
+        </a>
+      ))}
+    </p>
+  );
+}
+
+export function Filters(props: FiltersProps): VNode {
+  const { view, params, known, children } = props;
   const releases = known.services.flatMap(({ service, releases }) =>
     service === (params.service ?? service) ? releases : [],
   );
   const place = { view, params };
   return (
-    <div class="filters">
-      {children}
-      <Choice
-        {...place}
-        name="service"
-        label="Service"
-        options={anyOf(known.services.map(({ service }) => service))}
-        clears={['release', 'environment', 'agent', 'match']}
-      />
-      <Choice
-        {...place}
-        name="finding"
-        label="Finding"
-        options={anyOf(known.findings)}
-        clears={['rule', 'tool', 'agent', 'match']}
-      />
-      <Choice {...place} name="release" label="Release" options={anyOf(releases)} />
-      <Choice {...place} name="hours" label="Time" options={TIMES} />
-    </div>
+    <>
+      <div class="filters">
+        {children}
+        <Choice
+          {...place}
+          name="service"
+          label="Service"
+          options={anyOf(known.services.map(({ service }) => service))}
+          clears={['release', 'environment', 'agent', 'match']}
+        />
+        <Choice
+          {...place}
+          name="finding"
+          label="Finding"
+          options={anyOf(known.findings)}
+          clears={['rule', 'tool', 'agent', 'match']}
+        />
+        <Choice {...place} name="release" label="Release" options={anyOf(releases)} />
+        <Choice {...place} name="hours" label="Time" options={TIMES} />
+      </div>
+      <InForce {...props} />
+    </>
   );
 }

@@ -24,10 +24,12 @@ function Series({ run: { series, alarmStep }, step }: { run: ReportedRun; step: 
   if (!series) return <Absent>Only the riskiest runs have charts.</Absent>;
   const charts = SERIES.map(([name, top, format], i) => {
     const values = series.map((each) => each[i]!);
-    const value = values[step - 1] ?? null;
+    const value = values[step - 1];
     return (
       <div class="series">
-        <Explained text={`${name}: ${value === null ? 'needs labels' : format(value)}`} />
+        <Explained
+          text={`${name}: ${value === undefined ? 'not kept' : value === null ? 'needs labels' : format(value)}`}
+        />
         <Line values={values} top={top} marks={{ raised: alarmStep, here: step }} />
       </div>
     );
@@ -78,7 +80,7 @@ function Explorer({ id: view, drawing, runs, about, traceUrl }: AgentData & { id
             >
               {visible(each.id)}
             </a>{' '}
-            <RunMarks run={each} />
+            <RunMarks run={each} explained={false} />
           </li>
         ))}
       </ul>
