@@ -3,14 +3,13 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import { caseOf, hasWords, lostIn } from '../conversation/cases.js';
 import { listSources } from '../files/sources.js';
 import { writeWhole } from '../files/write.js';
 import type { Problem } from '../insights/problem-schema.js';
-import { groupBy } from '../ml/collections.js';
+import { frequencies, groupBy } from '../ml/collections.js';
 import type { Models } from '../model/models.js';
 import { temporaryFolder } from '../store/temporary.js';
-import { problemName } from '../ui/format.js';
+import { type Case, caseOf, hasWords } from './case-transcript.js';
 import type { RunSource } from './sources/source.js';
 import { counted, status, tell, warn } from './terminal.js';
 
@@ -50,30 +49,38 @@ export async function writeCases(
   const examples = [...groupBy(all, ({ run }) => JSON.stringify(run)).values()];
   status(`reading the conversations of ${counted(examples.length, 'example')}`);
   const conversations = await source.conversations(examples.map(([first]) => first!.run));
-  const [lines, absent, lost]: [string[], string[], string[]] = [[], [], []];
-  let partial = 0;
+  const [cases, absent]: [Case[], string[]] = [[], []];
   for (const [i, conversation] of conversations.entries()) {
-    if (typeof conversation === 'string' || !hasWords(conversation)) {
-      absent.push(typeof conversation === 'string' ? conversation : 'the spans hold no content');
-      continue;
-    }
-    const [own, run] = [examples[i]!.map(({ problem }) => problem), await source.run(examples[i]![0]!.run)];
-    const transcript = caseOf(run, conversation, own.map(problemName).join(', '), config);
-    const unseen = (await lostIn(transcript, own, models, config)).map(problemName);
-    if (conversation.missing.length > 0) partial++;
-    lost.push(...unseen);
-    const remarks = { missing: conversation.missing.join(' ') || undefined, not_shown: unseen.join(', ') || undefined };
-    lines.push(`${JSON.stringify({ ...remarks, ...transcript })}\n`);
+    const own = examples[i]!;
+    if (typeof conversation === 'string') absent.push(conversation);
+    else if (!hasWords(conversation)) absent.push('the spans hold no content');
+    else
+      cases.push(
+        await caseOf(
+          await source.run(own[0]!.run),
+          conversation,
+          own.map(({ problem }) => problem),
+          models,
+          config,
+        ),
+      );
   }
   status('');
-  if (lines.length === 0 && absent.length > 0) throw new InputError(`no case could be written: ${absent[0]}`);
+  if (cases.length === 0 && absent.length > 0) throw new InputError(`no case could be written: ${absent[0]}`);
+  const lines = cases.map(
+    ({ transcript, lost }) => `${JSON.stringify({ not_shown: lost.join(', ') || undefined, ...transcript })}\n`,
+  );
   await writeWhole(path, lines, 0o600);
-  for (const [why, { length }] of groupBy(absent, (each) => each))
-    warn(`left out ${counted(length, 'example')}: ${why}`);
-  if (partial > 0) warn(`a part is missing from ${counted(partial, 'case')}, and their field "missing" says which`);
-  for (const [name, { length }] of groupBy(lost, (each) => each))
+  const partial = cases.filter(({ transcript }) => transcript.missing).length;
+  for (const [why, count] of frequencies(absent)) warn(`left out ${counted(count, 'example')}: ${why}`);
+  if (partial > 0) warn(`a part is missing from ${counted(partial, 'case')}, and the field "missing" says which`);
+  for (const [name, count] of frequencies(cases.flatMap(({ lost }) => lost)))
     warn(
-      `${name} is not found again in ${counted(length, 'case')}: it needs the spans, or the model and rules that found it`,
+      `${name} is not found again in ${counted(count, 'case')}: it needs the spans, or the model and rules that found it`,
     );
-  tell(`wrote ${counted(lines.length, 'case')} to ${path}; they hold the conversations' content`);
+  for (const [name, count] of frequencies(cases.flatMap(({ gained }) => gained)))
+    warn(`${name} is found in ${counted(count, 'case')} whose spans did not show it`);
+  tell(
+    `wrote ${counted(cases.length, 'case')} to ${path}${cases.length > 0 ? '; that file holds what users and tools said' : ''}`,
+  );
 }

@@ -2,6 +2,7 @@
 import type { Config } from '../config/schema.js';
 import type { FoundInRun } from '../engine/runs/found.js';
 import { accountIn } from '../steps/claims.js';
+import { saysTestsPass } from '../steps/deeds.js';
 import { Digester } from '../steps/digester.js';
 import { secretsIn } from '../steps/harm/secrets.js';
 import { hashesIn, holdsId, referencesIn } from '../steps/identifiers.js';
@@ -89,9 +90,9 @@ function leaks(scene: Scene): Mark[] {
 function claim(scene: Scene): Mark[] {
   const quote = (text: string): string[] => {
     const claimed = accountIn(text, scene.config.phrases).claim ?? '';
-    return sentencesOf(text).filter(
-      (each) => /\p{L}{3}/u.test(each) && claimed.includes(each.replaceAll('’', "'").replaceAll('*', '').trim()),
-    );
+    const isClaim = (each: string): boolean =>
+      /\p{L}{3}/u.test(each) && claimed.includes(each.replaceAll('’', "'").replaceAll('*', '').trim());
+    return sentencesOf(text).filter((each) => isClaim(each) || saysTestsPass([each]));
   };
   return [...said(scene, scene.step, 'the claim', quote), ...failures(scene)];
 }

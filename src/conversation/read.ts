@@ -57,6 +57,9 @@ function lacksIn(steps: readonly Step[]): string[] {
   );
   const where = blank.length === steps.length ? 'The spans hold' : `The spans of ${blank.length} of its steps hold`;
   return [
+    ...(steps.some(({ modelCalls }) => modelCalls > 0)
+      ? []
+      : ['There are no spans for model calls, so what the user and the agent said is not here.']),
     ...(blank.length > 0 ? [`${where} no content. Capture is off, or content goes to log records.`] : []),
     ...(steps.some(({ source }) => source.cutAt || source.crowded)
       ? ['Some content was cut by a limit on attributes before it was sent.']

@@ -57,5 +57,4 @@ export const conversationSchema = z.object({
 export type ToolCall = z.infer<typeof callSchema>;
 export type ChatMessage = z.infer<typeof messageSchema>;
 export type Mark = z.infer<typeof markSchema>;
-export type FindingEvidence = z.infer<typeof evidenceSchema>;
 export type Conversation = z.infer<typeof conversationSchema>;

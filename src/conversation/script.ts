@@ -88,7 +88,9 @@ export class Script {
   private addWords(input: readonly Message[]): void {
     for (const { role, text, media } of input) {
       const content = text || (media && '(a picture, a sound or a file)');
-      if (content) this.messages.push({ role: /^(?:system|developer)$/.test(role) ? 'system' : 'user', content });
+      // smolagents repeats calls and results as texts with roles of their own.
+      if (!content || (role.startsWith('tool') && this.messages.at(-1)?.role === 'tool')) continue;
+      this.messages.push({ role: role === 'user' ? role : 'system', content });
     }
   }
 

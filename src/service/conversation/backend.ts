@@ -74,7 +74,7 @@ class Download {
 
   private async trace(id: string): Promise<Batch[]> {
     for (const path of this.api.paths) {
-      const url = new URL(path.replace('ID', id), this.settings.url!.replace(/\/?(?:[?#].*)?$/, '/'));
+      const url = new URL(path.replace('ID', id), this.settings.url!.replace(/\/?$/, '/'));
       const headers = { accept: 'application/json', ...this.settings.headers };
       const timeoutSeconds = Math.max(0, this.deadline - Date.now()) / 1000;
       const body = await call(url, { headers, timeoutSeconds }, (response) => this.bodyOf(response));

@@ -28,7 +28,8 @@ const FIGURES = {
   held: 'It is worse than its baseline and nobody has accepted it, so rebuilds do not learn from it.',
   accepted: 'A person has accepted it, whatever its verdict, so rebuilds learn from it.',
 };
-const TERM = new RegExp(`\\b(${Object.keys(MEANINGS).join('|')})\\b`, 'i');
+const TERM =
+  /\b(auroc|bits|risk|surprise|surprising|fitness|cycle rate|budget|cap on steps|tracer|log-loss|provisional|held-out|five folds)\b/i;
 
 const Meaning = ({ of, children }: { of: string; children: ComponentChildren }): VNode => (
   // biome-ignore lint/a11y/noNoninteractiveTabindex: focus is what shows the meaning without a pointer

@@ -14,17 +14,17 @@ const SHOWN = { system: 200, user: 1200, assistant: 1200, tool: 500 };
 
 const lines = (text: string): string => text.replace(/[^\n\r\t]+/g, visible);
 
-function highlighted(text: string, quotes: readonly string[]): ComponentChildren {
-  if (quotes.length === 0) return lines(text);
-  const any = quotes.toSorted((a, b) => b.length - a.length).map((each) => each.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
-  return text
-    .split(new RegExp(`(${any.join('|')})`))
-    .map((part, i) => (i % 2 ? <mark>{lines(part)}</mark> : lines(part)));
+function highlighted(text: string, [quote, ...others]: readonly string[]): ComponentChildren {
+  if (quote === undefined) return lines(text);
+  return text.split(quote).map((part, i) => [i > 0 && <mark>{lines(quote)}</mark>, highlighted(part, others)]);
 }
 
 /** A long text is folded, unless that would hide its evidence. */
 function Text({ text, most, marks }: { text: string; most: number; marks: Mark[] }): VNode {
-  const quotes = marks.flatMap((mark) => mark.quotes).filter(Boolean);
+  const quotes = marks
+    .flatMap((mark) => mark.quotes)
+    .filter(Boolean)
+    .sort((a, b) => b.length - a.length);
   const [unfolded, setUnfolded] = useState(false);
   const folded = !unfolded && text.length > most && quotes.length === 0;
   return (
