@@ -5,10 +5,11 @@ import { pathOf, stepsOf } from '../src/runlog/path.js';
 import { OPERATIONS } from '../src/service/api/operations.js';
 import { corpus } from './support/corpus.js';
 import { learning } from './support/learning.js';
-import { presently } from './support/outage.js';
+import { later, presently } from './support/outage.js';
 import { until } from './support/processes.js';
 import { releaseRuns } from './support/releases.js';
-import { hex, request, stuckRun } from './support/spans.js';
+import { hex, request, spansIn, stuckRun } from './support/spans.js';
+import { tempo } from './support/tempo.js';
 
 const stuck = (trace, version = '1') => ({
   request: request(stuckRun(trace), { 'service.name': 'shop', 'service.version': version }),
@@ -82,7 +83,9 @@ test('a muted problem is still found but raises no alarm, and a resolved one com
 });
 
 test('every answer is as the OpenAPI description says, and only the console may post without a token', async () => {
-  const it = await learning({ rebuild: { min_runs: 20 }, runs: { settle_seconds: 0.1 } });
+  const backend = await tempo();
+  backend.keep(stuck('a', '2').request);
+  const it = await learning({ rebuild: { min_runs: 20 }, runs: { settle_seconds: 0.1 }, traces: backend.traces });
   for (const each of [releaseRuns('1', 40), releaseRuns('2', 40, { skipping: 0.5 })]) {
     await it.service.post(each);
     await until(async () => (await it.service.metric('runs_open')) === 0);
@@ -112,4 +115,21 @@ test('every answer is as the OpenAPI description says, and only the console may 
     );
   const origins = [[it.service.url], ['http://127.0.0.1:1'], ['null'], ['http://page.invalid', 'page.invalid']];
   expect(await Promise.all(origins.map((each) => statusFrom(...each)))).toEqual([200, 403, 403, 403]);
+});
+
+test('labelling counts and offers just the runs that a rebuild uses', async () => {
+  const exclude = [{ from: '2026-01-01T00:10:00Z', to: '2026-01-01T00:20:00Z' }];
+  const it = await learning({ rebuild: { min_runs: 20, exclude }, runs: { settle_seconds: 0.1 } });
+  const excluded = releaseRuns('1', 5, { change: (spans) => later(spans, 900_000) });
+  const all = [releaseRuns('1', 40), excluded, releaseRuns('2', 30, { skipping: 1 })];
+  for (const each of all) {
+    await it.service.post(each);
+    await until(async () => (await it.service.metric('runs_open')) === 0);
+    await it.rebuild();
+  }
+  await it.label(all.map((each) => ({ id: spansIn(each)[0].traceId, outcome: 'success' })));
+  const sample = await it.api('GET /v1/labelling?service=shop&limit=100');
+  expect(sample).toMatchObject({ successes: 1, unlabelled: 39, leftOut: 35 });
+  expect(spansIn(all[0]).map(({ traceId }) => traceId)).toEqual(expect.arrayContaining(sample.runs));
+  expect((await it.rebuild()).coverage).toMatchObject([{ runs: 40, labelled: 1 }]);
 });

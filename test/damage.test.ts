@@ -31,7 +31,7 @@ const lineStart = (text, line) => text.split('\n', line).join('\n').length;
 test.each([
   ['five bytes cut from the end', (text) => text.slice(0, -5), 199],
   ['a zeroed header', (text) => zeroed(text, 0, lineStart(text, 1) + 1), 200],
-  ['a header whose version has become a later one', (text) => text.replace('"version":2', '"version":6'), 200],
+  ['a header whose version has become a later one', (text) => text.replace('"version":3', '"version":7'), 200],
   ['ten whole lines zeroed', (text) => zeroed(text, lineStart(text, 5), lineStart(text, 15) + 1), 190],
 ])('%s costs only the labels that it touches, and is reported', (_, change, left) => {
   const { file, read } = storedLabels(200);

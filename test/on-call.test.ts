@@ -111,9 +111,12 @@ test('with a token set, only its bearer may read runs or change models; spans ne
 test('without a token those routes are closed beyond loopback, and to web pages', async () => {
   expect(['127.0.0.1', '::1', '0.0.0.0', '::', '192.0.2.1'].map(isLoopback)).toEqual([true, true, false, false, false]);
   const call = (loopback, headers) =>
-    apiRoutes({ config: { allowed_hosts: [] }, data: {} }, {}, { limit: {}, budget: { release() {} } }, () => loopback)[
-      'GET /v1/models'
-    ]({ headers, headersDistinct: { host: ['localhost'] } }, '');
+    apiRoutes(
+      { config: { allowed_hosts: [], tokens: [] }, data: {} },
+      {},
+      { limit: {}, budget: { release() {} } },
+      () => loopback,
+    )['GET /v1/models']({ headers, headersDistinct: { host: ['localhost'] } }, '');
   expect([(await call(false, {})).status, (await call(true, { origin: 'http://page' })).status]).toEqual([401, 403]);
 });
 

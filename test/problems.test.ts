@@ -46,6 +46,7 @@ test('the command groups runs by fingerprint, worst first, with no model', () =>
       secondsLost: 0.018,
       reason: expect.stringContaining('search'),
       examples,
+      exampleSteps: [3, 3],
       exampleTraces: examples,
     },
   });

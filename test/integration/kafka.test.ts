@@ -15,6 +15,7 @@ import { Migration } from '../../src/worker/migration.js';
 import { TopicRegistryStore } from '../../src/worker/registry-store.js';
 import { dropBefore, rollSegments } from '../../src/worker/retention.js';
 import { TopicState } from '../../src/worker/state.js';
+import { accessContract } from '../support/access-contract.js';
 import { startBroker } from '../support/broker.mjs';
 import { certificate } from '../support/certificates.js';
 import { collector, shippedCollector } from '../support/collector.js';
@@ -97,6 +98,7 @@ test('any worker reports the coverage of the whole group', async () => {
 });
 
 const inKafka = () => ({ kafka: groupSettings(broker, { session_seconds: 4 }) });
+describe('the contract of tokens', () => accessContract(inKafka));
 describe('the contract of a store', () => storeContract(inKafka));
 
 /** What is left of a group's own topics once Kafka has compacted them. A tombstone stays for a while, and is left out. */

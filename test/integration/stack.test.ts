@@ -2,46 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { startBroker } from '../support/broker.mjs';
-import { freeAddress, runCollector, shippedCollector } from '../support/collector.js';
-import { cli, postSpans, scratch, serve, sink, toolPath, until } from '../support/processes.js';
+import { freeAddress, shippedCollector } from '../support/collector.js';
+import { jaeger } from '../support/jaeger.js';
+import { cli, postSpans, scratch, serve, sink, until } from '../support/processes.js';
 import { hex, request, stuckRun, toolRun, verdictOf, verdictsIn } from '../support/spans.js';
-
-async function jaeger() {
-  const [query, queryGrpc, grpc, http] = [
-    await freeAddress(),
-    await freeAddress(),
-    await freeAddress(),
-    await freeAddress(),
-  ];
-  const config = {
-    receivers: { otlp: { protocols: { grpc: { endpoint: grpc }, http: { endpoint: http } } } },
-    exporters: { jaeger_storage_exporter: { trace_storage: 'memory' } },
-    extensions: {
-      jaeger_storage: { backends: { memory: { memory: { max_traces: 1000 } } } },
-      jaeger_query: { storage: { traces: 'memory' }, http: { endpoint: query }, grpc: { endpoint: queryGrpc } },
-    },
-    service: {
-      extensions: ['jaeger_storage', 'jaeger_query'],
-      telemetry: { metrics: { level: 'none' } },
-      pipelines: { traces: { receivers: ['otlp'], exporters: ['jaeger_storage_exporter'] } },
-    },
-  };
-  await runCollector(
-    ['--config', scratch().file('jaeger.yaml', JSON.stringify(config))],
-    { OTEL_TRACES_SAMPLER: 'always_off' },
-    toolPath('jaeger'),
-  );
-  const search = async (tags) => {
-    const parameters = new URLSearchParams({
-      service: 'refund-agent',
-      tags: JSON.stringify(tags),
-      start: 1,
-      end: 4e15,
-    });
-    return (await (await fetch(`http://${query}/api/traces?${parameters}`)).json()).data ?? [];
-  };
-  return { grpc, http, search };
-}
 
 test.each(['http', 'grpc'])(
   'SDK → Collector → agent-fsm → Jaeger over %s: a search finds the stuck run alone',

@@ -166,4 +166,21 @@ export function databaseContract(place, stored) {
     expect((await host.api('GET /v1/runs?user=ada@example.com')).runs).toMatchObject([{ id: closed }]);
     expect(await ids('label=failure')).toEqual([other]);
   });
+
+  test('a label that is removed stays so after kill -9, and no rebuild counts it', async () => {
+    const host = await openHost(place);
+    await host.send([...within('talk', stuckRun('a')), ...stuckRun('b')]);
+    const ids = ['talk', hex('a', 32), hex('b', 32)];
+    await host.api(
+      'POST /v1/labels',
+      ids.map((id) => ({ id, outcome: 'failure' })),
+    );
+    const counts = () => host.api('GET /v1/labelling?service=shop');
+    expect(await counts()).toMatchObject({ failures: 2, runs: [] });
+    await host.api('DELETE /v1/labels/TALK');
+    expect(await counts()).toMatchObject({ failures: 1, runs: ['talk'] });
+    await host.restart('SIGKILL');
+    expect(await counts()).toMatchObject({ failures: 1, runs: ['talk'] });
+    expect((await host.api('POST /v1/rebuild')).coverage).toMatchObject([{ runs: 2, labelled: 1 }]);
+  });
 }

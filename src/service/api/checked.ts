@@ -10,36 +10,31 @@ const KINDS: Record<string, string> = {
   object: 'an object',
 };
 
-/** What is wrong, as the rest of a sentence. A schema's own message takes its place. */
+/** What is wrong, in place of the validator's own words. A schema's own message comes before this. */
 function faultOf(issue: z.core.$ZodRawIssue): string {
-  const unit = 'origin' in issue && issue.origin === 'string' ? ' characters' : '';
+  const isText = 'origin' in issue && issue.origin === 'string';
   switch (issue.code) {
     case 'invalid_type':
-      return issue.input === undefined ? 'is missing' : `must be ${KINDS[issue.expected] ?? issue.expected}`;
+      return issue.input === undefined ? 'it is missing' : `it must be ${KINDS[issue.expected] ?? issue.expected}`;
     case 'invalid_value':
-      return `must be one of ${issue.values.join(', ')}`;
+      return `it must be one of ${issue.values.join(', ')}`;
     case 'too_small':
-      return unit ? 'must not be empty' : `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
+      return isText
+        ? 'it must not be empty'
+        : `it must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
     case 'too_big':
-      return `must be at most ${issue.maximum}${unit}`;
+      return `it must be at most ${issue.maximum}${isText ? ' characters' : ''}`;
     case 'unrecognized_keys':
-      return `has ${issue.keys.map((key) => `"${key}"`).join(' and ')}, which this route does not take`;
+      return `this route does not take ${issue.keys.map((key) => `"${key}"`).join(' or ')}`;
     default:
-      return 'is not valid';
+      return 'it is not valid';
   }
 }
 
-/** Checks the input of a request. Its errors reach people in the console, so they are sentences. */
+/** Checks the input of a request. Its errors reach people in the console. */
 export function checked<Input extends z.ZodType>(schema: Input, given: unknown): z.output<Input> {
-  const faults = new Set<string>();
-  const { data, error } = schema.safeParse(given, {
-    error(issue) {
-      faults.add(faultOf(issue));
-      return faultOf(issue);
-    },
-  });
+  const { data, error } = schema.safeParse(given, { error: faultOf });
   if (!error) return data;
   const { path, message } = error.issues[0]!;
-  const subject = path.length > 0 ? `"${path.join('.')}"` : 'the request';
-  throw new InputError(faults.has(message) ? `${subject} ${message}` : `${subject} is not valid: ${message}`);
+  throw new InputError(`${path.join('.') || 'the request'}: ${message}`);
 }

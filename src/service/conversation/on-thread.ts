@@ -1,4 +1,4 @@
-// Each conversation is read on a thread of its own, so that spans do not wait for it and its content ends with the thread.
+// Conversations are read on other threads, so that spans do not wait for them and their memory is bounded.
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { Config } from '../../config/schema.js';
@@ -7,6 +7,7 @@ import type { RunSummary } from '../../engine/runs/summary.js';
 import { HttpError } from '../http-error.js';
 import { oneAtATime } from '../one-at-a-time.js';
 
+export type Job = { run: RunSummary; config: Config };
 export type Outcome = Conversation | Pick<HttpError, 'status' | 'message'>;
 
 const THREADS = 3;
@@ -14,22 +15,48 @@ const MOST_WAITING = 16;
 const HEAP_MB = 512;
 const TIME_LIMIT_MS = 25_000;
 
-const lanes = Array.from({ length: THREADS }, () => ({ inTurn: oneAtATime(), waiting: 0 }));
+/** A thread takes most of a second to start, so it stays this long for the next run that somebody opens. */
+const IDLE_MS = 60_000;
 
-async function onThread(run: RunSummary, config: Config): Promise<Outcome> {
-  const thread = new Worker(new URL('./thread.js', import.meta.url), {
-    workerData: { run, config },
-    resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
-  });
-  try {
-    return (await once(thread, 'message', { signal: AbortSignal.timeout(TIME_LIMIT_MS) }))[0];
-  } catch {
-    // The error could quote a span.
-    return { status: 502, message: "the run's traces could not be read in the time and memory that one may take" };
-  } finally {
-    await thread.on('error', () => {}).terminate();
+class Lane {
+  waiting = 0;
+  private readonly inTurn = oneAtATime();
+  private thread: Worker | undefined;
+  private idle: NodeJS.Timeout | undefined;
+
+  read(job: Job): Promise<Outcome> {
+    this.waiting++;
+    return this.inTurn(() => this.onThread(job)).finally(() => this.waiting--);
+  }
+
+  private async onThread(job: Job): Promise<Outcome> {
+    clearTimeout(this.idle);
+    if (!this.thread) {
+      const thread = new Worker(new URL('./thread.js', import.meta.url), {
+        resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
+      });
+      this.thread = thread.on('error', () => this.thread === thread && this.stop());
+    }
+    this.thread.postMessage(job);
+    try {
+      const [outcome] = await once(this.thread, 'message', { signal: AbortSignal.timeout(TIME_LIMIT_MS) });
+      this.thread.unref();
+      this.idle = setTimeout(() => this.stop(), IDLE_MS).unref();
+      return outcome;
+    } catch {
+      this.stop();
+      // The error could quote a span.
+      return { status: 502, message: "the run's traces could not be read in the time and memory that one may take" };
+    }
+  }
+
+  private stop(): void {
+    void this.thread?.terminate();
+    this.thread = undefined;
   }
 }
+
+const lanes = Array.from({ length: THREADS }, () => new Lane());
 
 export async function fetchConversation(run: RunSummary, config: Config): Promise<Conversation> {
   if (!config.traces.url)
@@ -40,8 +67,7 @@ export async function fetchConversation(run: RunSummary, config: Config): Promis
   const lane = lanes.reduce((a, b) => (b.waiting < a.waiting ? b : a));
   if (lane.waiting >= MOST_WAITING)
     throw new HttpError(503, 'too many conversations are being fetched; try again soon');
-  lane.waiting++;
-  const outcome = await lane.inTurn(() => onThread(run, config)).finally(() => lane.waiting--);
+  const outcome = await lane.read({ run, config });
   if ('status' in outcome) throw new HttpError(outcome.status, outcome.message);
   return outcome;
 }

@@ -109,7 +109,7 @@ function Messages({ conversation, step, onStep }: Omit<Props, 'run'> & { convers
       .map((each) => box.querySelector<HTMLElement>(each))
       .find(Boolean);
     // What led up to a step stays in view above it.
-    if (item && (onStep || step > 1)) box.scrollTop = item.offsetTop - 0.6 * box.clientHeight;
+    if (item) box.scrollTop = item.offsetTop - 0.6 * box.clientHeight;
   }, [step, conversation]);
   return (
     <>

@@ -22,7 +22,7 @@ interface QuestionProps {
 
 /** It shows no alarm, finding or risk, which would sway the answer. */
 function Question({ run, known, onNext, onBack }: QuestionProps): VNode {
-  const [step, setStep] = useState(1);
+  const [step, setStep] = useState(0);
   const busy = useRef(false);
   const label = async (outcome: string): Promise<void> => {
     if (busy.current) return;
@@ -50,7 +50,7 @@ function Question({ run, known, onNext, onBack }: QuestionProps): VNode {
     addEventListener('keydown', press);
     return () => removeEventListener('keydown', press);
   });
-  const now = run.path[step - 1];
+  const now = run.path[Math.max(0, step - 1)];
   return (
     <>
       <h3>Did this run do what its user wanted?</h3>

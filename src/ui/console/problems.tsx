@@ -16,9 +16,9 @@ const PAGE = 50;
 const EXAMPLES = 3;
 const DAY_MS = 86_400_000;
 
-/** This time tomorrow, as a field for a local time takes it. */
-const tomorrow = (): string =>
-  new Date(Date.now() + DAY_MS - 60_000 * new Date().getTimezoneOffset()).toJSON().slice(0, 16);
+/** This long from now, as a field for a local time takes it. */
+const localTime = (ms: number): string =>
+  new Date(Date.now() + ms - 60_000 * new Date().getTimezoneOffset()).toJSON().slice(0, 16);
 
 function Actions({ problem }: { problem: Problem }): VNode {
   const { service, environment, agent, finding, rule, tool, status } = problem;
@@ -44,7 +44,14 @@ function Actions({ problem }: { problem: Problem }): VNode {
       {muting && (
         <form onSubmit={mute}>
           <label>
-            Until <input type="datetime-local" name="until" required defaultValue={tomorrow()} />
+            Until{' '}
+            <input
+              type="datetime-local"
+              name="until"
+              required
+              min={localTime(60_000)}
+              defaultValue={localTime(DAY_MS)}
+            />
           </label>
           <button type="submit">Mute</button>
         </form>
