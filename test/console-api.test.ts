@@ -133,3 +133,17 @@ test('labelling counts and offers just the runs that a rebuild uses', async () =
   expect(spansIn(all[0]).map(({ traceId }) => traceId)).toEqual(expect.arrayContaining(sample.runs));
   expect((await it.rebuild()).coverage).toMatchObject([{ runs: 40, labelled: 1 }]);
 });
+
+test("feedback is about one environment's run", async () => {
+  const it = await learning();
+  for (const environment of ['prod', 'staging'])
+    await it.service.post(
+      request(stuckRun('a'), { 'service.name': 'shop', 'deployment.environment.name': environment }),
+    );
+  const run = { service: 'shop', id: hex('a', 32) };
+  const marked = async () => (await it.api('GET /v1/runs?feedback=wrong')).runs.map(({ environment }) => environment);
+  await it.api('POST /v1/feedback', { ...run, environment: 'prod', feedback: 'wrong' });
+  expect(await marked()).toEqual(['prod']);
+  await it.api('POST /v1/feedback', { ...run, environment: 'prod', feedback: null });
+  expect(await marked()).toEqual([]);
+});

@@ -24,7 +24,17 @@ export const TRIAGE: Kind<{ mutedUntil?: number | undefined; resolvedAt?: number
 /** What they have said of a run's alarm, and when. Training reads none of it. */
 export const FEEDBACK: Kind<{ feedback: Feedback; at: number }> = { name: 'feedback' };
 
-export const feedbackKey = ({ service, id }: { service: string; id: string }): string => JSON.stringify([service, id]);
+type Named = { service: string; id: string; environment?: string | undefined };
+
+/** Without an environment, it is about the runs with this id in any. */
+export const feedbackKey = ({ service, id, environment }: Named): string =>
+  JSON.stringify(environment === undefined ? [service, id] : [service, id, environment]);
+
+/** The keys that may hold feedback on a run, the more exact first. */
+export const feedbackKeys = ({ service, id, environment = '' }: Named): string[] => [
+  feedbackKey({ service, id, environment }),
+  feedbackKey({ service, id }),
+];
 
 export function parseProblemKey(key: string): ProblemFingerprint {
   const [service, environment, agent, finding, rule, tool] = JSON.parse(key).map(

@@ -1,7 +1,7 @@
 // Turns a run's summary into the rows that it is found and counted by.
 import { labelDigest } from '../archive/deletions.js';
 import { outcomeFor } from '../archive/packed-run.js';
-import { FEEDBACK, feedbackKey, problemKey } from '../archive/triage.js';
+import { FEEDBACK, feedbackKeys, problemKey } from '../archive/triage.js';
 import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import type { Labels } from '../files/labels.js';
@@ -27,7 +27,8 @@ export function verdictsOn(tables: Tables, run: RunSummary): Verdicts {
     const outcome = tables.sql.value<Outcome>('SELECT outcome FROM labels WHERE digest = ?', labelDigest(id));
     if (outcome) labels.set(id, outcome);
   }
-  return { outcome: outcomeFor(run, labels), feedback: tables.record(FEEDBACK, feedbackKey(run))?.feedback };
+  const said = feedbackKeys(run).map((key) => tables.record(FEEDBACK, key)?.feedback);
+  return { outcome: outcomeFor(run, labels), feedback: said.find(Boolean) };
 }
 
 /** Each table's rows are written in one place, and so always have the same columns. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isInView, tabTo, useBrowser } from '../support/browser.js';
+import { isInView, shows, tabTo, useBrowser } from '../support/browser.js';
 import { corpus } from '../support/corpus.js';
 import { learning } from '../support/learning.js';
 import { captured } from '../support/matrix.mjs';
@@ -11,7 +11,6 @@ import { agent, hex, request, stuckRun, tool } from '../support/spans.js';
 
 const open = useBrowser();
 const HOSTILE = '<img src=x onerror=alert(1)>"&amp;';
-const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
 
 test('it asks for the token once, says how to send spans, fills by itself, and keeps names as text', async () => {
   const it = await learning({ api_token: 'secret', alarm: { trace_url: 'https://ui.invalid/{trace_id}' } });
@@ -170,6 +169,7 @@ test('the demo shows a worse release that can be accepted, and every view fits a
     await page.click('text=Accept this release');
     await shows(page, '.note', 'It has been accepted');
     await page.click('.changes a');
+    await shows(page, '.messages', 'I would like my money back');
     await page.waitForSelector('.state.now');
     await page.locator('.steps button').last().click();
     await shows(page, '.state.now', 'assistant:text');

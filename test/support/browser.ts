@@ -17,16 +17,14 @@ export function useBrowser() {
     page.on('dialog', (dialog) => (dialog.type() === 'confirm' ? dialog.accept() : events.push(dialog.message())));
     page.on('request', (sent) => sent.url().startsWith(url.split('#')[0]) || events.push(sent.url()));
     onTestFinished(() =>
-      page
-        .close()
-        .then(() =>
-          expect(events.filter((each) => !/status of (?:40[014]|503)|net::ERR_FAILED|\[DOM\]/.test(each))).toEqual([]),
-        ),
+      page.close().then(() => expect(events.filter((each) => !/status of 40[014]|\[DOM\]/.test(each))).toEqual([])),
     );
     await page.goto(url, { timeout: 100_000 });
     return page;
   };
 }
+
+export const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
 
 export async function tabTo(page, selector) {
   await page.waitForSelector(selector);

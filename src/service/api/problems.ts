@@ -1,8 +1,16 @@
 import { z } from 'zod';
 import { setting } from '../../archive/state.js';
-import { FEEDBACK, feedbackKey, feedbackSchema, fingerprintSchema, problemKey, TRIAGE } from '../../archive/triage.js';
+import {
+  FEEDBACK,
+  feedbackKey,
+  feedbackKeys,
+  feedbackSchema,
+  fingerprintSchema,
+  problemKey,
+  TRIAGE,
+} from '../../archive/triage.js';
 import { timeSchema } from '../../config/agents.js';
-import { filterSchema } from '../../insights/filter.js';
+import { filterSchema, withinSchema } from '../../insights/filter.js';
 import { problemDaysSchema, problemListSchema } from '../../insights/problem-schema.js';
 import { get, hashed, type Operation, post } from './operation.js';
 
@@ -44,12 +52,17 @@ export const PROBLEM_OPERATIONS = {
       input: z.object({
         service: z.string().max(200),
         id: z.string().max(200),
+        environment: withinSchema.shape.environment,
         feedback: feedbackSchema.nullable().describe('`null` takes it back.'),
       }),
       answer: stored,
     },
     ({ state }, { feedback, ...run }) => {
-      state.write([setting(FEEDBACK, feedbackKey(run), feedback && { feedback, at: Date.now() })]);
+      const earlier = feedbackKeys(run).filter((key) => key !== feedbackKey(run) && state.get(FEEDBACK, key));
+      state.write([
+        ...earlier.map((key) => setting(FEEDBACK, key, null)),
+        setting(FEEDBACK, feedbackKey(run), feedback && { feedback, at: Date.now() }),
+      ]);
       return { stored: true as const };
     },
   ),

@@ -1,7 +1,7 @@
 import { marking, nameFor } from '../../archive/deletions.js';
 import type { Update } from '../../archive/state.js';
 import { setting } from '../../archive/state.js';
-import { FEEDBACK, feedbackKey } from '../../archive/triage.js';
+import { FEEDBACK, feedbackKeys } from '../../archive/triage.js';
 import type { Doomed, Selection } from '../../database/retention.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
 import { labelId } from '../../files/labels.js';
@@ -43,7 +43,7 @@ export async function deleteRuns(host: OperationHost, selection: Selection): Pro
   const updates = [
     ...histories,
     ...Array.from(names, (name) => marking(name, now)),
-    ...parts.map(feedbackKey).flatMap((key) => (state.get(FEEDBACK, key) ? [setting(FEEDBACK, key, null)] : [])),
+    ...parts.flatMap(feedbackKeys).flatMap((key) => (state.get(FEEDBACK, key) ? [setting(FEEDBACK, key, null)] : [])),
     ...withoutRuns(state, new Set([...labels, ...parts.map((part) => part.id)])),
   ];
   await host.erase({ updates, labels, parts: [...parts, ...fragments.map((key) => ({ key, since: 0 }))] });

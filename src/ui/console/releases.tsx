@@ -81,7 +81,7 @@ function ReleaseItem({ release, open, writes }: { release: Release; open: boolea
   const { service, environment, version, llm, baseline, baselineLlm, verdict, status, since, changes } = release;
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
-    if (open) heading.current!.scrollIntoView({ block: 'nearest' });
+    if (open) heading.current!.scrollIntoView({ block: 'center' });
   }, [open]);
   return (
     <li class={status}>

@@ -12,11 +12,11 @@ import { ConversationOf } from './conversation.js';
 import { placeOf, UNDONE } from './runs.js';
 import { Loading, type ViewProps } from './view.js';
 
-function Feedback({ run: { service, id, feedback } }: { run: RunView }): VNode {
+function Feedback({ run: { service, id, environment = '', feedback } }: { run: RunView }): VNode {
   const button = (said: string): VNode => (
     <Action
       pressed={feedback === said}
-      act={() => store('feedback', { body: { service, id, feedback: feedback === said ? null : said } })}
+      act={() => store('feedback', { body: { service, id, environment, feedback: feedback === said ? null : said } })}
     >
       The alarm was {said}
     </Action>
