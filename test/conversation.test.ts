@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { summaryToStore } from '../src/archive/stored-summary.js';
 import { parseConfig } from '../src/config/parse.js';
 import { conversationsIn } from '../src/conversation/read.js';
@@ -165,12 +165,19 @@ describe('from Tempo', () => {
     ['a refusal', (response) => response.writeHead(401).end('SECRET'), /401; check the credentials in traces.headers$/],
     ['a page', (response) => response.end('<html>SECRET'), /^the answer from traces.url is no trace of Tempo's/],
     ['too much', (response) => response.end(Buffer.alloc(33 * 2 ** 20, ' ')), /larger than 32 MiB/],
-    ['an answer that never ends', (response) => response.write('{'), /took more than 10 seconds/],
   ])('%s gets a plain message', async (_, answer, message) => {
     const { backend, fetched } = await setUp();
     backend.answer = answer;
     await expect(fetched()).rejects.toThrow(message);
     expect(backend.asked).toHaveLength(2);
+  });
+
+  test('so does an answer that never ends', async () => {
+    const { backend, fetched } = await setUp();
+    backend.answer = (response) => response.write('{');
+    // The download takes its deadline from the first reading of the clock.
+    const clock = vi.spyOn(Date, 'now').mockReturnValueOnce(Date.now() - 9700);
+    await expect(fetched().finally(() => clock.mockRestore())).rejects.toThrow('Tempo took more than 10 seconds');
   });
 
   test('so does a backend that is down', async () => {

@@ -58,6 +58,8 @@ serviceMonitor:
   labels: {}
   interval: 30s
   tlsConfig: {}
+  # Once a token is kept to some services, scrapes need one that reads all: { credentials: { name: SECRET, key: KEY } }
+  authorization: {}
 prometheusRule:
   enabled: false
   labels: {}

@@ -21,7 +21,7 @@ const EXTRAS = {
   secretEnv: { AGENT_FSM_API_TOKEN: { name: 'tokens', key: 'api' } },
   secretFiles: ['certificates'],
   files: { 'machine.yaml': 'states:\n  ALL: { symbols: ["*"] }\n' },
-  serviceMonitor: { enabled: true },
+  serviceMonitor: { enabled: true, authorization: { credentials: { name: 'agent-fsm', key: 'reader' } } },
   prometheusRule: { enabled: true },
   dashboard: { enabled: true },
 };

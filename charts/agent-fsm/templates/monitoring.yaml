@@ -15,6 +15,9 @@ spec:
       interval: {{ .Values.serviceMonitor.interval }}
       # The operator adds a label `service` of its own, which would rename ours.
       honorLabels: true
+      {{- with .Values.serviceMonitor.authorization }}
+      authorization: {{- toYaml . | nindent 8 }}
+      {{- end }}
       {{- with .Values.serviceMonitor.tlsConfig }}
       tlsConfig: {{- toYaml . | nindent 8 }}
       {{- end }}
