@@ -103,7 +103,9 @@ test('every rule fires in a real Prometheus, and every query of the dashboard fi
   });
   const closed = await sink();
   closed.answer = () => ({ status: 503 });
-  const worker = await serve(['--brokers', broker.address, '--export', closed.url]);
+  // Its scrapes bear no token, and must still show that it lags.
+  const scoped = { AGENT_FSM_TOKENS: '[{ token: t, services: [shop] }]' };
+  const worker = await serve(['--brokers', broker.address, '--export', closed.url], scoped);
   const { query, firing } = await prometheus([new URL(service.url).host, new URL(worker.url).host, env.METRICS_LISTEN]);
   await postSpans(front.url, corpus(1)[0].request);
   await until(async () => (await query('agent_fsm_runs_total')).length > 0);
