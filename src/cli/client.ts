@@ -19,6 +19,10 @@ export type Client = <Result>(route: string, body?: unknown) => Promise<Result>;
 /** Longer than a rebuild may take, since its answer comes only at the end. */
 const TIMEOUT_SECONDS = 3600;
 
+/** An empty string stays, since to the API it says that there is none. */
+export const queryOf = (fields: object): URLSearchParams =>
+  new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== undefined));
+
 export class Unreachable extends InputError {}
 
 function remote(url: string, token: string | undefined, timeoutSeconds: number): Client {

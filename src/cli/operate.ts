@@ -4,7 +4,7 @@ import type { RunStatus } from '../engine/runs/status.js';
 import { readLabelFile } from '../files/labels.js';
 import type { ModelList, ReleaseList } from '../insights/answers.js';
 import { identityName } from '../model/models.js';
-import { type ClientOptions, connect } from './client.js';
+import { type ClientOptions, connect, queryOf } from './client.js';
 import { counted, printable, tell } from './terminal.js';
 
 type Decision = ModelList['decisions'][number];
@@ -86,11 +86,11 @@ export async function releases(
 ): Promise<void> {
   if (action !== 'list' && !version) throw new InputError(`"releases ${action}" needs the version to ${action}`);
   const { service, environment, llm } = options;
-  const filter = Object.entries({ service, environment, version, llm }).filter(([, value]) => value !== undefined);
+  const filter = { service, environment, version, llm };
   const call = await connect(options);
   const list = await (action !== 'list'
-    ? call<ReleaseList>(`POST /v1/releases/${action}`, Object.fromEntries(filter))
-    : call<ReleaseList>(`GET /v1/releases?${new URLSearchParams(filter as [string, string][])}`));
+    ? call<ReleaseList>(`POST /v1/releases/${action}`, filter)
+    : call<ReleaseList>(`GET /v1/releases?${queryOf(filter)}`));
   print(list, options, describeReleases);
   if (action === 'unaccept') tell('A model that has learned from it stays in use until "agent-fsm models rollback".');
 }
@@ -123,8 +123,7 @@ export async function erase(
 ): Promise<void> {
   const { user, service } = options;
   if (!id === !user) throw new InputError('"delete" needs either the id of a run or --user');
-  const query = Object.entries({ user, service }).filter((pair): pair is [string, string] => pair[1] !== undefined);
-  const path = `/v1/runs${id ? `/${encodeURIComponent(id)}` : ''}?${new URLSearchParams(query)}`;
+  const path = `/v1/runs${id ? `/${encodeURIComponent(id)}` : ''}?${queryOf({ user, service })}`;
   const answer = await (await connect(options))<{ deleted: number }>(`DELETE ${path}`);
   print(answer, options, ({ deleted }) => [`Deleted ${counted(deleted, 'run')}.`]);
 }

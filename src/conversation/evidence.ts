@@ -32,11 +32,11 @@ function said({ script }: Scene, step: Step, what: string, quote: (text: string)
 }
 
 /** The output of a command in a code block comes back as the user's next message. */
-function returned({ script }: Scene, step: Step, what: string, quotes: string[] = []): Mark[] {
+function returned({ script }: Scene, step: Step, what: string): Mark[] {
   const place = script.places.get(step);
   const next = place && step.action.kind === 'command' && script.messages[place.message + 1]?.role === 'user';
   const message = place?.result ?? (next ? place.message + 1 : undefined);
-  return message === undefined ? [] : [{ message, what, quotes }];
+  return message === undefined ? [] : [{ message, what, quotes: [] }];
 }
 
 const sentencesOf = (text: string): string[] => text.split(/(?<=[.!?])\s+|\n|\\n|": ?"/).filter((each) => each.trim());

@@ -1,6 +1,6 @@
 import { sum } from '../ml/data.js';
 import { profilesIn } from './runs.js';
-import { allOf, type Clause, oneOf } from './scope.js';
+import { allOf, anyOf, type Clause, oneOf } from './scope.js';
 import type { Tables } from './tables.js';
 
 /** Which of a service's runs a rebuild would learn from. Times are in milliseconds. */
@@ -32,11 +32,7 @@ export function sampleRuns(tables: Tables, usable: Usable, count: number) {
     'profile',
     own.map(({ id }) => id),
   );
-  const reasons = untimely(usable);
-  const [anyReason, ...times]: Clause = [
-    reasons.map(([sql]) => `(${sql})`).join(' OR ') || '0',
-    ...reasons.flatMap(([, ...values]) => values),
-  ];
+  const [anyReason, ...times] = anyOf(...untimely(usable));
   const [left, ...given] = allOf(among, [anyReason, ...times]);
   const lost = tables.sql.get<number[]>(
     `SELECT total(unlabelled), total(succeeded), total(failed), count(*) FROM runs WHERE ${left}`,

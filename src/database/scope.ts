@@ -14,10 +14,15 @@ export type Hashed<Query extends Filter> = Omit<Query, 'user'> & Within & { user
 
 export type Clause = [sql: string, ...values: Value[]];
 
-export const allOf = (...clauses: (Clause | false | undefined)[]): Clause => {
-  const given = clauses.filter((clause): clause is Clause => Boolean(clause));
-  return [given.map(([sql]) => `(${sql})`).join(' AND ') || '1', ...given.flatMap(([, ...values]) => values)];
-};
+const joining =
+  (operator: string, ofNone: string) =>
+  (...clauses: (Clause | false | undefined)[]): Clause => {
+    const given = clauses.filter((clause): clause is Clause => Boolean(clause));
+    return [given.map(([sql]) => `(${sql})`).join(operator) || ofNone, ...given.flatMap(([, ...values]) => values)];
+  };
+
+export const allOf = joining(' AND ', '1');
+export const anyOf = joining(' OR ', '0');
 
 export const oneOf = (column: string, values: readonly Value[]): Clause => [
   `${column} IN ${LIST}`,

@@ -57,7 +57,7 @@ test("through a real Jaeger, each framework's run shows its conversation with th
   // This run reaches the service, and only later its Jaeger.
   const apart = await learning({ traces: backend.traces });
   await apart.service.post(request(stuckRun('late')));
-  const waiting = await open(`${apart.service.url}/#/runs`);
+  const waiting = await open(`${apart.service.url}/#/runs`, { refusal: 404 });
   await waiting.click('.list a.id');
   await shows(waiting, '.conversation', 'Jaeger does not have its trace yet');
   await postSpans(`http://${backend.http}`, request(stuckRun('late')));

@@ -133,7 +133,7 @@ test('a link opens no release but its own, held and accepted ones differ, and fi
 test('a service that hangs is called so, errors end when they are over, and none is in the words of a validator', async () => {
   const it = await learning();
   await it.service.post(request(stuckRun('a')));
-  const page = await open(`${it.service.url}/#/problems?hours=soon`);
+  const page = await open(`${it.service.url}/#/problems?hours=soon`, { refusal: 400 });
   await shows(page, '[role=alert]', 'This cannot be shown: hours: it must be a number.');
   await page.selectOption('[name=hours]', '');
   await page.waitForSelector('.problem');

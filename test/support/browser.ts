@@ -1,7 +1,7 @@
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 
-/** Starts Chromium for a file's tests. A page must log nothing, throw nothing, and fetch nothing that is not under its own URL. */
+/** Starts Chromium for a file's tests. A page must log nothing, throw nothing, and fetch nothing that is not under its own URL. It may log the one status that is its `refusal`. */
 export function useBrowser() {
   let browser;
   beforeAll(async () => {
@@ -9,7 +9,7 @@ export function useBrowser() {
     browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium', args: flags });
   });
   afterAll(() => browser?.close());
-  return async (url, options) => {
+  return async (url, { refusal = 401, ...options } = {}) => {
     const page = await browser.newPage(options);
     const events = [];
     for (const name of ['console', 'pageerror'])
@@ -17,7 +17,11 @@ export function useBrowser() {
     page.on('dialog', (dialog) => (dialog.type() === 'confirm' ? dialog.accept() : events.push(dialog.message())));
     page.on('request', (sent) => sent.url().startsWith(url.split('#')[0]) || events.push(sent.url()));
     onTestFinished(() =>
-      page.close().then(() => expect(events.filter((each) => !/status of 40[014]|\[DOM\]/.test(each))).toEqual([])),
+      page
+        .close()
+        .then(() =>
+          expect(events.filter((each) => !new RegExp(`status of ${refusal}|\\[DOM\\]`).test(each))).toEqual([]),
+        ),
     );
     await page.goto(url, { timeout: 100_000 });
     return page;

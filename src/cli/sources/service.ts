@@ -1,15 +1,12 @@
 import { causeOf } from '../../config/input-error.js';
 import type { Conversation } from '../../conversation/schema.js';
 import type { CoverageList, ReleaseList } from '../../insights/answers.js';
-import { connect, Unreachable } from '../client.js';
+import { connect, queryOf, Unreachable } from '../client.js';
 import type { RunId, RunSource, SourceOptions } from './source.js';
 
 const AT_ONCE = 3;
 /** Longer than the service takes to fetch a conversation or to say that it is behind. */
 const TIMEOUT_SECONDS = 45;
-
-const queryOf = (fields: object): URLSearchParams =>
-  new URLSearchParams(Object.entries(fields).filter(([, value]) => value !== undefined));
 
 export async function serviceSource(options: SourceOptions): Promise<RunSource> {
   const call = await connect(options, TIMEOUT_SECONDS);

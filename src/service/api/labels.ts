@@ -8,9 +8,9 @@ import { searchSchema } from '../../insights/run-views.js';
 import { identityKey } from '../../model/models.js';
 import { object, text } from '../../otlp/json-document.js';
 import { type LabelNeed, labelNeeds, stillNeeded } from '../../training/label-needs.js';
-import { Quarantine } from '../../training/rebuild/quarantine.js';
+import { excludedTimes, Quarantine } from '../../training/rebuild/quarantine.js';
 import { HttpError } from '../http-error.js';
-import { get, jsonBody, type Operation, type OperationHost } from './operation.js';
+import { get, jsonBody, notKept, type Operation, type OperationHost, stored } from './operation.js';
 
 /** CSV, or JSON: one `{id, outcome}`, a list of them, or such a list under `labels`. */
 function labelsIn(body: string): Labels {
@@ -43,7 +43,7 @@ async function usableIn({ view, registry, config }: OperationHost, service: stri
   return {
     service,
     profiles,
-    excluded: config.rebuild.exclude.map(({ from, to }) => [Date.parse(from), Date.parse(to)]),
+    excluded: excludedTimes(config),
   };
 }
 
@@ -74,13 +74,12 @@ export const LABEL_OPERATIONS = {
     {
       about: 'Removes the label of the run with this id, and those of its traces.',
       models: 'unused',
-      answer: z.object({ stored: z.literal(true) }),
+      answer: stored,
     },
     async (host, _, id) => {
       const { services } = host.access;
       const ids = (await host.view().ask('labelIds', [id], { services })).flat();
-      if (services && ids.length === 0)
-        throw new HttpError(404, 'no run that is kept has this trace or conversation id');
+      if (services && ids.length === 0) notKept();
       await host.addLabels(new Map([labelId(id), ...ids].map((each) => [each, null])));
       return { stored: true as const };
     },

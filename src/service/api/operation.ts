@@ -13,6 +13,7 @@ import { object } from '../../otlp/json-document.js';
 import type { Decision } from '../../training/rebuild/job.js';
 import type { Erasure } from '../database/deletion.js';
 import type { View } from '../database/view.js';
+import { HttpError } from '../http-error.js';
 import type { CoverageReport } from '../telemetry/coverage.js';
 import { FULL_ACCESS, requireService } from './access.js';
 import { checked } from './checked.js';
@@ -73,14 +74,22 @@ export function jsonBody(body: string): unknown {
 /** A user's id is stored only as a hash, under whichever key was in use at the time. */
 export const hashesOf = ({ keyring }: Config, user: string): string[] => keyring.map((key) => keyedId([key], user));
 
-export const hashed = <Query extends Filter>(
-  { config, access }: Session,
-  { user, ...query }: Query,
-): Hashed<Query> => ({
+/** A query, kept to the services that the caller may see. */
+export const seen = <Query extends object>({ access }: Session, query: Query): Query & Pick<Within, 'services'> => ({
   ...query,
   services: access.services,
-  users: user === undefined ? undefined : hashesOf(config, user),
 });
+
+export const hashed = <Query extends Filter>(host: Session, { user, ...query }: Query): Hashed<Query> => ({
+  ...seen(host, query),
+  users: user === undefined ? undefined : hashesOf(host.config, user),
+});
+
+export const stored = z.object({ stored: z.literal(true) });
+
+export function notKept(): never {
+  throw new HttpError(404, 'no run that is kept has this trace or conversation id');
+}
 
 /** Declares an operation whose input is checked by its schema, and whose answer must have its schema's type. */
 const declaring =

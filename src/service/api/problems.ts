@@ -12,9 +12,7 @@ import {
 import { timeSchema } from '../../config/agents.js';
 import { filterSchema, withinSchema } from '../../insights/filter.js';
 import { problemDaysSchema, problemListSchema } from '../../insights/problem-schema.js';
-import { get, hashed, type Operation, post } from './operation.js';
-
-const stored = z.object({ stored: z.literal(true) });
+import { get, hashed, type Operation, post, stored } from './operation.js';
 
 const statusSchema = fingerprintSchema
   .extend({ status: z.enum(['open', 'muted', 'resolved']), until: timeSchema.optional().describe('When a mute ends.') })

@@ -11,7 +11,7 @@ import { CLEARING_RUNS, FEWEST_RUNS } from '../../training/releases/looks.js';
 import { accept, unaccept } from '../../training/releases/status.js';
 import { comparedPicture } from '../../ui/comparison/machines.js';
 import { HttpError } from '../http-error.js';
-import { get, type Operation, post, type Session } from './operation.js';
+import { get, type Operation, type OperationHost, post, seen } from './operation.js';
 
 const optional = z.string().optional();
 const orNone = optional.describe('An empty string names a release that has none.');
@@ -82,10 +82,8 @@ export function unacceptRelease(registry: Registry, filter: Filter, config: Conf
   return listReleases(registry, exactly(chosen));
 }
 
-async function drawRelease({ registry, view, access }: Session, filter: Filter) {
-  const compared = matching(registry.releases, { llm: '', ...filter, services: access.services }).filter(
-    ({ baseline }) => baseline,
-  );
+async function drawRelease({ registry, view }: OperationHost, filter: Filter) {
+  const compared = matching(registry.releases, { llm: '', ...filter }).filter(({ baseline }) => baseline);
   if (compared.length === 0) throw new HttpError(404, 'no such release has been compared');
   // A query may leave out what its release does not have.
   const bare = compared.filter(({ environment }) => environment === undefined);
@@ -103,7 +101,7 @@ async function drawRelease({ registry, view, access }: Session, filter: Filter) 
 export const RELEASE_OPERATIONS = {
   'GET /v1/releases': get(
     { about: 'Lists the verdicts on releases.', models: 'read', input: filterSchema, answer: releaseListSchema },
-    ({ registry, access: { services } }, filter) => listReleases(registry, { ...filter, services }),
+    (host, filter) => listReleases(host.registry, seen(host, filter)),
   ),
   'GET /v1/releases/machine': get(
     {
@@ -112,7 +110,7 @@ export const RELEASE_OPERATIONS = {
       input: oneSchema,
       answer: pictureSchema,
     },
-    drawRelease,
+    (host, filter) => drawRelease(host, seen(host, filter)),
   ),
   'POST /v1/releases/accept': post(
     {
@@ -121,7 +119,7 @@ export const RELEASE_OPERATIONS = {
       input: oneSchema,
       answer: releaseListSchema,
     },
-    ({ registry, access: { services } }, filter) => acceptRelease(registry, { ...filter, services }),
+    (host, filter) => acceptRelease(host.registry, seen(host, filter)),
   ),
   'POST /v1/releases/unaccept': post(
     {
@@ -130,6 +128,6 @@ export const RELEASE_OPERATIONS = {
       input: oneSchema,
       answer: releaseListSchema,
     },
-    ({ registry, config, access: { services } }, filter) => unacceptRelease(registry, { ...filter, services }, config),
+    (host, filter) => unacceptRelease(host.registry, seen(host, filter), host.config),
   ),
 } satisfies Record<string, Operation>;

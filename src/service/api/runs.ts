@@ -3,7 +3,7 @@ import { countTransitions } from '../../automaton/counts.js';
 import { conversationSchema } from '../../conversation/schema.js';
 import type { RunStatus } from '../../engine/runs/status.js';
 import { pictureSchema, runStatusSchema } from '../../insights/answers.js';
-import { type Within, withinSchema } from '../../insights/filter.js';
+import { withinSchema } from '../../insights/filter.js';
 import { PROBLEM_NAMES } from '../../insights/run-problems.js';
 import { runListSchema, runViewSchema, searchSchema, serviceListSchema } from '../../insights/run-views.js';
 import { linkTemplate } from '../../ui/format.js';
@@ -11,17 +11,11 @@ import { machineOf, pictureOf, STATES_DRAWN } from '../../ui/report/machine.js';
 import { fetchConversation } from '../conversation/on-thread.js';
 import { deleteRuns } from '../database/deletion.js';
 import { HttpError } from '../http-error.js';
-import { get, hashed, hashesOf, type Operation, type OperationHost, type Session } from './operation.js';
+import { get, hashed, hashesOf, notKept, type Operation, type OperationHost, seen } from './operation.js';
 
 /** A filter that a deletion passed over would make it take more than was meant. */
 const toDelete = z.strictObject(withinSchema.shape);
 const deleted = z.object({ deleted: z.int().describe('How many runs there were.') });
-
-const seen = ({ access }: Session, given: Within = {}): Within => ({ ...given, services: access.services });
-
-function notKept(): never {
-  throw new HttpError(404, 'no run that is kept has this trace or conversation id');
-}
 
 /** A conversation keeps what was found before the service last forgot it. An agent may be waiting, so that is not insisted on. */
 async function withEarlier({ view }: OperationHost, status: RunStatus): Promise<RunStatus> {
@@ -39,7 +33,7 @@ export const RUN_OPERATIONS = {
   'GET /v1/services': get(
     { about: 'Lists the services that have runs, and their releases.', models: 'unused', answer: serviceListSchema },
     async (host) => ({
-      services: await host.view().ask('services', seen(host)),
+      services: await host.view().ask('services', seen(host, {})),
       findings: PROBLEM_NAMES,
       traceUrl: linkTemplate(host.config.alarm.trace_url),
       conversations: host.config.traces.url !== undefined,
@@ -71,7 +65,7 @@ export const RUN_OPERATIONS = {
   'GET /v1/runs/*': get(
     { about: 'Gives the status of an open or recently closed run.', models: 'unused', answer: runStatusSchema },
     async (host, _, id) => {
-      const status = await host.findRun(id, seen(host));
+      const status = await host.findRun(id, seen(host, {}));
       if (!status) throw new HttpError(404, 'no open or recently closed run has this trace or conversation id');
       return status.id === status.traceId ? status : withEarlier(host, status);
     },

@@ -184,7 +184,6 @@ export function createMetrics(): Metrics {
       for (const name of BY_SPAN) metrics[name].inc(counts.label, counts[name]);
       Object.assign(counts, ZEROS);
     }
-    metrics.series_withheld.set(0);
     const text = await registry.metrics();
     return shown ? withheldFrom(text, shown) : text;
   };

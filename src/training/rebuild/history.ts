@@ -9,6 +9,7 @@ import { collectRuns } from '../collect.js';
 import { episodesOf } from '../episodes.js';
 import { Sample } from '../sample.js';
 import type { Coverage, Stores } from './job.js';
+import { excludedTimes } from './quarantine.js';
 
 type Warn = (message: string) => void;
 
@@ -46,7 +47,7 @@ export async function loadHistory(
   isHeld: (run: PackedRun) => boolean = () => false,
 ): Promise<{ runs: PackedRun[]; coverage: Coverage[] }> {
   const labels: Labels = await archive.readLabels();
-  const windows = config.rebuild.exclude.map(({ from, to }) => [Date.parse(from), Date.parse(to)] as const);
+  const windows = excludedTimes(config);
   const sample = new Sample(config.rebuild.max_spans);
   const kept: PackedRun[] = [];
   const counts = new Map<string, Count>();

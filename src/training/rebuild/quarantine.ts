@@ -13,6 +13,10 @@ import { groupBy } from '../../ml/collections.js';
 import { parseRunKey } from '../../runlog/run-key.js';
 import type { LeftOut } from './job.js';
 
+/** The times that the config keeps from every rebuild, in milliseconds. */
+export const excludedTimes = ({ rebuild }: Config): [from: number, to: number][] =>
+  rebuild.exclude.map(({ from, to }) => [Date.parse(from), Date.parse(to)]);
+
 /** A run from a raw span archive has no summary. */
 function servedBy(run: PackedRun): { release?: string | undefined; llms?: readonly string[] | undefined } {
   if (run.summary) return run.summary;

@@ -125,10 +125,10 @@ export function useOnce<Answer>(route: string, params: Params, version: unknown,
 export function useDrawing(route: string, params: Params, version?: unknown): Loaded<Drawing> {
   const path = `${route}?${queryOf(params)}`;
   const load = async (): Promise<Drawing> => {
-    const picture = await request<Picture>(path, {});
-    const { draw } = await import('../picture/drawing.js').catch(() => {
+    const script = import('../picture/drawing.js').catch(() => {
       throw new Error('the script that draws it did not load; reload the page');
     });
+    const [picture, { draw }] = await Promise.all([request<Picture>(path, {}), script]);
     return draw(picture);
   };
   return useLoaded(path, version, load, (failed) => failed);
