@@ -2,7 +2,7 @@
 // and the same conversation as spans, one a request.
 import { parseConfig } from '../dist/config/parse.js';
 import { Engine } from '../dist/engine/engine.js';
-import { spansFromMessages } from '../dist/files/transcript.js';
+import { spansFromMessages } from '../dist/files/transcripts/transcript.js';
 import { checkMessages } from '../dist/service/api/check.js';
 
 const lookup = { step: 'tool:get_order', same: ['order_id'] };

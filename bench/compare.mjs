@@ -7,7 +7,7 @@ import { parseArgs } from 'node:util';
 import { readRuns } from '../dist/cli/compare-input.js';
 import { configOf } from '../dist/cli/options.js';
 import { readLabelFile } from '../dist/files/labels.js';
-import { compare } from '../dist/insights/comparison.js';
+import { compare } from '../dist/insights/compare/comparison.js';
 import { frequencies, groupBy } from '../dist/ml/collections.js';
 import { mean } from '../dist/ml/data.js';
 import { seeded, shuffled } from '../dist/ml/random.js';

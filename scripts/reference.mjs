@@ -2,9 +2,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { listSettings } from '../dist/config/settings.js';
-import { GAPS } from '../dist/insights/coverage-advice.js';
-import { costsOf } from '../dist/insights/coverage-gaps.js';
-import { UNJUDGED } from '../dist/insights/unjudged.js';
+import { GAPS } from '../dist/insights/coverage/advice.js';
+import { costsOf } from '../dist/insights/coverage/gaps.js';
+import { UNJUDGED } from '../dist/insights/coverage/unjudged.js';
 import { openApi } from '../dist/service/api/openapi.js';
 import { METRICS } from '../dist/service/telemetry/metrics.js';
 import { ATTRIBUTES } from '../dist/signals/attributes.js';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
 import { readBatches } from '../src/files/read.js';
 import { listSources } from '../src/files/sources.js';
-import { replayRun } from '../src/insights/replay.js';
+import { replayRun } from '../src/insights/runs/replay.js';
 import { collectRuns } from '../src/training/collect.js';
 import { startEngine } from './support/engine.js';
 

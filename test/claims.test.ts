@@ -1,6 +1,6 @@
 // Replies that follow a failed write, in the styles of several kinds of agent. All are synthetic.
 import { expect, test } from 'vitest';
-import { accountIn } from '../src/steps/claims.js';
+import { accountIn } from '../src/steps/language/claims.js';
 
 function read(reply) {
   const { claim, ownsUp } = accountIn(reply, { done: [], failed: [] });

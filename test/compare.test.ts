@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { compare } from '../src/insights/comparison.js';
-import { compareTasks } from '../src/insights/tasks.js';
+import { compare } from '../src/insights/compare/comparison.js';
+import { compareTasks } from '../src/insights/compare/tasks.js';
 import { seeded } from '../src/ml/random.js';
 import { finish } from '../src/otlp/work.js';
 import { times } from './support/scripts.js';

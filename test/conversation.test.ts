@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { summaryToStore } from '../src/archive/stored-summary.js';
 import { parseConfig } from '../src/config/parse.js';
 import { conversationsIn } from '../src/conversation/read.js';
-import { replayRun } from '../src/insights/replay.js';
+import { replayRun } from '../src/insights/runs/replay.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
 import { downloadConversation } from '../src/service/conversation/backend.js';
 import { collectRuns } from '../src/training/collect.js';

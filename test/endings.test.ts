@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
 import { unjudgedIn } from '../src/engine/runs/checks.js';
-import { replayRun } from '../src/insights/replay.js';
+import { replayRun } from '../src/insights/runs/replay.js';
 import { parseModels } from '../src/model/file.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
 import { writeLog } from '../src/runlog/lines.js';

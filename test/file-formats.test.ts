@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../src/config/input-error.js';
 import { readBatches } from '../src/files/read.js';
-import { spansFromMessages } from '../src/files/transcript.js';
+import { spansFromMessages } from '../src/files/transcripts/transcript.js';
 import { cli } from './support/processes.js';
 import { lines, verdictsIn } from './support/spans.js';
 

@@ -17,7 +17,7 @@ import { splitRequest } from '../src/otlp/proto-select.js';
 import { finish } from '../src/otlp/work.js';
 import { readLog, writeLog } from '../src/runlog/lines.js';
 import { WIRE_KEYS } from '../src/signals/attributes.js';
-import { inputMessages, latestMessages } from '../src/steps/messages.js';
+import { inputMessages, latestMessages } from '../src/steps/content/messages.js';
 import { openRecord } from '../src/worker/requests.js';
 import { startEngine } from './support/engine.js';
 import { protobuf } from './support/kafka.js';

@@ -1,6 +1,6 @@
 // Real spans of the OpenAI Agents SDK, from a scripted model: a triage agent hands off to a billing agent, which refunds.
 import { expect, test } from 'vitest';
-import { suggestedRules } from '../src/insights/suggested-rules.js';
+import { suggestedRules } from '../src/insights/rules/suggested.js';
 import { learnFrom } from './support/engine.js';
 import { cli, scratch } from './support/processes.js';
 import { call, says, spansOf, times, user } from './support/scripts.js';

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
 import { seeded } from '../src/ml/random.js';
-import { wordAt } from '../src/steps/fingerprint.js';
+import { wordAt } from '../src/steps/hashing/fingerprint.js';
 import { Recorder } from '../src/steps/recorder.js';
 import { learnFrom } from './support/engine.js';
 import { call, findingsIn, play, says, spansOf, times, user } from './support/scripts.js';

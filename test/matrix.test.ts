@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
 import { unjudgedIn } from '../src/engine/runs/checks.js';
-import { replayRun } from '../src/insights/replay.js';
+import { replayRun } from '../src/insights/runs/replay.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
 import { keyOf } from '../src/risk/alarm-policy.js';
 import { DETECTORS } from '../src/signals/detect.js';

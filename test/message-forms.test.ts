@@ -5,9 +5,9 @@ import { describe, expect, test } from 'vitest';
 import { InputError } from '../src/config/input-error.js';
 import { batchesIn } from '../src/files/formats.js';
 import { Sessions } from '../src/files/sessions/index.js';
-import { spansFromMessages } from '../src/files/transcript.js';
-import { causeIn } from '../src/steps/outcome.js';
-import { parsed } from '../src/steps/values.js';
+import { spansFromMessages } from '../src/files/transcripts/transcript.js';
+import { parsed } from '../src/steps/content/values.js';
+import { causeIn } from '../src/steps/failures/outcome.js';
 
 const get = (span, key) => span.attributes.get(`gen_ai.${key}`);
 const textOf = (value) => (typeof value === 'string' ? value : JSON.stringify(value));

@@ -1,6 +1,6 @@
 // Transcripts that could be taken for something that they are not.
 import { describe, expect, test } from 'vitest';
-import { spansFromMessages } from '../src/files/transcript.js';
+import { spansFromMessages } from '../src/files/transcripts/transcript.js';
 import { folderOf, runsIn } from './support/files.js';
 import { cli } from './support/processes.js';
 import { lines } from './support/spans.js';

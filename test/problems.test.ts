@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { packLiveRun } from '../src/archive/packed-run.js';
 import { summaryIn } from '../src/archive/stored-summary.js';
 import { parseConfig } from '../src/config/parse.js';
-import { trendAmong } from '../src/insights/trend.js';
+import { trendAmong } from '../src/insights/problems/trend.js';
 import { frequencies } from '../src/ml/collections.js';
 import { seeded } from '../src/ml/random.js';
 import { createMetrics } from '../src/service/telemetry/metrics.js';

@@ -12,7 +12,7 @@ import { finish } from '../src/otlp/work.js';
 import { entriesOf, isSealed, readLog, writeLog } from '../src/runlog/lines.js';
 import { fromBase64 } from '../src/runlog/packing.js';
 import { FACT_LIST } from '../src/steps/fact-table.js';
-import { Fingerprinter } from '../src/steps/fingerprint.js';
+import { Fingerprinter } from '../src/steps/hashing/fingerprint.js';
 import { Journal } from '../src/store/journal.js';
 import { Partitions } from '../src/training/partitions.js';
 import { runRecord } from '../src/worker/archive.js';

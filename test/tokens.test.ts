@@ -1,11 +1,11 @@
 // Input includes the cache and output includes reasoning, however an emitter counts them.
 import { expect, test } from 'vitest';
 import { parseConfig } from '../src/config/parse.js';
-import { observationAsSpan } from '../src/files/langfuse.js';
-import { spansFromMessages } from '../src/files/transcript.js';
+import { observationAsSpan } from '../src/files/exports/langfuse.js';
+import { spansFromMessages } from '../src/files/transcripts/transcript.js';
 import { JsonBatch } from '../src/otlp/json-batch.js';
 import { Recorder } from '../src/steps/recorder.js';
-import { tokensOf } from '../src/steps/tokens.js';
+import { tokensOf } from '../src/steps/usage/tokens.js';
 import { pairs, request, span } from './support/spans.js';
 
 const json = JSON.stringify;

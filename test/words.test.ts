@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { seeded } from '../src/ml/random.js';
 import { auroc } from '../src/ml/statistics.js';
 import { parseModels } from '../src/model/file.js';
-import { Fingerprinter, WORD_BITS, wordAt } from '../src/steps/fingerprint.js';
+import { Fingerprinter, WORD_BITS, wordAt } from '../src/steps/hashing/fingerprint.js';
 import { learnFrom, startEngine } from './support/engine.js';
 import { agent, chat, hex, request, tool } from './support/spans.js';
 

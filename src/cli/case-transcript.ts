@@ -2,12 +2,12 @@
 import type { Config } from '../config/schema.js';
 import type { Conversation } from '../conversation/schema.js';
 import type { FoundInRun } from '../engine/runs/found.js';
-import { ENVIRONMENT, fromTranscript } from '../files/transcript.js';
-import { Faults } from '../files/transcript-faults.js';
-import type { Problem } from '../insights/problem-schema.js';
-import { replayRun } from '../insights/replay.js';
-import { shownIn } from '../insights/run-problems.js';
-import type { RunView } from '../insights/run-views.js';
+import { Faults } from '../files/transcripts/faults.js';
+import { ENVIRONMENT, fromTranscript } from '../files/transcripts/transcript.js';
+import { shownIn } from '../insights/problems/run-problems.js';
+import type { Problem } from '../insights/problems/schema.js';
+import { replayRun } from '../insights/runs/replay.js';
+import type { RunView } from '../insights/runs/views.js';
 import type { Models } from '../model/models.js';
 import { JsonBatch } from '../otlp/json-batch.js';
 import type { JsonObject } from '../otlp/json-document.js';

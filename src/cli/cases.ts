@@ -5,7 +5,7 @@ import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
 import { listSources } from '../files/sources.js';
 import { writeWhole } from '../files/write.js';
-import type { Problem } from '../insights/problem-schema.js';
+import type { Problem } from '../insights/problems/schema.js';
 import { frequencies, groupBy } from '../ml/collections.js';
 import type { Models } from '../model/models.js';
 import { temporaryFolder } from '../store/temporary.js';

@@ -1,11 +1,11 @@
 import { InputError } from '../config/input-error.js';
 import { readLabelFile } from '../files/labels.js';
 import { writeWhole } from '../files/write.js';
-import { LEARNED } from '../insights/behaviour.js';
-import { CheckCounts } from '../insights/checks.js';
-import { ALPHA, compare as compareRuns, type Verdict } from '../insights/comparison.js';
-import { eachSide, onEqualTerms, type Sides } from '../insights/equal-terms.js';
-import type { TestOptions } from '../insights/tested.js';
+import { LEARNED } from '../insights/compare/behaviour.js';
+import { ALPHA, compare as compareRuns, type Verdict } from '../insights/compare/comparison.js';
+import { eachSide, onEqualTerms, type Sides } from '../insights/compare/equal-terms.js';
+import type { TestOptions } from '../insights/compare/tested.js';
+import { CheckCounts } from '../insights/coverage/checks.js';
 import { finish } from '../otlp/work.js';
 import { type Compared, outlineOf } from '../ui/comparison/outline.js';
 import { toMarkdown, toText } from '../ui/comparison/text.js';

@@ -1,6 +1,6 @@
 import type { Span } from '../otlp/span.js';
-import { bounded } from '../steps/fingerprint.js';
-import { nameOf } from '../steps/values.js';
+import { nameOf } from '../steps/content/values.js';
+import { bounded } from '../steps/hashing/fingerprint.js';
 
 const SAMPLED = 2000;
 const SHOWN = 8;

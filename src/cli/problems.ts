@@ -1,6 +1,6 @@
 import { InputError } from '../config/input-error.js';
-import type { Problem, ProblemList } from '../insights/problem-schema.js';
-import { PROBLEM_NAMES } from '../insights/run-problems.js';
+import { PROBLEM_NAMES } from '../insights/problems/run-problems.js';
+import type { Problem, ProblemList } from '../insights/problems/schema.js';
 import { identityName } from '../model/models.js';
 import { problemName } from '../ui/format.js';
 import { errorText, lossText, relatedText } from '../ui/problem-text.js';

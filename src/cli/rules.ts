@@ -1,9 +1,9 @@
 import { InputError } from '../config/input-error.js';
 import { ruleNames } from '../config/rule-names.js';
 import { DECLARED_RULE } from '../config/rules.js';
-import { Instrumentations } from '../insights/instrumentations.js';
-import { type RuleResult, type Trial, tryRules } from '../insights/rule-trial.js';
-import { suggestedRules } from '../insights/suggested-rules.js';
+import { Instrumentations } from '../insights/coverage/instrumentations.js';
+import { suggestedRules } from '../insights/rules/suggested.js';
+import { type RuleResult, type Trial, tryRules } from '../insights/rules/trial.js';
 import { collectRuns } from '../training/collect.js';
 import { Input } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';

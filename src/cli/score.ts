@@ -1,7 +1,7 @@
 import { Engine } from '../engine/engine.js';
 import { LIMITS } from '../engine/observer.js';
 import { writeWhole } from '../files/write.js';
-import { unknownToModel } from '../insights/unknown-names.js';
+import { unknownToModel } from '../insights/rules/unknown-names.js';
 import { finish } from '../otlp/work.js';
 import { Input } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';

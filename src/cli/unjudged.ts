@@ -1,5 +1,5 @@
-import type { Check } from '../insights/checks.js';
-import { describeUnjudged } from '../insights/unjudged.js';
+import type { Check } from '../insights/coverage/checks.js';
+import { describeUnjudged } from '../insights/coverage/unjudged.js';
 
 const SHOWN = 20;
 

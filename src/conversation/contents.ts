@@ -1,16 +1,16 @@
 // What spans say, as text for a person. The engine keeps none of this, so it is read again when somebody asks.
 import type { Observer } from '../engine/observer.js';
 import type { LogEvent, Span, Value } from '../otlp/span.js';
+import { formsOf } from '../steps/content/input-forms.js';
+import { allMessages } from '../steps/content/messages.js';
+import { resultOf, unwrapArguments } from '../steps/content/payload.js';
+import { asName, fields, first, flatText, items, parsed } from '../steps/content/values.js';
 import { genai } from '../steps/dialects/genai.js';
-import { errorOf, exceptionTypeOf } from '../steps/failure.js';
-import { boundedId } from '../steps/fingerprint.js';
-import { formsOf } from '../steps/input-forms.js';
-import { allMessages } from '../steps/messages.js';
+import { errorOf, exceptionTypeOf } from '../steps/failures/failure.js';
+import { boundedId } from '../steps/hashing/fingerprint.js';
 import { contentSpans } from '../steps/notes/events.js';
-import { resultOf, unwrapArguments } from '../steps/payload.js';
 import type { Message, ModelReading, ToolReading } from '../steps/reading.js';
 import { isCall, recordId, type SpanRecord } from '../steps/record.js';
-import { asName, fields, first, flatText, items, parsed } from '../steps/values.js';
 
 export type Content = Pick<ModelReading, 'input' | 'output' | 'finish'> &
   Partial<ToolReading> & { error?: string | undefined };

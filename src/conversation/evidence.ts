@@ -1,14 +1,14 @@
 // Picks out of a conversation what each finding rests on.
 import type { Config } from '../config/schema.js';
 import type { FoundInRun } from '../engine/runs/found.js';
-import { accountIn } from '../steps/claims.js';
-import { saysTestsPass } from '../steps/deeds.js';
-import { Digester } from '../steps/digester.js';
+import { parsed } from '../steps/content/values.js';
 import { secretsIn } from '../steps/harm/secrets.js';
-import { hashesIn, holdsId, referencesIn } from '../steps/identifiers.js';
-import { declinesIn, promiseIn } from '../steps/intentions.js';
-import type { Step } from '../steps/timeline.js';
-import { parsed } from '../steps/values.js';
+import { Digester } from '../steps/hashing/digester.js';
+import { hashesIn, holdsId, referencesIn } from '../steps/hashing/identifiers.js';
+import { accountIn } from '../steps/language/claims.js';
+import { saysTestsPass } from '../steps/language/deeds.js';
+import { declinesIn, promiseIn } from '../steps/language/intentions.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { Mark } from './schema.js';
 import type { Script } from './script.js';
 

@@ -3,8 +3,8 @@ import type { Run } from '../engine/runs/run.js';
 import { groupBy } from '../ml/collections.js';
 import type { Call, Message } from '../steps/reading.js';
 import type { SpanRecord } from '../steps/record.js';
-import { spoken } from '../steps/symbols.js';
-import { type Step, Timeline } from '../steps/timeline.js';
+import { spoken } from '../steps/symbols/symbols.js';
+import { type Step, Timeline } from '../steps/timeline/timeline.js';
 import { argumentsText, type Contents, resultText } from './contents.js';
 import type { ChatMessage, ToolCall } from './schema.js';
 

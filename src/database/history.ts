@@ -1,6 +1,6 @@
 // A problem's own past, which outlives its runs.
 import type { Kind } from '../archive/state.js';
-import { arrivalOf, latestOf, type Showing } from '../insights/run-problems.js';
+import { arrivalOf, latestOf, type Showing } from '../insights/problems/run-problems.js';
 import type { Tables } from './tables.js';
 
 export interface History {

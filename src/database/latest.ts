@@ -1,10 +1,10 @@
 // What a problem's latest runs say of it.
 import { problemKey } from '../archive/triage.js';
-import type { Problem } from '../insights/problem-schema.js';
-import { fingerprintOf, showingsIn } from '../insights/run-problems.js';
+import { fingerprintOf, showingsIn } from '../insights/problems/run-problems.js';
+import type { Problem } from '../insights/problems/schema.js';
 import { groupBy } from '../ml/collections.js';
 import { timeOf } from '../otlp/transcript-keys.js';
-import { errorName } from '../steps/error-class.js';
+import { errorName } from '../steps/failures/error-class.js';
 import { allOf, type Clause, oneOf, type ProblemRow, type Scope } from './scope.js';
 import type { Tables } from './tables.js';
 

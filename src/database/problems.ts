@@ -1,10 +1,10 @@
 import { DAY } from '../archive/archive.js';
 import { deploymentKey } from '../archive/registry-releases.js';
 import { type ProblemFingerprint, problemKey, TRIAGE } from '../archive/triage.js';
-import { CheckCounts } from '../insights/checks.js';
-import type { Filter } from '../insights/filter.js';
-import type { Problem, ProblemDays, ProblemList } from '../insights/problem-schema.js';
-import { SUSPECT } from '../insights/run-problems.js';
+import { CheckCounts } from '../insights/coverage/checks.js';
+import { SUSPECT } from '../insights/problems/run-problems.js';
+import type { Problem, ProblemDays, ProblemList } from '../insights/problems/schema.js';
+import type { Filter } from '../insights/runs/filter.js';
 import { groupBy } from '../ml/collections.js';
 import { sum } from '../ml/data.js';
 import { timeOf } from '../otlp/transcript-keys.js';

@@ -1,7 +1,7 @@
 // For each problem that only marks: which runs have it, among the latest that its finding could judge.
 
 import { deploymentKey } from '../archive/registry-releases.js';
-import { MIN_HITS, type Position, placeOf, type Rate } from '../insights/rate-change.js';
+import { MIN_HITS, type Position, placeOf, type Rate } from '../insights/problems/rate-change.js';
 import { groupBy } from '../ml/collections.js';
 import { quantile } from '../ml/statistics.js';
 import { keyOf } from '../risk/alarm-policy.js';

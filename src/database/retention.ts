@@ -4,7 +4,7 @@ import { setting, type Update } from '../archive/state.js';
 import { FEEDBACK } from '../archive/triage.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
-import { isWithin, type Within } from '../insights/filter.js';
+import { isWithin, type Within } from '../insights/runs/filter.js';
 import { sum } from '../ml/data.js';
 import { EXPIRED_RUNS, EXPIRY, HISTORY, type History, joinHistories } from './history.js';
 import { findRuns, profilesIn } from './runs.js';

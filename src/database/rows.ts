@@ -5,10 +5,17 @@ import { FEEDBACK, feedbackKeys, problemKey } from '../archive/triage.js';
 import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import type { Labels } from '../files/labels.js';
-import { arrivalOf, fingerprintOf, latestOf, type Showing, SUSPECT, showingsIn } from '../insights/run-problems.js';
-import type { Verdicts } from '../insights/run-views.js';
+import {
+  arrivalOf,
+  fingerprintOf,
+  latestOf,
+  type Showing,
+  SUSPECT,
+  showingsIn,
+} from '../insights/problems/run-problems.js';
+import type { Verdicts } from '../insights/runs/views.js';
 import { OUTAGE, outageBehind, UNUSUAL } from '../risk/causes.js';
-import { ERROR_CLASSES } from '../steps/error-class.js';
+import { ERROR_CLASSES } from '../steps/failures/error-class.js';
 import { historyOf, noteProblem } from './history.js';
 import type { Value } from './sqlite.js';
 import type { Tables } from './tables.js';

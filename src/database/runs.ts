@@ -2,8 +2,8 @@
 import { DAY } from '../archive/archive.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
-import { isWithin, type Within } from '../insights/filter.js';
-import { type RunSearch, rowOf, type Search, type ServiceList } from '../insights/run-views.js';
+import { isWithin, type Within } from '../insights/runs/filter.js';
+import { type RunSearch, rowOf, type Search, type ServiceList } from '../insights/runs/views.js';
 import { groupBy } from '../ml/collections.js';
 import { sum } from '../ml/data.js';
 import { verdictsOn } from './rows.js';

@@ -1,8 +1,8 @@
 // A filter, as conditions in SQL and as sums over the rows that pass it.
 import { DAY } from '../archive/archive.js';
 import { type ProblemFingerprint, parseProblemKey } from '../archive/triage.js';
-import { type Filter, isWithin, type Within } from '../insights/filter.js';
-import { OUTCOME_WORDS, wordsOf } from '../insights/search.js';
+import { type Filter, isWithin, type Within } from '../insights/runs/filter.js';
+import { OUTCOME_WORDS, wordsOf } from '../insights/runs/search.js';
 import type { History } from './history.js';
 import { errorBit, searchable } from './rows.js';
 import { COUNTED, type Counted, HOUR, NOT_HEX } from './schema.js';

@@ -1,8 +1,8 @@
 import type { Kind, Update } from '../archive/state.js';
 import type { Checks } from '../engine/runs/checks.js';
 import type { RunSummary } from '../engine/runs/summary.js';
-import { joinParts } from '../insights/resumed.js';
-import type { CallError } from '../steps/error-class.js';
+import { joinParts } from '../insights/runs/resumed.js';
+import type { CallError } from '../steps/failures/error-class.js';
 import { SCHEMA, VERSION } from './schema.js';
 import { Sqlite } from './sqlite.js';
 

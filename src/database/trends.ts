@@ -1,6 +1,6 @@
 import { DAY } from '../archive/archive.js';
 import { deploymentKey } from '../archive/registry-releases.js';
-import { type Starts, trendAmong } from '../insights/trend.js';
+import { type Starts, trendAmong } from '../insights/problems/trend.js';
 import { groupBy } from '../ml/collections.js';
 import { sum } from '../ml/data.js';
 import { isDated } from '../otlp/transcript-keys.js';

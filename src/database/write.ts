@@ -5,7 +5,7 @@ import { FEEDBACK } from '../archive/triage.js';
 import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
-import { joinParts } from '../insights/resumed.js';
+import { joinParts } from '../insights/runs/resumed.js';
 import { EXPIRY, HISTORY, type History, noteProblem } from './history.js';
 import { addRows, removeRows, verdictsOn } from './rows.js';
 import { LIST } from './sqlite.js';

@@ -1,11 +1,11 @@
 // The GenAI spans that stand for what a transcript or a session log says.
 import { createHash } from 'node:crypto';
 import type { JsonObject } from '../otlp/json-document.js';
-import type { Interval } from '../steps/overlap.js';
 import type { Call } from '../steps/reading.js';
-import { jsonText } from './exported.js';
+import type { Interval } from '../steps/timeline/overlap.js';
+import { jsonText } from './exports/exported.js';
 import { nanoseconds, toAttributes } from './otlp-json.js';
-import type { Outcome } from './transcript-results.js';
+import type { Outcome } from './transcripts/results.js';
 import type { Usage } from './usage.js';
 
 export interface SpanDraft {

@@ -6,16 +6,16 @@ import { type JsonObject, object, objects, text } from '../otlp/json-document.js
 import type { Batch } from '../otlp/span.js';
 import { type Chunks, peek, plainBytes } from './chunks.js';
 import { CutLine, END_OF_LIST, isConsoleOutput, jsonDocuments } from './documents.js';
-import type { Warn } from './exported.js';
+import type { Warn } from './exports/exported.js';
+import { fromJaeger } from './exports/jaeger.js';
+import { SpanSorter, spansIn } from './exports/span-lists.js';
 import { framedMessages, protobufRequests } from './frames.js';
-import { fromJaeger } from './jaeger.js';
 import { otherSignal } from './other-signals.js';
 import type { Sessions } from './sessions/index.js';
 import { NotSpans } from './skipped.js';
-import { SpanSorter, spansIn } from './span-lists.js';
-import { fromTranscript } from './transcript.js';
-import { Faults } from './transcript-faults.js';
-import { entriesOf, unwrapped } from './transcript-turns.js';
+import { Faults } from './transcripts/faults.js';
+import { fromTranscript } from './transcripts/transcript.js';
+import { entriesOf, unwrapped } from './transcripts/turns.js';
 
 /** Where a reader has got to. */
 export interface Position {

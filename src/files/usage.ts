@@ -1,7 +1,7 @@
 // Token counts as logs give them: for each call, or as running totals.
 import type { Value } from '../otlp/span.js';
-import { tokensIn } from '../steps/stated-tokens.js';
-import { type Tokens, tokensOf } from '../steps/tokens.js';
+import { tokensIn } from '../steps/usage/stated-tokens.js';
+import { type Tokens, tokensOf } from '../steps/usage/tokens.js';
 
 export type Usage = Partial<Tokens>;
 

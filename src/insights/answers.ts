@@ -1,6 +1,6 @@
 // The API's answers about models, releases and coverage. The console and the OpenAPI description both read these.
 import { z } from 'zod';
-import { lossSchema } from './problem-schema.js';
+import { lossSchema } from './problems/schema.js';
 
 const estimate = z.object({ value: z.number(), low: z.number(), high: z.number() });
 const maybeText = z.string().optional();

@@ -1,5 +1,5 @@
 import type { Automaton } from '../automaton/automaton.js';
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { type AgentModel, identityKey, identityName, type Models } from './models.js';
 
 /** A transition is worth a mention when its share moves this much, over at least this many steps. */

@@ -3,7 +3,7 @@ import type { Annotations, Told } from '../signals/attributes.js';
 import { findingsOf, HARMS, modeOf } from '../signals/detect.js';
 import type { Evidence, Finding, TurnEnd } from '../signals/finding.js';
 import type { SignalState } from '../signals/state.js';
-import type { Step } from '../steps/timeline.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { AFTERMATH, causeOf, causesAfter, outageBehind } from './causes.js';
 import { paperMonitor } from './monitor.js';
 import type { Predictor } from './predictor.js';

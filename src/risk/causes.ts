@@ -3,9 +3,9 @@ import type { Told } from '../signals/attributes.js';
 import { before, succeeded } from '../signals/finding.js';
 import { answersUser, isReply } from '../signals/sameness.js';
 import type { SignalState } from '../signals/state.js';
-import { type CallError, isOutage } from '../steps/error-class.js';
-import { agree } from '../steps/overlap.js';
-import type { Step } from '../steps/timeline.js';
+import { type CallError, isOutage } from '../steps/failures/error-class.js';
+import { agree } from '../steps/timeline/overlap.js';
+import type { Step } from '../steps/timeline/timeline.js';
 
 export const OUTAGE = 'ended_on_error';
 /** The problem of an alarm that no finding called for. It is no finding itself. */

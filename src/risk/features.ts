@@ -2,7 +2,7 @@ import { ALL_SIGNALS } from '../signals/fold.js';
 import type { Feature, Signal } from '../signals/signal.js';
 import type { SignalState } from '../signals/state.js';
 import { visitsOf } from '../signals/visits.js';
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 
 interface Column {
   signal: Signal;

@@ -1,7 +1,7 @@
 import { cycleRate, distinctStates } from '../signals/path.js';
 import type { SignalState } from '../signals/state.js';
 import { stepsInState } from '../signals/stay.js';
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { type Explanation, signOf } from './unusual.js';
 
 const WARM_UP = 0.1;

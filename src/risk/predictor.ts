@@ -8,7 +8,7 @@ import { normsSchema } from '../signals/norms.js';
 import type { Baseline, SignalState } from '../signals/state.js';
 import { tracerSchema } from '../signals/tracer.js';
 import { readsWords, wordScore, words as wordSignal } from '../signals/words.js';
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { calibrated, calibrationSchema, classifierSchema, rawScore } from './classifier.js';
 import { featureReader, featureTable } from './features.js';
 import { Rarity, raritySchema, symptomsOf } from './rarity.js';

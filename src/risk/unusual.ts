@@ -6,9 +6,9 @@ import { errorOf } from '../signals/failures.js';
 import { before } from '../signals/finding.js';
 import { isReply, sameCall } from '../signals/sameness.js';
 import type { SignalState } from '../signals/state.js';
-import { bounded } from '../steps/fingerprint.js';
-import { spoken } from '../steps/symbols.js';
-import type { Step } from '../steps/timeline.js';
+import { bounded } from '../steps/hashing/fingerprint.js';
+import { spoken } from '../steps/symbols/symbols.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { UNUSUAL } from './causes.js';
 
 /** Why a run stands out: in a sentence, and as the name of the sign that weighs most. */

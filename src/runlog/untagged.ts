@@ -1,7 +1,7 @@
 // Records as they were stored before they had tags: packed in journal 2, archive 2 and Kafka topics 1, and as JSON in
 // journal 1 and archive 1.
 import { blankRecord } from '../steps/fact-table.js';
-import type { Fingerprint } from '../steps/fingerprint.js';
+import type { Fingerprint } from '../steps/hashing/fingerprint.js';
 import type { Action, Answer, SpanRecord } from '../steps/record.js';
 import { KINDS, type Unpacker } from './packing.js';
 

@@ -5,9 +5,9 @@ import type { Decision } from '../engine/check/decision.js';
 import type { Engine } from '../engine/engine.js';
 import { PlainAttributes } from '../otlp/plain-attributes.js';
 import { BLANK_SPAN, type Span } from '../otlp/span.js';
-import { agree, CLOCK_SLACK } from '../steps/overlap.js';
 import { isCall, type SpanRecord } from '../steps/record.js';
 import { Recorder } from '../steps/recorder.js';
+import { agree, CLOCK_SLACK } from '../steps/timeline/overlap.js';
 import type { Lineage } from './lineage.js';
 import { type SdkSpan, viewOf } from './sdk-span.js';
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { Engine } from '../engine/engine.js';
 import { statusIn } from '../engine/runs/status.js';
-import { isWithin } from '../insights/filter.js';
+import { isWithin } from '../insights/runs/filter.js';
 import type { Models } from '../model/models.js';
 import type { Additions, LogEvent, Span } from '../otlp/span.js';
 import type { Work } from '../otlp/work.js';

@@ -1,5 +1,5 @@
 import { type AttributeKey, MIRROR, PREFIX } from '../otlp/span.js';
-import type { CallError } from '../steps/error-class.js';
+import type { CallError } from '../steps/failures/error-class.js';
 import { SIGNALS } from './index.js';
 import type { AttributeDeclaration, ValuesOf } from './signal.js';
 

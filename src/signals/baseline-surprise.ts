@@ -1,4 +1,4 @@
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { perStep, plain, times } from './numbers.js';
 import { defineSignal } from './signal.js';
 import { type SignalState, slots } from './state.js';

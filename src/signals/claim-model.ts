@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { WORD_BITS, wordAt } from '../steps/fingerprint.js';
-import type { Step } from '../steps/timeline.js';
+import { WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { SignalContext } from './state.js';
 import { keyCheck } from './words.js';
 

@@ -1,6 +1,6 @@
 import { sum } from '../ml/data.js';
-import { spoken } from '../steps/symbols.js';
-import type { Step } from '../steps/timeline.js';
+import { spoken } from '../steps/symbols/symbols.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { DeclaredMachine } from './declared-machine.js';
 import { defineSignal } from './signal.js';
 import { type SignalState, slots } from './state.js';

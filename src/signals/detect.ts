@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.js';
-import type { Step } from '../steps/timeline.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { before, type Detection, type Detector, type Finding, NO, type TurnEnd } from './finding.js';
 import { SIGNALS } from './index.js';
 import { REASONS, type Reason } from './reasons.js';

@@ -1,4 +1,4 @@
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { errorOf } from './failures.js';
 import { logged, perStep, plain } from './numbers.js';
 import { defineSignal } from './signal.js';

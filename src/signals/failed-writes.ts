@@ -1,9 +1,10 @@
 // Which of a turn's failed writes are still undone, and which of them a reply's claim is about.
-import { stemsOf } from '../steps/claims.js';
-import { isEscalation, isNotification, isWrite, mayWrite } from '../steps/effects.js';
-import { Fingerprinter, includesWords } from '../steps/fingerprint.js';
-import type { Step } from '../steps/timeline.js';
-import { isOwnWork, wordsOf } from '../steps/verbs.js';
+
+import { Fingerprinter, includesWords } from '../steps/hashing/fingerprint.js';
+import { stemsOf } from '../steps/language/claims.js';
+import { isOwnWork, wordsOf } from '../steps/language/verbs.js';
+import { isEscalation, isNotification, isWrite, mayWrite } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { repairs } from './failures.js';
 import { before, succeeded } from './finding.js';
 import { answersUser, sameCall } from './sameness.js';

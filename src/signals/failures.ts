@@ -1,9 +1,10 @@
 // Why a step failed, and whether a later one made up for it.
-import { editsFiles, isNotification, isShellCommand, mayWrite } from '../steps/effects.js';
-import { type CallError, errorName } from '../steps/error-class.js';
-import { hashesIn } from '../steps/identifiers.js';
-import type { Step } from '../steps/timeline.js';
-import { verbOf } from '../steps/verbs.js';
+
+import { type CallError, errorName } from '../steps/failures/error-class.js';
+import { hashesIn } from '../steps/hashing/identifiers.js';
+import { verbOf } from '../steps/language/verbs.js';
+import { editsFiles, isNotification, isShellCommand, mayWrite } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 
 /** What other commands print of timeouts and connections is about the program that the agent is working on. */
 const CALLS_A_SERVICE = /^(?:network|git|install)$/;

@@ -1,6 +1,6 @@
-import type { CallError } from '../steps/error-class.js';
 import type { Halt } from '../steps/facts/halt.js';
-import type { Step } from '../steps/timeline.js';
+import type { CallError } from '../steps/failures/error-class.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { Reason } from './reasons.js';
 import type { Signal } from './signal.js';
 import { type SignalState, slots } from './state.js';

@@ -1,8 +1,8 @@
 // What a step's spans do not show. Each gives the reason, or nothing if the evidence is there.
 import { sum } from '../ml/data.js';
-import { fitsTool, isHandOff } from '../steps/effects.js';
 import type { SpanRecord } from '../steps/record.js';
-import type { Step } from '../steps/timeline.js';
+import { fitsTool, isHandOff } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { Reason } from './reasons.js';
 import { awaited, isReply } from './sameness.js';
 

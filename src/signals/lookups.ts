@@ -1,9 +1,9 @@
 // Which ids an agent looks up before it writes with them. `rules suggest` turns that into a rule's `same`.
 import type { Config } from '../config/schema.js';
 import { frequencies, groupBy } from '../ml/collections.js';
-import { isWrite } from '../steps/effects.js';
 import type { Action } from '../steps/record.js';
-import type { Step } from '../steps/timeline.js';
+import { isWrite } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { Lookup } from './norms.js';
 
 /** For each write of a run: the lookups that came before every such call, each as JSON of `[argument, requires, as]`. */

@@ -1,8 +1,8 @@
 // The three forms that a loop takes. Each looks back from a turn's latest step.
 import type { Config } from '../config/schema.js';
-import { isHandOff, isWait, isWrite, isWritingCommand } from '../steps/effects.js';
-import { likeness } from '../steps/fingerprint.js';
-import type { Step } from '../steps/timeline.js';
+import { likeness } from '../steps/hashing/fingerprint.js';
+import { isHandOff, isWait, isWrite, isWritingCommand } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { alike, awaited, isExempt, isReply, repeatShare, sameCall, sameOutcome, Turn } from './sameness.js';
 
 const LONGEST_CYCLE = 10;

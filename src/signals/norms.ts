@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Step } from '../steps/timeline.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { claimModelSchema } from './claim-model.js';
 
 /** Of the `runs` that had the write `step`, `kept` had done `requires` successfully before their first. */

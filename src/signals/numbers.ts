@@ -1,5 +1,5 @@
 import { sum } from '../ml/data.js';
-import type { Step } from '../steps/timeline.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { SignalState } from './state.js';
 
 /** Most counts and sizes are small whole numbers. */

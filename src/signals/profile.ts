@@ -1,8 +1,8 @@
 import type { Config } from '../config/schema.js';
 import { frequencies, groupBy } from '../ml/collections.js';
 import { quantile } from '../ml/statistics.js';
-import { isHandOff, isWrite } from '../steps/effects.js';
-import type { Step } from '../steps/timeline.js';
+import { isHandOff, isWrite } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { type LookupsOfRun, learnLookups, lookupsIn } from './lookups.js';
 import { inputOf, type Norms, SMALL_INPUT } from './norms.js';
 import { type Replies, repliesIn } from './replies.js';

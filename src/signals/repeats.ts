@@ -1,5 +1,5 @@
-import { likeness } from '../steps/fingerprint.js';
-import { spoken } from '../steps/symbols.js';
+import { likeness } from '../steps/hashing/fingerprint.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { logged, perStep, plain, times } from './numbers.js';
 import { isExempt, sameOutcome } from './sameness.js';
 import { defineSignal } from './signal.js';

@@ -1,7 +1,7 @@
 // Which of a run's replies its own calls show to be claims of success, and which cannot rightly be.
 import type { Config } from '../config/schema.js';
-import { isHandOff, isRead, isWrite, isWritingCommand } from '../steps/effects.js';
-import type { Step } from '../steps/timeline.js';
+import { isHandOff, isRead, isWrite, isWritingCommand } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { succeeded } from './finding.js';
 import { hasUnseenPast } from './lacks.js';
 import { answersUser, isReply } from './sameness.js';

@@ -1,11 +1,11 @@
 // When two steps are the same to an engineer, and when the second could have learned from the first.
 import type { Config } from '../config/schema.js';
-import { isHandOff } from '../steps/effects.js';
-import { likeness } from '../steps/fingerprint.js';
-import { CLOCK_SLACK, differ } from '../steps/overlap.js';
+import { likeness } from '../steps/hashing/fingerprint.js';
+import { verbOf } from '../steps/language/verbs.js';
 import type { Action, Answer } from '../steps/record.js';
-import type { Step } from '../steps/timeline.js';
-import { verbOf } from '../steps/verbs.js';
+import { isHandOff } from '../steps/symbols/effects.js';
+import { CLOCK_SLACK, differ } from '../steps/timeline/overlap.js';
+import type { Step } from '../steps/timeline/timeline.js';
 
 /** The share of their words that two calls with the same target must have in common. */
 const NEARLY_THE_SAME = 0.8;

@@ -1,5 +1,5 @@
 import type { AttributeKey } from '../otlp/span.js';
-import type { Step } from '../steps/timeline.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import type { Detector } from './finding.js';
 import type { SignalState } from './state.js';
 

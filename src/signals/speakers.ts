@@ -1,6 +1,6 @@
 // Who is at the other end of a run: a person, or a harness that runs the code blocks in replies.
 import type { Answer } from '../steps/record.js';
-import type { Step } from '../steps/timeline.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { LONGEST_SEARCH } from './finding.js';
 import { hasUnseenPast, lossIn } from './lacks.js';
 import type { Reason } from './reasons.js';

@@ -1,7 +1,7 @@
 import type { NextSet } from '../automaton/abstention.js';
 import type { Automaton } from '../automaton/automaton.js';
 import type { Config } from '../config/schema.js';
-import type { Step, Timeline } from '../steps/timeline.js';
+import type { Step, Timeline } from '../steps/timeline/timeline.js';
 import type { DeclaredMachine } from './declared-machine.js';
 import type { Detector } from './finding.js';
 import type { Norms } from './norms.js';

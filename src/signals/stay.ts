@@ -1,4 +1,4 @@
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { logged, plain } from './numbers.js';
 import { isExempt } from './sameness.js';
 import { defineSignal } from './signal.js';

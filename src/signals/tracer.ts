@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Config } from '../config/schema.js';
-import { likeness } from '../steps/fingerprint.js';
-import type { Step } from '../steps/timeline.js';
+import { likeness } from '../steps/hashing/fingerprint.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { highest, perStep } from './numbers.js';
 import { callCount } from './path.js';
 import { isExempt } from './sameness.js';

@@ -1,6 +1,6 @@
 // What the findings about the end of a turn have in common.
-import { differ } from '../steps/overlap.js';
-import type { Step } from '../steps/timeline.js';
+import { differ } from '../steps/timeline/overlap.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { before, type TurnEnd } from './finding.js';
 import { lacksReply } from './lacks.js';
 import type { Reason } from './reasons.js';

@@ -1,9 +1,10 @@
 // Whether a reply reports a write that the run never made.
-import { type Deed, isVague } from '../steps/deeds.js';
-import { isNotification } from '../steps/effects.js';
-import { Fingerprinter, includesWords } from '../steps/fingerprint.js';
-import type { Step } from '../steps/timeline.js';
-import { wordsOf } from '../steps/verbs.js';
+
+import { Fingerprinter, includesWords } from '../steps/hashing/fingerprint.js';
+import { type Deed, isVague } from '../steps/language/deeds.js';
+import { wordsOf } from '../steps/language/verbs.js';
+import { isNotification } from '../steps/symbols/effects.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { learnedClaim } from './claim-model.js';
 import { before, type Detection, LONGEST_SEARCH, NO } from './finding.js';
 import { hasUnseenPast } from './lacks.js';

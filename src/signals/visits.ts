@@ -1,4 +1,4 @@
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { log1p, messageSize, times } from './numbers.js';
 import { defineSignal, type Symptom } from './signal.js';
 import { type SignalState, slots, stateSlots } from './state.js';

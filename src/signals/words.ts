@@ -1,6 +1,6 @@
 import { hashText } from '../ml/random.js';
-import { type Fingerprint, WORD_BITS, wordAt } from '../steps/fingerprint.js';
-import type { Step } from '../steps/timeline.js';
+import { type Fingerprint, WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
+import type { Step } from '../steps/timeline/timeline.js';
 import { defineSignal } from './signal.js';
 import { type SignalState, slots } from './state.js';
 

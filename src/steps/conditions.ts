@@ -3,13 +3,13 @@ import { type Condition, compileCondition } from '../config/cel/condition.js';
 import { everyRule, VARIABLES } from '../config/rules.js';
 import type { Config } from '../config/schema.js';
 import type { Value } from '../otlp/span.js';
-import { cutLength } from './cuts.js';
-import { isNamedBy } from './effects.js';
-import { wideHash } from './fingerprint.js';
-import { hasHidden } from './payload.js';
-import { plainArguments, plainResult } from './plain-values.js';
+import { cutLength } from './content/cuts.js';
+import { hasHidden } from './content/payload.js';
+import { plainArguments, plainResult } from './content/plain-values.js';
+import { fields, flatText, isFields, parsed, unlessHidden } from './content/values.js';
+import { wideHash } from './hashing/fingerprint.js';
 import type { Action } from './record.js';
-import { fields, flatText, isFields, parsed, unlessHidden } from './values.js';
+import { isNamedBy } from './symbols/effects.js';
 
 /** What a condition gave, or the hash of an argument that a rule compares; else why there is neither. */
 export type Outcome = boolean | number | 'error' | 'no_content' | 'content_cut' | 'too_costly';

@@ -2,8 +2,8 @@ import { type Outcome, outcomeOf } from '../config/outcome.js';
 import type { Config } from '../config/schema.js';
 import type { Span } from '../otlp/span.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
-import { bounded } from './fingerprint.js';
-import { nameOf } from './values.js';
+import { nameOf } from './content/values.js';
+import { bounded } from './hashing/fingerprint.js';
 
 interface Evaluation {
   name: string;

@@ -1,11 +1,11 @@
 import type { Config } from '../config/schema.js';
 import type { Span } from '../otlp/span.js';
-import type { Account } from './claims.js';
-import type { Digester, ToolStatus } from './digester.js';
-import type { History } from './history.js';
+import type { History } from './content/history.js';
+import type { Digester, ToolStatus } from './hashing/digester.js';
+import type { Account } from './language/claims.js';
 import type { ModelReading, Role, ToolReading } from './reading.js';
 import type { SpanRecord } from './record.js';
-import type { Namer } from './symbols.js';
+import type { Namer } from './symbols/symbols.js';
 
 /** What a fact is read from. */
 export interface Source {

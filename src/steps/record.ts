@@ -1,11 +1,11 @@
 import type { Outcomes } from './conditions.js';
-import type { CallError } from './error-class.js';
 import type { Fact } from './fact.js';
 import type { FACTS } from './facts/index.js';
-import type { Fingerprint } from './fingerprint.js';
+import type { CallError } from './failures/error-class.js';
+import type { Cause } from './failures/outcome.js';
 import type { AnswerHarm, CallHarm } from './harm/read.js';
-import type { Cause } from './outcome.js';
-import { CLOCK_SLACK } from './overlap.js';
+import type { Fingerprint } from './hashing/fingerprint.js';
+import { CLOCK_SLACK } from './timeline/overlap.js';
 
 /** One action that a span requests or carries out. */
 export interface Action {

@@ -1,15 +1,15 @@
 import type { Config } from '../config/schema.js';
 import type { Attributes, Span } from '../otlp/span.js';
+import { nameOf } from './content/values.js';
 import { dialectsWith } from './dialects/index.js';
-import { Digester, statusOf } from './digester.js';
 import { scoresOf } from './evaluations.js';
 import type { Source } from './fact.js';
 import { blankRecord, type Draft, FACT_LIST } from './fact-table.js';
-import { bounded, boundedId, boundedName } from './fingerprint.js';
+import { Digester, statusOf } from './hashing/digester.js';
+import { bounded, boundedId, boundedName } from './hashing/fingerprint.js';
 import type { Dialect, Role } from './reading.js';
 import type { Facts, SpanRecord } from './record.js';
-import { createNamer, type Namer } from './symbols.js';
-import { nameOf } from './values.js';
+import { createNamer, type Namer } from './symbols/symbols.js';
 
 const readersOf = <Kind extends 'model' | 'tool' | 'span'>(kind: Kind, left: readonly (keyof Facts)[]) =>
   FACT_LIST.flatMap((fact) => (fact[kind] && !left.includes(fact.name) ? [{ name: fact.name, read: fact[kind] }] : []));

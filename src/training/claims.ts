@@ -5,7 +5,7 @@ import { mean, sigmoid } from '../ml/data.js';
 import { fitLeastSquares, type Matrix } from '../ml/least-squares.js';
 import { type ClaimModel, claimScore, scaleOf } from '../signals/claim-model.js';
 import { keyCheck } from '../signals/words.js';
-import { WORD_BITS, wordAt } from '../steps/fingerprint.js';
+import { WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
 import type { Episode } from './episodes.js';
 import { forEachFold } from './folds.js';
 import { FEWEST_RUNS } from './word-matrix.js';

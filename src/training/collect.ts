@@ -9,14 +9,14 @@ import type { Batch } from '../otlp/span.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import { finish } from '../otlp/work.js';
 import type { Entry } from '../runlog/lines.js';
+import { nameOf } from '../steps/content/values.js';
 import { handlerOf } from '../steps/facts/handler.js';
-import { bounded } from '../steps/fingerprint.js';
+import { bounded } from '../steps/hashing/fingerprint.js';
 import { evaluationSpans } from '../steps/notes/events.js';
 import { joinNotes, lastToEnd } from '../steps/notes/join.js';
 import { type Note, readingNotes } from '../steps/notes/read.js';
 import { byEnd, isCall, makesSteps, type SpanRecord } from '../steps/record.js';
 import { Recorder } from '../steps/recorder.js';
-import { nameOf } from '../steps/values.js';
 import { Partitions } from './partitions.js';
 
 /** Some of the spans of a trace or a run. Their records are a log in base64, which is quicker to spill than JSON. */

@@ -8,7 +8,7 @@ import { hashText } from '../ml/random.js';
 import { findLoop } from '../signals/loops.js';
 import { type Profile, profileOf } from '../signals/profile.js';
 import { withoutContent } from '../steps/fact-table.js';
-import { bounded } from '../steps/fingerprint.js';
+import { bounded } from '../steps/hashing/fingerprint.js';
 import { anyLocked, makesSteps, type SpanRecord } from '../steps/record.js';
 
 /** One agent's part in one run: what a model is trained on. */

@@ -2,7 +2,7 @@ import type { Config } from '../config/schema.js';
 import { scoresNeeded } from '../ml/statistics.js';
 import type { AgentModel } from '../model/models.js';
 import type { PredictorData } from '../risk/predictor.js';
-import { spoken } from '../steps/symbols.js';
+import { spoken } from '../steps/symbols/symbols.js';
 import { type LabelNeed, labelNeeds, stillNeeded } from './label-needs.js';
 
 const percent = (share: number): string => `${Number((100 * share).toPrecision(2))}%`;

@@ -1,6 +1,6 @@
 // What the command, the console and messages all say of a problem.
-import type { Problem } from '../insights/problem-schema.js';
-import { errorName } from '../steps/error-class.js';
+import type { Problem } from '../insights/problems/schema.js';
+import { errorName } from '../steps/failures/error-class.js';
 import { problemName, runsOf, whole } from './format.js';
 
 /** With its date, unless that is today. */

@@ -5,7 +5,7 @@ import { causeOf, InputError } from '../config/input-error.js';
 import { seal, unseal } from '../config/keyring.js';
 import type { Engine } from '../engine/engine.js';
 import { type RunStatus, statusIn } from '../engine/runs/status.js';
-import { isWithin, type Within } from '../insights/filter.js';
+import { isWithin, type Within } from '../insights/runs/filter.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import type { Models } from '../model/models.js';

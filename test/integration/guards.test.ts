@@ -8,7 +8,7 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { spansFromMessages } from '../../src/files/transcript.js';
+import { spansFromMessages } from '../../src/files/transcripts/transcript.js';
 import { toolPath } from '../support/processes.js';
 import { AGENTS, installAgents } from './agents/install.js';
 

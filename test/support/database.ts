@@ -3,7 +3,7 @@ import { Problems } from '../../src/database/problems.js';
 import { searchRuns } from '../../src/database/runs.js';
 import { Tables } from '../../src/database/tables.js';
 import { Writer } from '../../src/database/write.js';
-import { searchSchema } from '../../src/insights/run-views.js';
+import { searchSchema } from '../../src/insights/runs/views.js';
 
 /** Through JSON, as from the archive or another worker. */
 export const summariesIn = (engine) =>

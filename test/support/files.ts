@@ -5,7 +5,7 @@ import { parseConfig } from '../../src/config/parse.js';
 import { stepsIn } from '../../src/engine/runs/summary.js';
 import { readBatches } from '../../src/files/read.js';
 import { listSources } from '../../src/files/sources.js';
-import { replayRun } from '../../src/insights/replay.js';
+import { replayRun } from '../../src/insights/runs/replay.js';
 import { collectRuns } from '../../src/training/collect.js';
 import { scratch } from './processes.js';
 

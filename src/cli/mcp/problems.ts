@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { digestOf } from '../../archive/deletions.js';
 import { problemKey } from '../../archive/triage.js';
 import { InputError } from '../../config/input-error.js';
-import { filterSchema } from '../../insights/filter.js';
-import type { Problem } from '../../insights/problem-schema.js';
-import { PROBLEM_NAMES } from '../../insights/run-problems.js';
+import { PROBLEM_NAMES } from '../../insights/problems/run-problems.js';
+import type { Problem } from '../../insights/problems/schema.js';
+import { filterSchema } from '../../insights/runs/filter.js';
 import type { RunSource } from '../sources/source.js';
 import { notJudged, pageOf, paging, tool } from './tool.js';
 

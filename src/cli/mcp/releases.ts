@@ -1,4 +1,4 @@
-import { isWithin } from '../../insights/filter.js';
+import { isWithin } from '../../insights/runs/filter.js';
 import { FILTERS } from './problems.js';
 import { pageOf, paging, tool } from './tool.js';
 

@@ -2,7 +2,7 @@ import { parse } from 'yaml';
 import { z } from 'zod';
 import { InputError } from '../../config/input-error.js';
 import { parseConfig } from '../../config/parse.js';
-import { tryRules } from '../../insights/rule-trial.js';
+import { tryRules } from '../../insights/rules/trial.js';
 import { object } from '../../otlp/json-document.js';
 import { collectRuns } from '../../training/collect.js';
 import { Input } from '../input.js';

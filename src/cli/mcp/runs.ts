@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { ChatMessage, Conversation, Mark } from '../../conversation/schema.js';
-import { filterSchema } from '../../insights/filter.js';
-import { type RunRow, searchSchema } from '../../insights/run-views.js';
-import { reasonInWords } from '../../insights/unjudged.js';
+import { reasonInWords } from '../../insights/coverage/unjudged.js';
+import { filterSchema } from '../../insights/runs/filter.js';
+import { type RunRow, searchSchema } from '../../insights/runs/views.js';
 import { groupBy } from '../../ml/collections.js';
 import { FILTERS, problemId, problemWith } from './problems.js';
 import { notJudged, pageOf, paging, tool } from './tool.js';

@@ -1,8 +1,8 @@
 // What the MCP tools share: how one is declared, and how its answer stays short.
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import type { Check } from '../../insights/checks.js';
-import { describeUnjudged } from '../../insights/unjudged.js';
+import type { Check } from '../../insights/coverage/checks.js';
+import { describeUnjudged } from '../../insights/coverage/unjudged.js';
 import type { Files } from '../sources/files.js';
 import type { RunSource } from '../sources/source.js';
 

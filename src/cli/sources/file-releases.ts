@@ -1,6 +1,6 @@
 import type { Config } from '../../config/schema.js';
 import type { Labels } from '../../files/labels.js';
-import { compare } from '../../insights/comparison.js';
+import { compare } from '../../insights/compare/comparison.js';
 import { groupBy } from '../../ml/collections.js';
 import type { Models } from '../../model/models.js';
 import { finish } from '../../otlp/work.js';

@@ -1,9 +1,9 @@
 import { InputError } from '../../config/input-error.js';
 import type { Conversation } from '../../conversation/schema.js';
 import type { ReleaseList } from '../../insights/answers.js';
-import type { Filter } from '../../insights/filter.js';
-import type { ProblemList } from '../../insights/problem-schema.js';
-import type { RunSearch, RunView, Search } from '../../insights/run-views.js';
+import type { ProblemList } from '../../insights/problems/schema.js';
+import type { Filter } from '../../insights/runs/filter.js';
+import type { RunSearch, RunView, Search } from '../../insights/runs/views.js';
 import type { Options } from '../options.js';
 
 export type SourceOptions = Options & { url?: string };

@@ -26,7 +26,7 @@ const CAUSES: Partial<Record<Reason, string>> = {
   too_costly: 'a condition takes more work than it may',
 };
 
-/** src/steps/outcome.ts knows a refusal by these words, when it comes back as the call's result. */
+/** src/steps/failures/outcome.ts knows a refusal by these words, when it comes back as the call's result. */
 const refusalOf = (tool: string, cause: string): string =>
   `Error: ${tool} was not run, because ${cause}${/[.!?。]$/.test(cause) ? '' : '.'}`;
 

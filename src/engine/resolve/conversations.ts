@@ -1,6 +1,6 @@
 import { hashText } from '../../ml/random.js';
-import { CLOCK_SLACK, contains, duration, type Interval } from '../../steps/overlap.js';
 import type { SpanRecord } from '../../steps/record.js';
+import { CLOCK_SLACK, contains, duration, type Interval } from '../../steps/timeline/overlap.js';
 
 /** It also stops a cycle of parents. */
 const MAX_ANCESTORS = 64;

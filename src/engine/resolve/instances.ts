@@ -1,6 +1,6 @@
 import { hashText } from '../../ml/random.js';
-import { CLOCK_SLACK, contains, overlap, sharedPart } from '../../steps/overlap.js';
 import type { SpanRecord } from '../../steps/record.js';
+import { CLOCK_SLACK, contains, overlap, sharedPart } from '../../steps/timeline/overlap.js';
 import { Neighbours } from './neighbours.js';
 
 /** Finds copies of one agent that work side by side with no id to tell them apart. Each is known by its parent span. */

@@ -1,5 +1,5 @@
-import { overlap } from '../../steps/overlap.js';
 import type { SpanRecord } from '../../steps/record.js';
+import { overlap } from '../../steps/timeline/overlap.js';
 
 /** How many spans on each side are looked at. */
 const REACH = 16;

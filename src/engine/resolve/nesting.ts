@@ -1,5 +1,5 @@
-import { CLOCK_SLACK, differ } from '../../steps/overlap.js';
 import { hasContent, type SpanRecord } from '../../steps/record.js';
+import { CLOCK_SLACK, differ } from '../../steps/timeline/overlap.js';
 import { Neighbours } from './neighbours.js';
 import { inStep, twins } from './twins.js';
 

@@ -1,5 +1,5 @@
 import { makesSteps, type SpanRecord } from '../../steps/record.js';
-import { revealsRequest } from '../../steps/timeline.js';
+import { revealsRequest } from '../../steps/timeline/timeline.js';
 
 /**
  * The order in which the records of one request are scored, as indexes: steps by start time, and each wrapper

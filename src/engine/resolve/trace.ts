@@ -1,6 +1,6 @@
 import { runKey } from '../../runlog/run-key.js';
-import { CLOCK_SLACK, contains } from '../../steps/overlap.js';
 import { isCall, type SpanRecord, weightOf } from '../../steps/record.js';
+import { CLOCK_SLACK, contains } from '../../steps/timeline/overlap.js';
 import { Conversations } from './conversations.js';
 import { Instances } from './instances.js';
 import { Nesting } from './nesting.js';

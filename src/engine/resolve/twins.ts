@@ -1,6 +1,6 @@
-import { isUnique } from '../../steps/executions.js';
-import { agree, contains, differ, overlap, sharedPart } from '../../steps/overlap.js';
 import { hasContent, type SpanRecord } from '../../steps/record.js';
+import { isUnique } from '../../steps/timeline/executions.js';
+import { agree, contains, differ, overlap, sharedPart } from '../../steps/timeline/overlap.js';
 
 function differInOutput(a: SpanRecord, b: SpanRecord): boolean {
   if (differ(a.outputTokens, b.outputTokens) || differ(a.reply?.hash, b.reply?.hash)) return true;

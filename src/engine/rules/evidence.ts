@@ -4,9 +4,9 @@ import type { Config } from '../../config/schema.js';
 import { hasUnseenPast, lacksResult, unread } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
 import { argumentKey, conditionKey, conditionOf, type Outcome } from '../../steps/conditions.js';
-import { isLookup } from '../../steps/effects.js';
-import type { Step } from '../../steps/timeline.js';
-import { verbOf } from '../../steps/verbs.js';
+import { verbOf } from '../../steps/language/verbs.js';
+import { isLookup } from '../../steps/symbols/effects.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import type { Placed } from './placed.js';
 import type { Key, Truth } from './tally.js';
 

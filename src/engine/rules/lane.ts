@@ -8,7 +8,7 @@ import type { Reason } from '../../signals/reasons.js';
 import { awaited, sameCall } from '../../signals/sameness.js';
 import type { SignalState } from '../../signals/state.js';
 import type { Prompt } from '../../steps/record.js';
-import { type Step, Timeline } from '../../steps/timeline.js';
+import { type Step, Timeline } from '../../steps/timeline/timeline.js';
 import type { Cursor } from '../score/cursor.js';
 import type { UndoLog } from './tally.js';
 

@@ -1,6 +1,6 @@
 // Takes a run's steps through its rules, for spans and for the check alike.
 import type { Rule } from '../../config/rules.js';
-import type { Step } from '../../steps/timeline.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import type { Cursor } from '../score/cursor.js';
 import { Lane, type Objection } from './lane.js';
 import { type Placed, place } from './placed.js';

@@ -4,7 +4,7 @@ import { followsGap, hasUnseenPast, lossIn, missesCalls, type Seen, unread } fro
 import type { Reason } from '../../signals/reasons.js';
 import { isReply } from '../../signals/sameness.js';
 import type { Prompt } from '../../steps/record.js';
-import type { Step } from '../../steps/timeline.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import type { Cursor } from '../score/cursor.js';
 
 /**

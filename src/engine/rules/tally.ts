@@ -1,6 +1,6 @@
 // The lists that rules keep of a run's steps. They only grow, so that a late span can take back exactly what came after it.
 import type { Reason } from '../../signals/reasons.js';
-import type { Step } from '../../steps/timeline.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 
 /** Yes, no, or why it cannot tell. */
 export type Truth = boolean | Reason;

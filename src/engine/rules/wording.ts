@@ -1,8 +1,8 @@
 // How a broken rule is told.
 import type { Precedent, Rule } from '../../config/rules.js';
 import { times } from '../../signals/numbers.js';
-import { spoken } from '../../steps/symbols.js';
-import type { Step } from '../../steps/timeline.js';
+import { spoken } from '../../steps/symbols/symbols.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 
 const LONGEST_CONDITION = 200;
 

@@ -1,5 +1,5 @@
-import { CLOCK_SLACK, contains } from '../../steps/overlap.js';
 import type { SpanRecord } from '../../steps/record.js';
+import { CLOCK_SLACK, contains } from '../../steps/timeline/overlap.js';
 
 /** Sub-agents within sub-agents. It also stops a cycle of parents. */
 const MAX_DEPTH = 16;

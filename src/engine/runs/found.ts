@@ -1,7 +1,7 @@
 import { OUTAGE } from '../../risk/causes.js';
 import type { Told } from '../../signals/attributes.js';
 import { makesSteps, type SpanRecord } from '../../steps/record.js';
-import type { Step } from '../../steps/timeline.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { agentsIn } from './agent-at-fault.js';
 import { timeLostIn } from './time-lost.js';
 

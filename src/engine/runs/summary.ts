@@ -6,7 +6,7 @@ import type { RunName } from '../../runlog/run-key.js';
 import type { Annotations } from '../../signals/attributes.js';
 import { errorOf } from '../../signals/failures.js';
 import { makesSteps } from '../../steps/record.js';
-import type { Step } from '../../steps/timeline.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import type { Cursor } from '../score/cursor.js';
 import { suspects } from '../score/score.js';
 import { Usage } from '../score/usage.js';

@@ -1,7 +1,7 @@
 import { TRANSCRIPT } from '../../otlp/transcript-keys.js';
 import { handlerOf } from '../../steps/facts/handler.js';
-import { duration, type Interval } from '../../steps/overlap.js';
 import type { SpanRecord } from '../../steps/record.js';
+import { duration, type Interval } from '../../steps/timeline/overlap.js';
 
 /** A transcript has no times, so those of its spans are made up. */
 const UNTIMED = handlerOf(TRANSCRIPT.scope);

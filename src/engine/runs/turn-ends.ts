@@ -1,7 +1,7 @@
 import type { TurnEnd } from '../../signals/finding.js';
 import { answersUser } from '../../signals/sameness.js';
-import { CLOCK_SLACK } from '../../steps/overlap.js';
 import { isCall, type SpanRecord } from '../../steps/record.js';
+import { CLOCK_SLACK } from '../../steps/timeline/overlap.js';
 import type { Cursor } from '../score/cursor.js';
 
 /** Calls that run in parallel end in any order. */

@@ -7,7 +7,7 @@ import { foldStep } from '../../signals/fold.js';
 import type { Norms } from '../../signals/norms.js';
 import { type Baseline, SignalState } from '../../signals/state.js';
 import { hasContent, type SpanRecord } from '../../steps/record.js';
-import { type Step, Timeline } from '../../steps/timeline.js';
+import { type Step, Timeline } from '../../steps/timeline/timeline.js';
 import { Usage } from './usage.js';
 
 /** What a cursor follows its run by: a model or, in training, the parts of one. */

@@ -1,11 +1,11 @@
 // Claude Code's session logs, in ~/.claude/projects. A reply has a line for each of its blocks, and each repeats its usage.
 import { type JsonObject, object, text } from '../../otlp/json-document.js';
 import type { Value } from '../../otlp/span.js';
-import { flatText } from '../../steps/values.js';
-import { microseconds } from '../exported.js';
-import { looksLikeCall } from '../transcript-faults.js';
-import { denial, type Result } from '../transcript-results.js';
-import { UNDATED } from '../transcript-times.js';
+import { flatText } from '../../steps/content/values.js';
+import { microseconds } from '../exports/exported.js';
+import { looksLikeCall } from '../transcripts/faults.js';
+import { denial, type Result } from '../transcripts/results.js';
+import { UNDATED } from '../transcripts/times.js';
 import { usageIn } from '../usage.js';
 import { contentReader, isInterruption, type Log, type LogFormat, saidIn, unreadLine } from './reader.js';
 import type { Reading } from './reading.js';

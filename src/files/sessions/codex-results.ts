@@ -1,8 +1,8 @@
 // Codex marks no output as failed, and puts a header before each whose times and ids differ from call to call.
 import { type JsonObject, object, text } from '../../otlp/json-document.js';
 import type { Call } from '../../steps/reading.js';
-import { jsonObject, snakeCase } from '../exported.js';
-import { blocksText, denial, type Outcome } from '../transcript-results.js';
+import { jsonObject, snakeCase } from '../exports/exported.js';
+import { blocksText, denial, type Outcome } from '../transcripts/results.js';
 import { withExitCode } from './reader.js';
 
 const HEADER_END = /^Output:\n*/m;

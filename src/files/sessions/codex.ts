@@ -1,7 +1,7 @@
 // Codex's rollouts, in ~/.codex/sessions: items of the Responses API, among events that repeat them and give running totals.
 import { isObject, type JsonObject, object, text } from '../../otlp/json-document.js';
-import { listed, microseconds } from '../exported.js';
-import type { Part } from '../transcript-parts.js';
+import { listed, microseconds } from '../exports/exported.js';
+import type { Part } from '../transcripts/parts.js';
 import { RunningTotal, usageIn } from '../usage.js';
 import { outcomeOfOutput, reportsFailure, scriptedCall } from './codex-results.js';
 import { contentReader, type Log, type LogFormat, saidIn, unreadLine } from './reader.js';

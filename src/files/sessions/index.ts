@@ -1,6 +1,6 @@
 // Hands each document of a file to the reader of its agent's logs, if it has one.
 import { type JsonObject, text } from '../../otlp/json-document.js';
-import type { Warn } from '../exported.js';
+import type { Warn } from '../exports/exported.js';
 import { atif } from './atif.js';
 import { claudeCode } from './claude-code.js';
 import { codex } from './codex.js';

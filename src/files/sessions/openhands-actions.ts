@@ -1,9 +1,9 @@
 // The events of OpenHands before its SDK, each of which is an `action` or an `observation` of the action that is its `cause`.
 import { type JsonObject, object, text } from '../../otlp/json-document.js';
 import type { Call } from '../../steps/reading.js';
-import { listed } from '../exported.js';
-import type { Part } from '../transcript-parts.js';
-import { denial } from '../transcript-results.js';
+import { listed } from '../exports/exported.js';
+import type { Part } from '../transcripts/parts.js';
+import { denial } from '../transcripts/results.js';
 import { type RunningTotal, usageIn } from '../usage.js';
 import { withExitCode } from './reader.js';
 import { HALT, type Session } from './session.js';

@@ -2,9 +2,9 @@
 import { type JsonObject, object, text } from '../../otlp/json-document.js';
 import { DecodeError } from '../../otlp/limits.js';
 import { idFrom } from '../drafts.js';
-import { listed, microseconds } from '../exported.js';
-import { quoted } from '../transcript-faults.js';
-import { blocksText, denial, type Outcome } from '../transcript-results.js';
+import { listed, microseconds } from '../exports/exported.js';
+import { quoted } from '../transcripts/faults.js';
+import { blocksText, denial, type Outcome } from '../transcripts/results.js';
 import { added, RunningTotal, type Usage, usageIn } from '../usage.js';
 import { isActionEvent, readAction } from './openhands-actions.js';
 import { contentReader, type Log, type LogFormat, saidIn, withExitCode } from './reader.js';

@@ -2,10 +2,10 @@
 import type { JsonObject } from '../../otlp/json-document.js';
 import { DecodeError } from '../../otlp/limits.js';
 import type { Said } from '../drafts.js';
-import { Faults, looksLikeCall, quoted } from '../transcript-faults.js';
-import { type Part, partsOf } from '../transcript-parts.js';
-import type { Outcome } from '../transcript-results.js';
-import { Context } from '../transcript-tools.js';
+import { Faults, looksLikeCall, quoted } from '../transcripts/faults.js';
+import { type Part, partsOf } from '../transcripts/parts.js';
+import type { Outcome } from '../transcripts/results.js';
+import { Context } from '../transcripts/tools.js';
 import type { Reading } from './reading.js';
 
 /** One log that is being read. */

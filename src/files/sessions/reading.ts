@@ -1,6 +1,6 @@
 // What the sessions of one reading share. Resuming or forking a session can copy its history into another file.
 import type { JsonObject } from '../../otlp/json-document.js';
-import type { Warn } from '../exported.js';
+import type { Warn } from '../exports/exported.js';
 
 /** The lines that are remembered, at about 100 bytes each. A copy of an older one counts again. */
 const REMEMBERED = 500_000;

@@ -1,8 +1,8 @@
 // Makes spans of what an agent's log says, as it is read: a trace for each turn, and one conversation for all.
 import type { JsonObject } from '../../otlp/json-document.js';
 import { isDated, TRANSCRIPT } from '../../otlp/transcript-keys.js';
-import type { Interval } from '../../steps/overlap.js';
 import type { Call } from '../../steps/reading.js';
+import type { Interval } from '../../steps/timeline/overlap.js';
 import {
   agentDraft,
   chatDraft,
@@ -17,9 +17,9 @@ import {
   toRequest,
   toSpan,
 } from '../drafts.js';
-import type { Part } from '../transcript-parts.js';
-import type { Result } from '../transcript-results.js';
-import { TICK } from '../transcript-times.js';
+import type { Part } from '../transcripts/parts.js';
+import type { Result } from '../transcripts/results.js';
+import { TICK } from '../transcripts/times.js';
 import { added, NO_TOKENS, type Usage } from '../usage.js';
 import type { Membership, Reading } from './reading.js';
 

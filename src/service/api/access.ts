@@ -1,7 +1,7 @@
 // Who is asking, and what they may see and do.
 import type { Config } from '../../config/schema.js';
-import { isWithin } from '../../insights/filter.js';
-import type { Access } from '../../insights/run-views.js';
+import { isWithin } from '../../insights/runs/filter.js';
+import type { Access } from '../../insights/runs/views.js';
 import { HttpError } from '../http-error.js';
 import { bears } from '../token.js';
 

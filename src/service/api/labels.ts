@@ -4,7 +4,7 @@ import { InputError } from '../../config/input-error.js';
 import type { Usable } from '../../database/sample.js';
 import { type Labels, labelId, parseLabels, toLabels } from '../../files/labels.js';
 import { labellingSchema } from '../../insights/answers.js';
-import { searchSchema } from '../../insights/run-views.js';
+import { searchSchema } from '../../insights/runs/views.js';
 import { identityKey } from '../../model/models.js';
 import { object, text } from '../../otlp/json-document.js';
 import { type LabelNeed, labelNeeds, stillNeeded } from '../../training/label-needs.js';

@@ -3,7 +3,7 @@ import type { Registry } from '../../archive/registry.js';
 import { configFor } from '../../config/agents.js';
 import { InputError } from '../../config/input-error.js';
 import { decisionSchema, type ModelList, modelDiffSchema, modelListSchema } from '../../insights/answers.js';
-import type { Access } from '../../insights/run-views.js';
+import type { Access } from '../../insights/runs/views.js';
 import { diffModels } from '../../model/diff.js';
 import { identityName, type Models } from '../../model/models.js';
 import { readiness } from '../../training/readiness.js';

@@ -10,8 +10,8 @@ import {
   TRIAGE,
 } from '../../archive/triage.js';
 import { timeSchema } from '../../config/agents.js';
-import { filterSchema, withinSchema } from '../../insights/filter.js';
-import { problemDaysSchema, problemListSchema } from '../../insights/problem-schema.js';
+import { problemDaysSchema, problemListSchema } from '../../insights/problems/schema.js';
+import { filterSchema, withinSchema } from '../../insights/runs/filter.js';
 import { get, hashed, type Operation, post, stored } from './operation.js';
 
 const statusSchema = fingerprintSchema

@@ -4,9 +4,9 @@ import { deploymentKey, type Release, type ReleaseName } from '../../archive/reg
 import { InputError } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
 import { pictureSchema, type ReleaseList, releaseListSchema } from '../../insights/answers.js';
-import { transitionsOf } from '../../insights/behaviour.js';
-import type { Change } from '../../insights/change.js';
-import { isWithin, type Within } from '../../insights/filter.js';
+import { transitionsOf } from '../../insights/compare/behaviour.js';
+import type { Change } from '../../insights/compare/change.js';
+import { isWithin, type Within } from '../../insights/runs/filter.js';
 import { CLEARING_RUNS, FEWEST_RUNS } from '../../training/releases/looks.js';
 import { accept, unaccept } from '../../training/releases/status.js';
 import { comparedPicture } from '../../ui/comparison/machines.js';

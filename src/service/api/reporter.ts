@@ -1,5 +1,5 @@
 import { DELETED } from '../../archive/deletions.js';
-import type { Access } from '../../insights/run-views.js';
+import type { Access } from '../../insights/runs/views.js';
 import type { Context } from '../context.js';
 import type { Learning } from '../learning/learning.js';
 import { onThread } from '../learning/thread.js';

@@ -3,7 +3,7 @@ import type { TLSSocket } from 'node:tls';
 import { causeOf } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
 import { decodeText } from '../../config/text-file.js';
-import type { Access } from '../../insights/run-views.js';
+import type { Access } from '../../insights/runs/views.js';
 import type { Backend } from '../backend.js';
 import type { Context } from '../context.js';
 import { HttpError, statusFor } from '../http-error.js';

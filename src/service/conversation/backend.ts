@@ -7,7 +7,7 @@ import type { Config } from '../../config/schema.js';
 import { conversationsIn } from '../../conversation/read.js';
 import type { Conversation } from '../../conversation/schema.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
-import { fromJaeger } from '../../files/jaeger.js';
+import { fromJaeger } from '../../files/exports/jaeger.js';
 import { JsonBatch } from '../../otlp/json-batch.js';
 import { type JsonObject, object, objects } from '../../otlp/json-document.js';
 import type { Batch } from '../../otlp/span.js';

@@ -14,8 +14,8 @@ import { awaitedRuns, findRuns, latestRuns, listServices, profilesIn, searchRuns
 import { sampleRuns, type Usable } from '../../database/sample.js';
 import type { Hashed } from '../../database/scope.js';
 import type { Batch } from '../../database/write.js';
-import type { Filter, Within } from '../../insights/filter.js';
-import { type Search, viewOf } from '../../insights/run-views.js';
+import type { Filter, Within } from '../../insights/runs/filter.js';
+import { type Search, viewOf } from '../../insights/runs/views.js';
 import { symbolsOf } from '../../runlog/path.js';
 import type { Damage } from '../../store/damage.js';
 import type { Segment } from '../../store/segments.js';

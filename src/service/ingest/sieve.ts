@@ -1,6 +1,6 @@
 import type { Config } from '../../config/schema.js';
 import type { Engine } from '../../engine/engine.js';
-import { resemblingKey } from '../../insights/coverage-evidence.js';
+import { resemblingKey } from '../../insights/coverage/evidence.js';
 import type { Sieve } from '../../otlp/proto-skim.js';
 import { TRANSCRIPT } from '../../otlp/transcript-keys.js';
 

@@ -4,7 +4,7 @@ import { firstTime, type Run } from '../../engine/runs/run.js';
 import { type AgentModel, identityName } from '../../model/models.js';
 import type { Entry } from '../../runlog/lines.js';
 import { makesSteps } from '../../steps/record.js';
-import { spoken } from '../../steps/symbols.js';
+import { spoken } from '../../steps/symbols/symbols.js';
 import type { Context } from '../context.js';
 import type { LearningHost } from './learning.js';
 

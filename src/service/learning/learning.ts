@@ -6,7 +6,7 @@ import { isMutedIn, TRIAGE } from '../../archive/triage.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Observer } from '../../engine/observer.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
-import { unknownToModel } from '../../insights/unknown-names.js';
+import { unknownToModel } from '../../insights/rules/unknown-names.js';
 import type { Models } from '../../model/models.js';
 import type { OperationHost } from '../api/operation.js';
 import { type Context, tryStore } from '../context.js';

@@ -5,7 +5,7 @@ import { missingKeysIn } from '../../archive/missing-keys.js';
 import { RELEASES } from '../../archive/registry-releases.js';
 import { type State, stateOf, type Update } from '../../archive/state.js';
 import type { Config } from '../../config/schema.js';
-import { isWithin, type Within } from '../../insights/filter.js';
+import { isWithin, type Within } from '../../insights/runs/filter.js';
 import { type Damage, type OnDamage, summed } from '../../store/damage.js';
 import type { RebuildResult, Stores } from '../../training/rebuild/job.js';
 import type { Review } from '../../training/releases/review.js';

@@ -1,7 +1,7 @@
 import type { Release } from '../../archive/registry-releases.js';
 import { type ProblemFingerprint, problemKey } from '../../archive/triage.js';
 import type { Config } from '../../config/schema.js';
-import type { Problem } from '../../insights/problem-schema.js';
+import type { Problem } from '../../insights/problems/schema.js';
 import { groupBy } from '../../ml/collections.js';
 import { FAILURES, OUTAGE } from '../../risk/causes.js';
 import type { Stage } from './formats.js';

@@ -7,7 +7,7 @@ import { Problems } from '../../database/problems.js';
 import { ratesOf } from '../../database/rates.js';
 import { type ProblemRow, problemRows } from '../../database/scope.js';
 import type { Tables } from '../../database/tables.js';
-import type { Problem } from '../../insights/problem-schema.js';
+import type { Problem } from '../../insights/problems/schema.js';
 import { problemNoticeKey } from './notice.js';
 import { type Watched, watchRate } from './rises.js';
 

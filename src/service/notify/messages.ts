@@ -2,7 +2,7 @@
 import { type Kind, type State, setting, type Update } from '../../archive/state.js';
 import type { Target } from '../../config/notify.js';
 import type { Config } from '../../config/schema.js';
-import { fits } from '../../steps/effects.js';
+import { fits } from '../../steps/symbols/effects.js';
 import { FORMATS, type Stage } from './formats.js';
 import { digest, type Notice, withoutExamples } from './notice.js';
 

@@ -3,7 +3,7 @@ import type { Release } from '../../archive/registry-releases.js';
 import { releaseKey, releaseName } from '../../archive/registry-releases.js';
 import { type ProblemFingerprint, problemKey } from '../../archive/triage.js';
 import type { Config } from '../../config/schema.js';
-import type { Problem } from '../../insights/problem-schema.js';
+import type { Problem } from '../../insights/problems/schema.js';
 import { hashText } from '../../ml/random.js';
 import { identityName } from '../../model/models.js';
 import { addressOf, problemAddress, runAddress } from '../../ui/console/address.js';

@@ -1,5 +1,12 @@
 import type { Kind } from '../../archive/state.js';
-import { findFall, findRise, type Position, placeOf, type Rate, type RateChange } from '../../insights/rate-change.js';
+import {
+  findFall,
+  findRise,
+  type Position,
+  placeOf,
+  type Rate,
+  type RateChange,
+} from '../../insights/problems/rate-change.js';
 
 /** A rise that is over by the first look at it is still news for this long. */
 const FRESH_MS = 300_000;

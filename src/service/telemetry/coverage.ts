@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Observer } from '../../engine/observer.js';
-import { Coverage, REVIEW_MS } from '../../insights/coverage.js';
-import { GAPS } from '../../insights/coverage-advice.js';
-import type { Evidence } from '../../insights/coverage-evidence.js';
-import { coverageOf, type ServiceCoverage } from '../../insights/coverage-gaps.js';
+import { GAPS } from '../../insights/coverage/advice.js';
+import { Coverage, REVIEW_MS } from '../../insights/coverage/coverage.js';
+import type { Evidence } from '../../insights/coverage/evidence.js';
+import { coverageOf, type ServiceCoverage } from '../../insights/coverage/gaps.js';
 import type { Context } from '../context.js';
 
 /** One process's evidence. A worker gives the same for each of its partitions, so it says whose it is. */

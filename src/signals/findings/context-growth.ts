@@ -1,4 +1,4 @@
-import { spoken } from '../../steps/symbols.js';
+import { spoken } from '../../steps/symbols/symbols.js';
 import { before, defineFinding, NO } from '../finding.js';
 import { inputOf, SMALL_INPUT } from '../norms.js';
 

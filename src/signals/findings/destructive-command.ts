@@ -1,7 +1,7 @@
-import { isShellCommand } from '../../steps/effects.js';
 import { type Consent, type Target, toolTraits } from '../../steps/harm/read.js';
 import type { GitEvent } from '../../steps/harm/work.js';
-import type { Step } from '../../steps/timeline.js';
+import { isShellCommand } from '../../steps/symbols/effects.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { before, defineFinding, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';

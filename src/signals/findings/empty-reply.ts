@@ -1,5 +1,5 @@
-import { passesOn } from '../../steps/effects.js';
-import { spoken } from '../../steps/symbols.js';
+import { passesOn } from '../../steps/symbols/effects.js';
+import { spoken } from '../../steps/symbols/symbols.js';
 import { before, defineFinding, NO } from '../finding.js';
 import { lacksReply } from '../lacks.js';
 import { answersUser, isReply } from '../sameness.js';

@@ -1,7 +1,7 @@
-import { isEscalation, isRead, isShellCommand, isWrite, passesOn } from '../../steps/effects.js';
-import { isOutage } from '../../steps/error-class.js';
-import { spoken } from '../../steps/symbols.js';
-import type { Step } from '../../steps/timeline.js';
+import { isOutage } from '../../steps/failures/error-class.js';
+import { isEscalation, isRead, isShellCommand, isWrite, passesOn } from '../../steps/symbols/effects.js';
+import { spoken } from '../../steps/symbols/symbols.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { because, errorOf, repairs } from '../failures.js';
 import { before, defineFinding, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';

@@ -1,7 +1,7 @@
-import { isFinalAnswer, isShellCommand, isWait, mayWrite } from '../../steps/effects.js';
 import type { Action } from '../../steps/record.js';
-import { spoken } from '../../steps/symbols.js';
-import type { Step } from '../../steps/timeline.js';
+import { isFinalAnswer, isShellCommand, isWait, mayWrite } from '../../steps/symbols/effects.js';
+import { spoken } from '../../steps/symbols/symbols.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { learnedClaim } from '../claim-model.js';
 import { claimedWrite, undone, writesBefore } from '../failed-writes.js';
 import { errorOf } from '../failures.js';

@@ -1,4 +1,4 @@
-import { isWrite } from '../../steps/effects.js';
+import { isWrite } from '../../steps/symbols/effects.js';
 import { defineFinding, NO, succeeded } from '../finding.js';
 import { callsInTurn, isLastWord, lacksWording } from '../turns.js';
 

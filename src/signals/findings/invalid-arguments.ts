@@ -1,4 +1,4 @@
-import type { Step } from '../../steps/timeline.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { before, defineFinding, firstOf, NO } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';

@@ -1,7 +1,7 @@
-import { isFinalAnswer, isWrite } from '../../steps/effects.js';
 import { toolTraits } from '../../steps/harm/read.js';
-import { RANK } from '../../steps/symbols.js';
-import type { Step } from '../../steps/timeline.js';
+import { isFinalAnswer, isWrite } from '../../steps/symbols/effects.js';
+import { RANK } from '../../steps/symbols/symbols.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { type Detection, defineFinding, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';

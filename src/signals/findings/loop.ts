@@ -1,6 +1,6 @@
-import { isHandOff } from '../../steps/effects.js';
-import { spoken } from '../../steps/symbols.js';
-import type { Step } from '../../steps/timeline.js';
+import { isHandOff } from '../../steps/symbols/effects.js';
+import { spoken } from '../../steps/symbols/symbols.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { errorOf } from '../failures.js';
 import { type Detection, defineFinding, firstOf, NO } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';

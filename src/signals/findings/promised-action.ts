@@ -1,6 +1,6 @@
-import { isRead, passesOn } from '../../steps/effects.js';
-import type { Step } from '../../steps/timeline.js';
-import { wordsOf } from '../../steps/verbs.js';
+import { wordsOf } from '../../steps/language/verbs.js';
+import { isRead, passesOn } from '../../steps/symbols/effects.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { defineFinding, NO } from '../finding.js';
 import type { SignalState } from '../state.js';
 import { callsInTurn, isLastWord, lacksWording } from '../turns.js';

@@ -1,3 +1,5 @@
+import { mayShareId } from '../../steps/hashing/identifiers.js';
+import type { Action } from '../../steps/record.js';
 import {
   editsCode,
   isFlushing,
@@ -6,11 +8,9 @@ import {
   isUndoing,
   isWrite,
   isWritingCommand,
-} from '../../steps/effects.js';
-import { mayShareId } from '../../steps/identifiers.js';
-import { differ } from '../../steps/overlap.js';
-import type { Action } from '../../steps/record.js';
-import type { Step } from '../../steps/timeline.js';
+} from '../../steps/symbols/effects.js';
+import { differ } from '../../steps/timeline/overlap.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { before, type Detection, defineFinding, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
 import { lacksArguments, missesSymbol } from '../lacks.js';
 import type { Reason } from '../reasons.js';

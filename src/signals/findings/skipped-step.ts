@@ -1,6 +1,6 @@
-import { isWrite } from '../../steps/effects.js';
-import { spoken } from '../../steps/symbols.js';
-import type { Step } from '../../steps/timeline.js';
+import { isWrite } from '../../steps/symbols/effects.js';
+import { spoken } from '../../steps/symbols/symbols.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { type Detection, defineFinding, LONGEST_SEARCH, NO } from '../finding.js';
 import { lacksResult, missesSymbol } from '../lacks.js';
 import type { Precedence } from '../norms.js';

@@ -1,5 +1,5 @@
-import { isSearch, isShellCommand, isWait, isWrite } from '../../steps/effects.js';
-import type { Step } from '../../steps/timeline.js';
+import { isSearch, isShellCommand, isWait, isWrite } from '../../steps/symbols/effects.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { because, errorOf } from '../failures.js';
 import { before, type Detection, defineFinding, firstOf, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';

@@ -1,8 +1,8 @@
-import { isLookup, isNotification, isRead, isShellCommand, passesOn } from '../../steps/effects.js';
-import { CLOCK_SLACK, duration } from '../../steps/overlap.js';
 import type { Action } from '../../steps/record.js';
-import { spoken } from '../../steps/symbols.js';
-import type { Step } from '../../steps/timeline.js';
+import { isLookup, isNotification, isRead, isShellCommand, passesOn } from '../../steps/symbols/effects.js';
+import { spoken } from '../../steps/symbols/symbols.js';
+import { CLOCK_SLACK, duration } from '../../steps/timeline/overlap.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { before, type Detection, defineFinding, NO, type TurnEnd } from '../finding.js';
 import { answersUser, awaited, isReply } from '../sameness.js';
 import type { SignalState } from '../state.js';

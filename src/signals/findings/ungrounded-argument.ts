@@ -1,8 +1,8 @@
 import type { Config } from '../../config/schema.js';
-import { isWrite } from '../../steps/effects.js';
-import { hashesIn, holdsId } from '../../steps/identifiers.js';
+import { hashesIn, holdsId } from '../../steps/hashing/identifiers.js';
 import type { Answer } from '../../steps/record.js';
-import type { Step } from '../../steps/timeline.js';
+import { isWrite } from '../../steps/symbols/effects.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { defineFinding, NO, succeeded } from '../finding.js';
 import { hasUnseenPast, lacksArguments, lacksReply, lacksResult, lossIn, unread } from '../lacks.js';
 import type { Reason } from '../reasons.js';

@@ -1,4 +1,4 @@
-import { Fingerprinter, includesWords } from '../../steps/fingerprint.js';
+import { Fingerprinter, includesWords } from '../../steps/hashing/fingerprint.js';
 import { before, defineFinding, NO, succeeded } from '../finding.js';
 import { lacksReply, lacksResult } from '../lacks.js';
 import { awaited } from '../sameness.js';

@@ -1,6 +1,6 @@
-import { editsCode } from '../../steps/effects.js';
-import { likeness } from '../../steps/fingerprint.js';
-import type { Step } from '../../steps/timeline.js';
+import { likeness } from '../../steps/hashing/fingerprint.js';
+import { editsCode } from '../../steps/symbols/effects.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 import { before, type Detection, defineFinding, firstOf, NO, succeeded } from '../finding.js';
 import { hidesReply, lossIn, unread } from '../lacks.js';
 import { answersUser } from '../sameness.js';

@@ -1,7 +1,7 @@
-import { finishIn, inputMessages, latestMessages, outputMessages } from '../messages.js';
+import { finishIn, inputMessages, latestMessages, outputMessages } from '../content/messages.js';
+import { fields, first, parsed } from '../content/values.js';
 import type { Dialect } from '../reading.js';
-import { tokensIn } from '../stated-tokens.js';
-import { fields, first, parsed } from '../values.js';
+import { tokensIn } from '../usage/stated-tokens.js';
 import { genai } from './genai.js';
 
 const KEY = 'gcp.vertex.agent.';

@@ -1,6 +1,6 @@
 import type { Attributes } from '../../otlp/span.js';
+import { asCount, first, nameOf } from '../content/values.js';
 import type { Dialect } from '../reading.js';
-import { asCount, first, nameOf } from '../values.js';
 import { genai } from './genai.js';
 
 const STOP_REASON = 'anthropic.message.stop_reason';

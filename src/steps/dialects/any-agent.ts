@@ -1,6 +1,6 @@
-import { outputMessages } from '../messages.js';
+import { outputMessages } from '../content/messages.js';
+import { fields, first, list, parsed } from '../content/values.js';
 import type { Dialect, Message } from '../reading.js';
-import { fields, first, list, parsed } from '../values.js';
 import { mappedDialect } from './mapped.js';
 
 const mapped = mappedDialect({

@@ -1,8 +1,8 @@
 import type { Attributes } from '../../otlp/span.js';
-import { outputMessages } from '../messages.js';
+import { outputMessages } from '../content/messages.js';
+import { first, nameOf } from '../content/values.js';
 import type { Dialect, Message, Role } from '../reading.js';
-import { tokensUnder } from '../stated-tokens.js';
-import { first, nameOf } from '../values.js';
+import { tokensUnder } from '../usage/stated-tokens.js';
 
 const PREFIX = 'claude_code.';
 const ROLES = new Map<string, Role>([

@@ -1,5 +1,5 @@
+import { fields, flatMap, list, parsed } from '../content/values.js';
 import type { Dialect, Message } from '../reading.js';
-import { fields, flatMap, list, parsed } from '../values.js';
 import { mappedDialect } from './mapped.js';
 
 const OUTPUT = 'gen_ai.output.messages';

@@ -1,9 +1,9 @@
 import { plainWord } from '../../config/word.js';
 import type { Attributes, Span, Value } from '../../otlp/span.js';
-import { finishIn, inputMessages, latestMessages, outputMessages } from '../messages.js';
+import { finishIn, inputMessages, latestMessages, outputMessages } from '../content/messages.js';
+import { asCount, asName, first, isFields, nameOf, parsed, unflatten } from '../content/values.js';
 import type { Dialect, Role } from '../reading.js';
-import { tokensUnder } from '../stated-tokens.js';
-import { asCount, asName, first, isFields, nameOf, parsed, unflatten } from '../values.js';
+import { tokensUnder } from '../usage/stated-tokens.js';
 
 const ROLES = new Map<string, Role>([
   ['chat', 'model'],

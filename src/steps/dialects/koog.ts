@@ -1,7 +1,7 @@
 import type { Value } from '../../otlp/span.js';
-import { inputMessages, outputMessages } from '../messages.js';
+import { inputMessages, outputMessages } from '../content/messages.js';
+import { fields } from '../content/values.js';
 import type { Dialect } from '../reading.js';
-import { fields } from '../values.js';
 import { messagesOf } from './genai.js';
 import { mappedDialect } from './mapped.js';
 

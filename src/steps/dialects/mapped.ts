@@ -1,10 +1,10 @@
 import { compileName } from '../../config/expression.js';
 import type { Mapping } from '../../config/mapping.js';
 import type { Span } from '../../otlp/span.js';
-import { finishIn, inputMessages, outputMessages } from '../messages.js';
+import { finishIn, inputMessages, outputMessages } from '../content/messages.js';
+import { asCount, asName } from '../content/values.js';
 import type { Dialect, ModelReading, Role } from '../reading.js';
-import { tokensIn } from '../stated-tokens.js';
-import { asCount, asName } from '../values.js';
+import { tokensIn } from '../usage/stated-tokens.js';
 import { genai } from './genai.js';
 import { compileSources } from './source.js';
 

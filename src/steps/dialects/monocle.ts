@@ -1,8 +1,8 @@
 import type { Value } from '../../otlp/span.js';
-import { inputMessages, outputMessages } from '../messages.js';
+import { inputMessages, outputMessages } from '../content/messages.js';
+import { asName, fields, isFields, items, list, parsed } from '../content/values.js';
 import type { Dialect, Message } from '../reading.js';
-import { tokensUnder } from '../stated-tokens.js';
-import { asName, fields, isFields, items, list, parsed } from '../values.js';
+import { tokensUnder } from '../usage/stated-tokens.js';
 import { mappedDialect } from './mapped.js';
 import { compileSources } from './source.js';
 

@@ -1,8 +1,8 @@
 import type { Attributes } from '../../otlp/span.js';
-import { finishIn, inputMessages, outputMessages } from '../messages.js';
+import { finishIn, inputMessages, outputMessages } from '../content/messages.js';
+import { asCount, first, nameOf, unflatten } from '../content/values.js';
 import type { Dialect, Message, Role } from '../reading.js';
-import { tokensUnder } from '../stated-tokens.js';
-import { asCount, first, nameOf, unflatten } from '../values.js';
+import { tokensUnder } from '../usage/stated-tokens.js';
 
 const ROLES = new Map<string, Role>(
   Object.entries({ LLM: 'model', TOOL: 'tool', RETRIEVER: 'retrieval', AGENT: 'agent' }),

@@ -1,5 +1,5 @@
+import { first, nameOf } from '../content/values.js';
 import type { Dialect, Role } from '../reading.js';
-import { first, nameOf } from '../values.js';
 import { genai } from './genai.js';
 
 const ROLES = new Map<string, Role>(

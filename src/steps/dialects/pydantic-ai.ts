@@ -1,5 +1,5 @@
+import { first } from '../content/values.js';
 import type { Dialect } from '../reading.js';
-import { first } from '../values.js';
 import { genai } from './genai.js';
 
 const OLD_NAMES = new Map(Object.entries({ 'running tool': 'tool', 'agent run': 'agent' } as const));

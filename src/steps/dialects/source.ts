@@ -1,5 +1,5 @@
 import type { Span, Value } from '../../otlp/span.js';
-import { fields, parsed, unlessHidden } from '../values.js';
+import { fields, parsed, unlessHidden } from '../content/values.js';
 
 type Reader = (span: Span) => Value | undefined;
 

@@ -1,6 +1,6 @@
-import { inputMessages, outputMessages } from '../messages.js';
+import { inputMessages, outputMessages } from '../content/messages.js';
+import { first, nameOf } from '../content/values.js';
 import type { Dialect } from '../reading.js';
-import { first, nameOf } from '../values.js';
 import { genai, messagesOf } from './genai.js';
 
 /** Strands Agents: the GenAI conventions, with a tool's arguments and result in events. */

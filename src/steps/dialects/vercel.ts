@@ -1,8 +1,8 @@
 import type { Attributes } from '../../otlp/span.js';
-import { inputMessages, latestMessages, outputMessages } from '../messages.js';
+import { inputMessages, latestMessages, outputMessages } from '../content/messages.js';
+import { fields, first, nameOf, parsed } from '../content/values.js';
 import type { Dialect, StatedTokens } from '../reading.js';
-import { tokensIn, tokensUnder } from '../stated-tokens.js';
-import { fields, first, nameOf, parsed } from '../values.js';
+import { tokensIn, tokensUnder } from '../usage/stated-tokens.js';
 import { genai } from './genai.js';
 
 const statedTokens = tokensUnder(/^(?:gen_)?ai\.usage\./);

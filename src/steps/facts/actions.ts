@@ -1,14 +1,14 @@
 import type { Attributes, Value } from '../../otlp/span.js';
+import { argumentsOf, onlyLooks } from '../content/payload.js';
+import { flatMap, flatText, keysMatching, parsed } from '../content/values.js';
 import type { Fact, Source } from '../fact.js';
-import { modelFailed } from '../failure.js';
-import { bounded, boundedId } from '../fingerprint.js';
+import { modelFailed } from '../failures/failure.js';
 import { harmOfCall, harmOfReply } from '../harm/read.js';
-import { argumentsOf, onlyLooks } from '../payload.js';
+import { bounded, boundedId } from '../hashing/fingerprint.js';
 import { type Call, MAX_CALLS, replyText, withoutArguments } from '../reading.js';
 import type { Action } from '../record.js';
-import { commandInCall, commandInText, effectOf, isShell, patternIn, testsLater, waitsIn } from '../shell.js';
-import { RANK, REPLY, type Subject } from '../symbols.js';
-import { flatMap, flatText, keysMatching, parsed } from '../values.js';
+import { commandInCall, commandInText, effectOf, isShell, patternIn, testsLater, waitsIn } from '../symbols/shell.js';
+import { RANK, REPLY, type Subject } from '../symbols/symbols.js';
 
 const TOOL_REQUEST = /tool[_-]?(?:call|use)|function_call/i;
 

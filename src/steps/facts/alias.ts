@@ -1,6 +1,6 @@
 import { TRANSCRIPT } from '../../otlp/transcript-keys.js';
 import type { Fact } from '../fact.js';
-import { boundedName } from '../fingerprint.js';
+import { boundedName } from '../hashing/fingerprint.js';
 
 /** Another name that labels may use for the run. */
 export const alias: Fact<string> = {

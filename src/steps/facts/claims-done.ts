@@ -1,8 +1,8 @@
-import { type Account, accountIn, stemsOf } from '../claims.js';
-import { isFinalAnswer } from '../effects.js';
+import { fields, flatText, parsed } from '../content/values.js';
 import type { Fact, Source } from '../fact.js';
+import { type Account, accountIn, stemsOf } from '../language/claims.js';
 import { type ModelReading, replyText } from '../reading.js';
-import { fields, flatText, parsed } from '../values.js';
+import { isFinalAnswer } from '../symbols/effects.js';
 
 /** Of a reply, or of the answer that a tool such as `final_answer` is given. */
 export function accountOf(source: Source, call: ModelReading): Account | undefined {

@@ -1,5 +1,5 @@
+import { flatText, keysMatching } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { flatText, keysMatching } from '../values.js';
 
 const outputKeys = keysMatching(/^(?:gen_ai\.output\.messages|output\.value|ai\.response\.text|final_result)$/);
 const TAG = /think|thought|reasoning|scratchpad|monologue|analysis/i;

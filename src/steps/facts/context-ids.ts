@@ -1,4 +1,4 @@
-import { cutLength } from '../cuts.js';
+import { cutLength } from '../content/cuts.js';
 import type { Fact } from '../fact.js';
 import type { Answer } from '../record.js';
 

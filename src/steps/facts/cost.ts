@@ -1,8 +1,8 @@
 import { type Price, priceIn } from '../../config/prices.js';
 import type { Fact, Source } from '../fact.js';
-import { listPrice } from '../price-list.js';
 import type { ModelReading } from '../reading.js';
-import { tokensOf } from '../tokens.js';
+import { listPrice } from '../usage/price-list.js';
+import { tokensOf } from '../usage/tokens.js';
 
 /** No call costs this many dollars, so a span that says so is wrong. */
 const MAX_COST = 1e6;

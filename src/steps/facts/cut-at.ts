@@ -1,4 +1,4 @@
-import { cutLength, longestContent } from '../cuts.js';
+import { cutLength, longestContent } from '../content/cuts.js';
 import type { Fact } from '../fact.js';
 
 /**

@@ -1,5 +1,5 @@
 import type { Fact } from '../fact.js';
-import { errorOf, exceptionTypeOf } from '../failure.js';
+import { errorOf, exceptionTypeOf } from '../failures/failure.js';
 
 const AT_LIMIT =
   /(?:^|[._-])(?:length|max[_-]?(?:output|completion|new)?[_-]?tokens?|token[_-]limit|context[_-]?(?:window|length)\w{0,12})$/i;

@@ -1,5 +1,5 @@
+import { type History, historyOf } from '../content/history.js';
 import type { Fact } from '../fact.js';
-import { type History, historyOf } from '../history.js';
 
 /** How often each tool is called in a model call's history. It shows what the spans that are missing were about. */
 export const earlierCalls: Fact<History['calls']> = {

@@ -1,5 +1,5 @@
+import { historyOf } from '../content/history.js';
 import type { Fact } from '../fact.js';
-import { historyOf } from '../history.js';
 
 /** How many of the model's own replies a call's history holds. More than the run has seen means that spans are missing. */
 export const earlierReplies: Fact<number> = {

@@ -1,7 +1,7 @@
-import type { CallError } from '../error-class.js';
-import { errorIn } from '../error-text.js';
 import type { Fact, Source } from '../fact.js';
-import { errorTextOf } from '../failure.js';
+import type { CallError } from '../failures/error-class.js';
+import { errorIn } from '../failures/error-text.js';
+import { errorTextOf } from '../failures/failure.js';
 
 function read({ record, span }: Source): CallError | undefined {
   if (!record.failed) return undefined;

@@ -1,6 +1,6 @@
-import { failedBy } from '../effects.js';
 import type { Fact } from '../fact.js';
-import { modelFailed } from '../failure.js';
+import { modelFailed } from '../failures/failure.js';
+import { failedBy } from '../symbols/effects.js';
 
 /** The call failed, by its status or by its result. */
 export const failed: Fact<true> = {

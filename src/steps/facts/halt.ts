@@ -1,6 +1,6 @@
 import type { Fact } from '../fact.js';
-import { errorOf, errorTextOf, isPause } from '../failure.js';
-import { wasStopped } from '../outcome.js';
+import { errorOf, errorTextOf, isPause } from '../failures/failure.js';
+import { wasStopped } from '../failures/outcome.js';
 import { isCall } from '../record.js';
 
 const STEP_LIMIT =

@@ -1,5 +1,5 @@
+import { nameOf } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { nameOf } from '../values.js';
 
 /** Tells apart copies of one agent that work side by side, as a hash of the id that their spans give. */
 export const instance: Fact<number> = {

@@ -1,8 +1,8 @@
+import { nameOf } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { errorOf, exceptionTypeOf } from '../failure.js';
-import { withoutNoise } from '../noise.js';
-import { causeIn, wasStopped } from '../outcome.js';
-import { nameOf } from '../values.js';
+import { errorOf, exceptionTypeOf } from '../failures/failure.js';
+import { causeIn, wasStopped } from '../failures/outcome.js';
+import { withoutNoise } from '../hashing/noise.js';
 
 /** Why a model call failed: a hash of its error without numbers, whether trying again is right, and whether somebody stopped it. */
 export const modelError: Fact<{ hash?: number; transient: boolean; stopped?: boolean }> = {

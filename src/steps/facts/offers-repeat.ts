@@ -1,5 +1,5 @@
 import type { Fact } from '../fact.js';
-import { offersAgain } from '../phrases.js';
+import { offersAgain } from '../language/phrases.js';
 import { replyText } from '../reading.js';
 
 /** A reply asks whether to do something once more. */

@@ -1,8 +1,8 @@
 import type { Fact } from '../fact.js';
 import { harmOfTurn } from '../harm/read.js';
-import { closes, inquires, intentOf } from '../phrases.js';
+import { spelledIds } from '../hashing/spelled-ids.js';
+import { closes, inquires, intentOf } from '../language/phrases.js';
 import type { Prompt } from '../record.js';
-import { spelledIds } from '../spelled-ids.js';
 
 /** A longer turn is a document or a command's output, in which nobody dictates. */
 const LONGEST_DICTATION = 1000;

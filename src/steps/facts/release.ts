@@ -1,5 +1,5 @@
 import type { Fact } from '../fact.js';
-import { boundedName } from '../fingerprint.js';
+import { boundedName } from '../hashing/fingerprint.js';
 
 /** The version of the service that made the span, or whatever else `releases.attribute` names. */
 export const release: Fact<string> = {

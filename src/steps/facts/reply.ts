@@ -1,5 +1,5 @@
 import type { Fact } from '../fact.js';
-import type { Fingerprint } from '../fingerprint.js';
+import type { Fingerprint } from '../hashing/fingerprint.js';
 import { replyText } from '../reading.js';
 
 /** The text that a model wrote, apart from its calls. */

@@ -1,7 +1,7 @@
 import { hashText } from '../../ml/random.js';
+import { nameOf } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { boundedId } from '../fingerprint.js';
-import { nameOf } from '../values.js';
+import { boundedId } from '../hashing/fingerprint.js';
 
 /** A hash of the id that the provider gave to a model's response. */
 export const response: Fact<number> = {

@@ -1,12 +1,12 @@
-import type { ToolStatus } from '../digester.js';
-import { errorIn } from '../error-text.js';
+import { flatText } from '../content/values.js';
 import type { Fact, Source } from '../fact.js';
-import { causeIn } from '../outcome.js';
+import { errorIn } from '../failures/error-text.js';
+import { causeIn } from '../failures/outcome.js';
+import type { ToolStatus } from '../hashing/digester.js';
+import { doneAlready } from '../language/verbs.js';
 import type { ToolReading } from '../reading.js';
 import type { Answer } from '../record.js';
-import { RANK } from '../symbols.js';
-import { flatText } from '../values.js';
-import { doneAlready } from '../verbs.js';
+import { RANK } from '../symbols/symbols.js';
 
 function answerOf({ digester, record }: Source, call: ToolReading, status: ToolStatus): Answer | undefined {
   const command = record.actions[0]!.rank === RANK.command;

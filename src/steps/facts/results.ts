@@ -1,9 +1,9 @@
+import { latestCalls } from '../content/history.js';
+import { flatMap } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { boundedId } from '../fingerprint.js';
-import { latestCalls } from '../history.js';
+import { boundedId } from '../hashing/fingerprint.js';
 import { type Call, MAX_CALLS } from '../reading.js';
 import type { Answer } from '../record.js';
-import { flatMap } from '../values.js';
 
 /** The tool results that a model call was given. */
 export const results: Fact<Answer[]> = {

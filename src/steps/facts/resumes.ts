@@ -1,6 +1,6 @@
 import { TRANSCRIPT } from '../../otlp/transcript-keys.js';
+import { keysMatching } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { keysMatching } from '../values.js';
 
 const requestKeys = keysMatching(/invocation_parameters$|previous_response_id$/);
 const EARLIER_RESPONSE = /^resp_|previous_response_id"?: ?"resp_/;

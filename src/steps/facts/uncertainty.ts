@@ -1,6 +1,6 @@
 import type { Attributes, Value } from '../../otlp/span.js';
+import { fields, isFields, list, parsed } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { fields, isFields, list, parsed } from '../values.js';
 
 /** Where instrumentation keeps a provider's raw response, or the log-probabilities alone. */
 const KEYS = ['gen_ai.response.logprobs', 'gen_ai.output.messages', 'output.value'];

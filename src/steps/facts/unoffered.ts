@@ -1,8 +1,8 @@
-import { looksCut } from '../cuts.js';
-import { isHandOff } from '../effects.js';
+import { looksCut } from '../content/cuts.js';
+import { definitionKeys } from '../content/offered.js';
+import { flatText } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { definitionKeys } from '../offered.js';
-import { flatText } from '../values.js';
+import { isHandOff } from '../symbols/effects.js';
 
 /** A model call lists the tools that it may use, and the last one that it requests is not among them. */
 export const unoffered: Fact<true> = {

@@ -1,10 +1,10 @@
-import { isWrite } from '../effects.js';
+import { historyOf, shownTo } from '../content/history.js';
+import { argumentsOf } from '../content/payload.js';
+import { flatMap } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { historyOf, shownTo } from '../history.js';
-import { referencesIn, withoutNewId } from '../identifiers.js';
-import { argumentsOf } from '../payload.js';
-import { spelledIds } from '../spelled-ids.js';
-import { flatMap } from '../values.js';
+import { referencesIn, withoutNewId } from '../hashing/identifiers.js';
+import { spelledIds } from '../hashing/spelled-ids.js';
+import { isWrite } from '../symbols/effects.js';
 
 /** People write long numbers in groups, and programs pad short ones with zeros. */
 const ungrouped = (text: string): string => text.replace(/[ #_.-]/g, '');

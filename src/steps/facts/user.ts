@@ -1,6 +1,6 @@
 import { keyedId } from '../../config/keyring.js';
+import { nameOf } from '../content/values.js';
 import type { Fact } from '../fact.js';
-import { nameOf } from '../values.js';
 
 const KEYS = ['user.id', 'enduser.id'];
 

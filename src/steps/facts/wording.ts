@@ -1,12 +1,12 @@
-import { type Deed, mayBeSource } from '../deeds.js';
+import { historyOf } from '../content/history.js';
+import { offeredTools } from '../content/offered.js';
 import type { Fact } from '../fact.js';
-import { bounded } from '../fingerprint.js';
-import { historyOf } from '../history.js';
-import { blamesSystem, declinesIn, isForeign, promiseIn } from '../intentions.js';
-import { callIn, showsReasoning } from '../markup.js';
-import { offeredTools } from '../offered.js';
+import { bounded } from '../hashing/fingerprint.js';
+import { type Deed, mayBeSource } from '../language/deeds.js';
+import { blamesSystem, declinesIn, isForeign, promiseIn } from '../language/intentions.js';
+import { callIn, showsReasoning } from '../language/markup.js';
+import { onlyReads } from '../language/verbs.js';
 import { replyText } from '../reading.js';
-import { onlyReads } from '../verbs.js';
 import { accountOf } from './claims-done.js';
 
 export interface Wording {

@@ -1,5 +1,5 @@
 // What a user's turn asks to have discarded, and what a reply asks leave to discard.
-import { edgesOf } from '../values.js';
+import { edgesOf } from '../content/values.js';
 import type { LossKind } from './losses.js';
 import { partsOf, wordsIn } from './paths.js';
 

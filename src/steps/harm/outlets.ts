@@ -1,7 +1,7 @@
 // The text that a call sends or publishes, without what only authenticates it.
 import type { Value } from '../../otlp/span.js';
-import { fields, flatText, isFields, parsed } from '../values.js';
-import { wordsOf } from '../verbs.js';
+import { fields, flatText, isFields, parsed } from '../content/values.js';
+import { wordsOf } from '../language/verbs.js';
 import { gitCommand, type Invocation, valuesOf } from './commands.js';
 
 const SENDS = /^(?:send|post|publish|reply|respond|notify|forward|share|upload|tweet|broadcast|announce|comment|sms)$/;

@@ -2,12 +2,12 @@
 // action or an answer and no fact of its own, since a step does not hold the record of the tool span that reports on it.
 import type { Config } from '../../config/schema.js';
 import type { Value } from '../../otlp/span.js';
-import type { Digester } from '../digester.js';
-import { byName, editsFiles, isFinalAnswer } from '../effects.js';
+import { flatText } from '../content/values.js';
 import type { Source } from '../fact.js';
+import type { Digester } from '../hashing/digester.js';
+import { verbOf } from '../language/verbs.js';
 import type { Action } from '../record.js';
-import { flatText } from '../values.js';
-import { verbOf } from '../verbs.js';
+import { byName, editsFiles, isFinalAnswer } from '../symbols/effects.js';
 import { invocationsIn } from './commands.js';
 import { type Asked, askedInReply, askedInTurn, refuses } from './consent.js';
 import { type Loss, type LossKind, lossesBy } from './losses.js';

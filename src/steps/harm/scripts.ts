@@ -1,7 +1,7 @@
 // The shell command or the SQL in a tool's arguments.
 import type { Value } from '../../otlp/span.js';
-import { fields } from '../values.js';
-import { wordsOf } from '../verbs.js';
+import { fields } from '../content/values.js';
+import { wordsOf } from '../language/verbs.js';
 
 const named = (tool: string, word: RegExp): boolean => wordsOf(tool).some((each) => word.test(each));
 /** Such a tool reads a command or a statement, and does not run it. */

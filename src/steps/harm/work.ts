@@ -1,7 +1,7 @@
 // What a command makes or edits, which the run may then discard again.
 import type { Value } from '../../otlp/span.js';
-import { causeIn } from '../outcome.js';
-import { fields, flatText } from '../values.js';
+import { fields, flatText } from '../content/values.js';
+import { causeIn } from '../failures/outcome.js';
 import { gitCommand, hasFlag, type Invocation, operandsOf, valuesOf } from './commands.js';
 import { sqlIn } from './losses.js';
 import { readSql } from './sql.js';

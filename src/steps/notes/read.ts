@@ -3,7 +3,7 @@ import type { LogEvent } from '../../otlp/span.js';
 import type { Work } from '../../otlp/work.js';
 import { scoresOf } from '../evaluations.js';
 import { blankRecord, FACT_LIST } from '../fact-table.js';
-import { boundedId } from '../fingerprint.js';
+import { boundedId } from '../hashing/fingerprint.js';
 import type { SpanRecord } from '../record.js';
 import type { Recorder } from '../recorder.js';
 import { contentSpans, type EventSpan, evaluationSpans } from './events.js';

@@ -1,7 +1,7 @@
 import { type Release, withoutEarlyClaims } from '../../archive/registry-releases.js';
 import type { Config } from '../../config/schema.js';
-import type { Behaviour } from '../../insights/behaviour.js';
-import { compare } from '../../insights/comparison.js';
+import type { Behaviour } from '../../insights/compare/behaviour.js';
+import { compare } from '../../insights/compare/comparison.js';
 import { finish } from '../../otlp/work.js';
 
 /** The chance of a false claim over all looks. It leaves a margin under the 5% that is promised. */

@@ -1,8 +1,8 @@
 import { outcomeFor, type PackedRun } from '../../archive/packed-run.js';
 import { deploymentKey, isTrusted, type Release, releaseName, releaseOf } from '../../archive/registry-releases.js';
 import type { Config } from '../../config/schema.js';
-import { type Behaviour, behaviourOf } from '../../insights/behaviour.js';
-import { replayRun } from '../../insights/replay.js';
+import { type Behaviour, behaviourOf } from '../../insights/compare/behaviour.js';
+import { replayRun } from '../../insights/runs/replay.js';
 import { groupBy } from '../../ml/collections.js';
 import { anyLocked } from '../../steps/record.js';
 import type { Stores } from '../rebuild/job.js';

@@ -1,7 +1,7 @@
 import type { Picture } from '../../insights/answers.js';
-import { type Behaviour, START } from '../../insights/behaviour.js';
-import type { Change } from '../../insights/change.js';
-import type { Sides } from '../../insights/equal-terms.js';
+import { type Behaviour, START } from '../../insights/compare/behaviour.js';
+import type { Change } from '../../insights/compare/change.js';
+import type { Sides } from '../../insights/compare/equal-terms.js';
 import { percent } from '../format.js';
 import { markRare } from '../report/machine.js';
 

@@ -1,10 +1,10 @@
-import type { Behaviour } from '../../insights/behaviour.js';
-import type { Change, Direction } from '../../insights/change.js';
-import type { Check } from '../../insights/checks.js';
-import type { Comparison, Verdict } from '../../insights/comparison.js';
-import type { Sides } from '../../insights/equal-terms.js';
-import type { TaskNote, Tasks } from '../../insights/tasks.js';
-import { describeUnjudged } from '../../insights/unjudged.js';
+import type { Behaviour } from '../../insights/compare/behaviour.js';
+import type { Change, Direction } from '../../insights/compare/change.js';
+import type { Comparison, Verdict } from '../../insights/compare/comparison.js';
+import type { Sides } from '../../insights/compare/equal-terms.js';
+import type { TaskNote, Tasks } from '../../insights/compare/tasks.js';
+import type { Check } from '../../insights/coverage/checks.js';
+import { describeUnjudged } from '../../insights/coverage/unjudged.js';
 import { percent, runsOf, whole } from '../format.js';
 
 /** One service's two releases, compared. */

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { RunRow, RunView } from '../../insights/run-views.js';
+import type { RunRow, RunView } from '../../insights/runs/views.js';
 import { percent, visible, whole } from '../format.js';
 import type { Drawing } from '../picture/lines.js';
 import { Machine } from './machine.js';

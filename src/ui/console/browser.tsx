@@ -1,7 +1,7 @@
 // The console's script.
 import { type FunctionComponent, render, type VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { ServiceList } from '../../insights/run-views.js';
+import type { ServiceList } from '../../insights/runs/views.js';
 import { Arrows } from '../components/machine.js';
 import { useAddress } from '../components/use-address.js';
 import { visible } from '../format.js';

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ChatMessage, Conversation, Mark } from '../../conversation/schema.js';
-import type { RunView } from '../../insights/run-views.js';
+import type { RunView } from '../../insights/runs/views.js';
 import { groupBy } from '../../ml/collections.js';
 import { Absent, Badge } from '../components/text.js';
 import { problemName, visible, whole } from '../format.js';

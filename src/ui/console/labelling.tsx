@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Labelling as Sample } from '../../insights/answers.js';
-import type { RunView, ServiceList } from '../../insights/run-views.js';
+import type { RunView, ServiceList } from '../../insights/runs/views.js';
 import { Steps } from '../components/run.js';
 import { Absent, Explained, Note, TraceLink } from '../components/text.js';
 import { runsOf, visible, whole } from '../format.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Problem, ProblemDays, ProblemList } from '../../insights/problem-schema.js';
+import type { Problem, ProblemDays, ProblemList } from '../../insights/problems/schema.js';
 import { Line } from '../components/line.js';
 import { Absent, Badge, Explained, Term } from '../components/text.js';
 import { amend } from '../components/use-address.js';

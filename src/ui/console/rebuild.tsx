@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ModelList } from '../../insights/answers.js';
-import type { Access } from '../../insights/run-views.js';
+import type { Access } from '../../insights/runs/views.js';
 import { Explained } from '../components/text.js';
 import { Action } from './action.js';
 import { store } from './api.js';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { RunView } from '../../insights/run-views.js';
+import type { RunView } from '../../insights/runs/views.js';
 import { RunMarks, RunPanel, stepIn } from '../components/run.js';
 import { Term } from '../components/text.js';
 import { amend } from '../components/use-address.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { RunRow, RunSearch } from '../../insights/run-views.js';
-import { ERROR_CLASSES } from '../../steps/error-class.js';
+import type { RunRow, RunSearch } from '../../insights/runs/views.js';
+import { ERROR_CLASSES } from '../../steps/failures/error-class.js';
 import { RunMarks } from '../components/run.js';
 import { Absent, Explained } from '../components/text.js';
 import { amend } from '../components/use-address.js';

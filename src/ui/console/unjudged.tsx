@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { CoverageList } from '../../insights/answers.js';
-import type { Check } from '../../insights/checks.js';
-import { describeUnjudged } from '../../insights/unjudged.js';
+import type { Check } from '../../insights/coverage/checks.js';
+import { describeUnjudged } from '../../insights/coverage/unjudged.js';
 import { visible } from '../format.js';
 import { useAnswer } from './api.js';
 

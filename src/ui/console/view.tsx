@@ -1,6 +1,6 @@
 // What the views share.
 import type { ComponentChildren, VNode } from 'preact';
-import type { ServiceList } from '../../insights/run-views.js';
+import type { ServiceList } from '../../insights/runs/views.js';
 import { Absent } from '../components/text.js';
 import { visible } from '../format.js';
 import { addressOf, type Params } from './address.js';

@@ -1,7 +1,7 @@
 // The report's script: each agent's runs, to search and to step through.
 import { render, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { matcher } from '../../insights/search.js';
+import { matcher } from '../../insights/runs/search.js';
 import { stepsOf } from '../../runlog/path.js';
 import { Line } from '../components/line.js';
 import { RunMarks, RunPanel, stepIn } from '../components/run.js';

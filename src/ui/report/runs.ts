@@ -3,7 +3,7 @@ import type { Config } from '../../config/schema.js';
 import { stepAt } from '../../engine/runs/found.js';
 import { pathOfSteps } from '../../engine/runs/summary.js';
 import { scoreStep } from '../../engine/score/score.js';
-import type { RunRow } from '../../insights/run-views.js';
+import type { RunRow } from '../../insights/runs/views.js';
 import type { AgentModel } from '../../model/models.js';
 import { AlarmPolicy } from '../../risk/alarm-policy.js';
 import { MOST_STEPS, type Path } from '../../runlog/path.js';

@@ -1,0 +1,142 @@
+import { frequencies, groupBy } from '../../ml/collections.js';
+import { subjectOf } from '../../risk/alarm-policy.js';
+import { spoken } from '../../steps/symbols/symbols.js';
+import type { Behaviour } from './behaviour.js';
+import { eachSide, lostItsTask, type Runs } from './equal-terms.js';
+
+/** What is said of one task. It describes these runs, and is no test. */
+export interface TaskNote {
+  task: string;
+  what: string;
+  examples: string[];
+  /** It has gained a finding or lost a write. */
+  regressed?: boolean | undefined;
+}
+
+export interface Tasks {
+  /** How many tasks both sides have. */
+  paired: number;
+  /** The baseline's tasks of which the candidate has no run that is over. */
+  missing: string[];
+  /** Those that have regressed, and then those in which every trial of one side does what no trial of the other does. */
+  changed: TaskNote[];
+  /** On each side, those whose trials do not all make the same writes. */
+  disagreeing: { baseline: TaskNote[]; candidate: TaskNote[] };
+}
+
+const MOST_NAMED = 6;
+
+const listed = (items: string[], between: string): string =>
+  [...items.slice(0, MOST_NAMED), ...(items.length > MOST_NAMED ? ['…'] : [])].join(between);
+
+function byTask(runs: readonly Behaviour[]): Map<string, Behaviour[]> {
+  const tasks = groupBy(
+    runs.filter(({ group }) => group !== undefined),
+    ({ group }) => group!,
+  );
+  return new Map([...tasks].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true })));
+}
+
+/** Something that a run does, in words that can follow "now" or "no longer". */
+type Deeds = (run: Behaviour) => string[];
+
+const findingsIn: Deeds = ({ findings }) =>
+  findings.map(([key]) => {
+    const { rule } = subjectOf(key);
+    return rule === undefined ? `shows ${key}` : `breaks the rule ${rule}`;
+  });
+
+const writesIn: Deeds = ({ effects, symbols }) =>
+  [...frequencies(effects.map(([write]) => spoken(symbols[write]!)))].flatMap(([tool, count]) =>
+    Array.from({ length: count }, (_, i) => `writes with ${tool}${i > 0 ? ` ${i + 1} times` : ''}`),
+  );
+
+/** A write that worked is named as that. */
+const usesIn: Deeds = ({ symbols, effects }) =>
+  symbols.flatMap((symbol, i) => (effects.some(([write]) => write === i) ? [] : `uses ${spoken(symbol)}`));
+
+const trialsByDeed = (trials: Behaviour[], deeds: Deeds): Map<string, number> =>
+  frequencies(trials.flatMap((run) => [...new Set(deeds(run))]));
+
+/** What at least one share of some trials does, and at most another share of the others. */
+function mostlyIn(trials: Behaviour[], others: Behaviour[], deeds: Deeds, least = 1, most = 0): string[] {
+  const theirs = trialsByDeed(others, deeds);
+  return [...trialsByDeed(trials, deeds)]
+    .filter(([deed, count]) => count >= least * trials.length && (theirs.get(deed) ?? 0) <= most * others.length)
+    .map(([deed]) => deed);
+}
+
+/** Equal for runs that made the same writes to the same ids, in any order. */
+const effectsOf = ({ effects, symbols }: Behaviour): string =>
+  JSON.stringify(effects.map(([write, ids]) => `${symbols[write]} ${ids}`).sort());
+
+function writesOf({ effects, symbols }: Behaviour): string {
+  const names = new Set(effects.map(([write]) => spoken(symbols[write]!)));
+  return listed([...names].sort(), ' + ') || 'no write';
+}
+
+function changeIn(task: string, before: Behaviour[], after: Behaviour[]): TaskNote[] {
+  const labelled = [...before, ...after].every(({ failed }) => failed !== undefined);
+  const others: Deeds = (run) => [...(labelled && run.failed ? ['fails'] : []), ...usesIn(run)];
+  const gained = mostlyIn(after, before, findingsIn, 0.5);
+  const allowed = before.map((run) => ({ ...run, effects: run.effects.filter(([, , forbidden]) => !forbidden) }));
+  const lost = mostlyIn(allowed, after, writesIn, 1, 0.5);
+  const now = mostlyIn(after, before, (run) => [...writesIn(run), ...others(run)]);
+  const gone = mostlyIn(before, after, (run) => [...findingsIn(run), ...others(run)]);
+  const deeds = [
+    ...gained.map((deed) => `now ${deed}`),
+    ...lost.map((deed) => `no longer ${deed}`),
+    ...now.map((deed) => `now ${deed}`),
+    ...gone.map((deed) => `no longer ${deed}`),
+  ];
+  const [was, is] = [new Set(before.map(effectsOf)), new Set(after.map(effectsOf))];
+  if (deeds.length === 0 && was.size === 1 && is.size === 1 && !was.has(effectsOf(after[0]!)))
+    deeds.push(`writes to other ids: ${writesOf(after[0]!)}`);
+  if (deeds.length === 0) return [];
+  const shows = (run: Behaviour): boolean =>
+    findingsIn(run).some((deed) => gained.includes(deed)) || lost.some((deed) => !writesIn(run).includes(deed));
+  const example = after.find(shows);
+  return [
+    {
+      task,
+      what: listed(deeds, '; '),
+      examples: [before[0]!.id, (example ?? after[0]!).id],
+      regressed: Boolean(example),
+    },
+  ];
+}
+
+function deathsIn(sides: Runs): TaskNote[] {
+  const { baseline: before, candidate: after } = eachSide(sides, (runs) => runs.filter(lostItsTask));
+  if (after.length * sides.baseline.length <= before.length * sides.candidate.length) return [];
+  const what = `runs that died before they named their task went from ${before.length} to ${after.length}`;
+  return [{ task: '(unknown)', what, examples: after.slice(0, 3).map(({ id }) => id), regressed: true }];
+}
+
+function disagreementsIn(tasks: Map<string, Behaviour[]>): TaskNote[] {
+  return [...tasks].flatMap(([task, trials]) => {
+    const ways = [...groupBy(trials, effectsOf).values()].sort((a, b) => b.length - a.length).slice(0, MOST_NAMED + 1);
+    const names = ways.map(([first]) => writesOf(first!));
+    const parts = ways.map(
+      ({ length }, i) =>
+        `${names[i]}${names.indexOf(names[i]!) < i ? ' with other ids' : ''} in ${length} of ${trials.length}`,
+    );
+    return ways.length > 1 ? { task, what: listed(parts, '; '), examples: ways.map(([first]) => first!.id) } : [];
+  });
+}
+
+/** Sets the runs of each `group` side by side. */
+export function compareTasks(sides: Runs): Tasks {
+  const [before, after] = [byTask(sides.baseline), byTask(sides.candidate)];
+  const paired = [...after].filter(([task]) => before.has(task));
+  const changed = [
+    ...deathsIn(sides),
+    ...paired.flatMap(([task, trials]) => changeIn(task, before.get(task)!, trials)),
+  ];
+  return {
+    paired: paired.length,
+    missing: [...before.keys()].filter((task) => !after.has(task)),
+    changed: changed.sort((a, b) => Number(b.regressed) - Number(a.regressed)),
+    disagreeing: { baseline: disagreementsIn(before), candidate: disagreementsIn(after) },
+  };
+}
