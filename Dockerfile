@@ -1,12 +1,14 @@
-FROM node:22-slim AS build
+FROM node:24-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./
 RUN npm ci --ignore-scripts
 COPY scripts/build.mjs scripts/
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+RUN npm run build
+# With these two fields gone, pruning keeps the optional AWS packages, at their locked versions.
+RUN npm pkg delete devDependencies peerDependenciesMeta && npm prune --ignore-scripts
 
-FROM node:22-slim
+FROM node:24-slim
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
@@ -16,6 +18,8 @@ RUN ln -s /app/dist/cli/main.js /usr/local/bin/agent-fsm && install -d -o 1000 -
 # The storage key is made here, apart from the data. Mount a named volume, or set AGENT_FSM_STORAGE_KEY.
 ENV XDG_CONFIG_HOME=/keys
 VOLUME /keys
+# Most of what a request allocates is garbage by its end, so a larger young generation means fewer collections.
+ENV NODE_OPTIONS=--max-semi-space-size=64
 USER 1000:1000
 EXPOSE 4317 4318
 ENTRYPOINT ["agent-fsm"]

@@ -43,7 +43,7 @@ export async function openBucket(bucket: string): Promise<Bucket> {
 
   async function send(path: string, extra: Record<string, string> = {}): Promise<IncomingMessage> {
     const url = new URL(`${endpoint.replace(/\/$/, '')}/${bucket}${path}`);
-    const keys = await credentials();
+    const { keys, advice } = await credentials();
     const signed = keys && (await new AwsV4Signer({ ...keys, url: url.href, region, service: 's3' }).sign());
     const headers = { ...Object.fromEntries(signed?.headers ?? []), ...extra };
     const response = await call(signed?.url ?? url, { headers, timeoutSeconds: SILENCE_SECONDS }, (answer) =>
@@ -64,8 +64,7 @@ export async function openBucket(bucket: string): Promise<Bucket> {
     }
     if (status >= 500 || status === 429 || code === 'RequestTimeout') throw new Transient(answered);
     if (status === 412) throw new Error('it was replaced while it was being read');
-    const hint = '; no AWS credentials were found, so set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a role';
-    throw new Error(keys ? answered : answered + hint);
+    throw new Error(advice ? `${answered}; ${advice}` : answered);
   }
 
   async function list(query: string): Promise<ParentNode> {

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { json } from 'node:stream/consumers';
 import type { Mechanism, SASLOptions } from 'kafkajs';
 import { call } from '../config/http-client.js';
@@ -23,9 +24,20 @@ async function requestToken({ token_url, username, password, scope }: Sasl): Pro
   });
 }
 
-async function mskToken(region: string): Promise<string> {
-  const { generateAuthToken } = await import('aws-msk-iam-sasl-signer-js');
-  return (await generateAuthToken({ region })).token;
+const MSK_SIGNER = 'aws-msk-iam-sasl-signer-js';
+
+/** The signer is an optional package. It is loaded at once, so that its absence shows before any broker is reached. */
+function mskTokens(region: string): () => Promise<string> {
+  const require = createRequire(import.meta.url);
+  try {
+    require.resolve(MSK_SIGNER);
+  } catch {
+    throw new InputError(
+      `kafka.sasl.mechanism aws-msk-iam needs an optional package; run "npm install ${MSK_SIGNER}", with --global if agent-fsm was installed so`,
+    );
+  }
+  const { generateAuthToken }: typeof import('aws-msk-iam-sasl-signer-js') = require(MSK_SIGNER);
+  return async () => (await generateAuthToken({ region })).token;
 }
 
 /** `token` is called for each login, so one that has been renewed is taken up. */
@@ -44,7 +56,7 @@ export function saslOptions(sasl: Sasl): SASLOptions | Mechanism | undefined {
   if (Boolean(username) !== Boolean(password)) throw new InputError('kafka.sasl needs both a username and a password');
   if (mechanism === 'aws-msk-iam') {
     if (!region) throw new InputError('kafka.sasl.mechanism aws-msk-iam needs kafka.sasl.region');
-    return bearer(() => mskToken(region));
+    return bearer(mskTokens(region));
   }
   if (mechanism !== 'oauthbearer') return username ? ({ mechanism, username, password } as SASLOptions) : undefined;
   if (token_file) return bearer(async () => (await readFile(token_file, 'utf8')).trim(), extensions);
