@@ -18,7 +18,7 @@ import { saslOptions } from '../src/kafka/sasl.js';
 import { encodeMessage } from '../src/otlp/convert.js';
 import { Response } from '../src/otlp/schema.js';
 import { follow } from '../src/sdk/follow.js';
-import { createDestination } from '../src/service/export/destination.js';
+import { createDestination } from '../src/service/export/create.js';
 import { EXPORT_METHOD, httpErrorOf, keepBytes } from '../src/service/export/rpc-status.js';
 import { messagesOf } from '../src/service/notify/messages.js';
 import { Outbox } from '../src/service/notify/outbox.js';

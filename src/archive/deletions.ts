@@ -13,6 +13,14 @@ export const PURGE: Kind<number> = { name: 'purge' };
 
 export type Deletions = ReadonlyMap<string, number>;
 
+/** What a backend is to take out of its own stores. The `updates` say so in the state, and must be written with that. */
+export interface Erasure {
+  updates: Update[];
+  /** Each part of each run, and each trace that may have been archived before it joined one of them. */
+  parts: Pick<RunSummary, 'key' | 'since'>[];
+  labels: string[];
+}
+
 export const digestOf = (name: string): string => createHash('sha256').update(name).digest('hex').slice(0, 32);
 
 /** The names that a mark can have, beside a run's key. An `id` or a `user` stands for every run that has it. */

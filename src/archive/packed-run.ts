@@ -10,14 +10,10 @@ import { fromBase64, toBase64 } from '../runlog/packing.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import { fromJson } from '../runlog/untagged.js';
 import { byEnd, type SpanRecord } from '../steps/record.js';
-import { idsOf, packSummary, summaryToStore } from './stored-summary.js';
+import { idsOf, type PackedSummary, packSummary, summaryToStore } from './stored-summary.js';
 
 /** A whole run, as the archive stores it and training holds it. Packed, its records take a tenth of the room. */
-export interface PackedRun extends Pick<RunSummary, 'key' | 'ids' | 'at' | 'spans'> {
-  /** When its first span began, in milliseconds. */
-  start: number;
-  /** The rest of its summary, which `summaryIn` makes whole. Releases before version 3 of the archive stored none. */
-  summary?: Partial<RunSummary> | undefined;
+export interface PackedRun extends PackedSummary {
   alarmed?: boolean | undefined;
   /** The value of the attribute that names its task. */
   group?: string | undefined;

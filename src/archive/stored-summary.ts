@@ -6,7 +6,14 @@ import { isObject } from '../otlp/json-document.js';
 import { keyOf } from '../risk/alarm-policy.js';
 import { pathOf } from '../runlog/path.js';
 import { parseRunKey } from '../runlog/run-key.js';
-import type { PackedRun } from './packed-run.js';
+
+/** A summary as the archive stores it. */
+export interface PackedSummary extends Pick<RunSummary, 'key' | 'ids' | 'at' | 'spans'> {
+  /** When its first span began, in milliseconds. */
+  start: number;
+  /** The rest of it, which `summaryIn` makes whole. Releases before version 3 of the archive stored none. */
+  summary?: Partial<RunSummary> | undefined;
+}
 
 export const idsOf = (ids: readonly (string | undefined)[]): string[] => [
   ...new Set(ids.filter((id) => id !== undefined).map(labelId)),
@@ -33,7 +40,7 @@ export function summaryToStore(run: Run): RunSummary | undefined {
 }
 
 /** The archive keeps a few of the fields outside, where its first versions had them. */
-export function packSummary(whole: RunSummary): Omit<PackedRun, 'log'> {
+export function packSummary(whole: RunSummary): PackedSummary {
   const { key, service, environment, unit, id, start, at, spans, ids, awaited, ...summary } = whole;
   return { key, start: start / 1000, at, spans, ids, summary };
 }
@@ -48,7 +55,7 @@ const isChecks = (value: unknown): boolean =>
   isObject(value) &&
   Object.values(value).every((keys) => Array.isArray(keys) && keys.every((key) => typeof key === 'string'));
 
-const isSound = (summary: PackedRun['summary']): boolean =>
+const isSound = (summary: PackedSummary['summary']): boolean =>
   isObject(summary) &&
   Array.isArray(summary.findings) &&
   summary.findings.every(isFinding) &&
@@ -58,7 +65,7 @@ const isSound = (summary: PackedRun['summary']): boolean =>
   (summary.checks === undefined || isChecks(summary.checks));
 
 /** The summary of an archived run. One that was stored with none, or with one that is not sound, is `bare`. */
-export function summaryIn({ key, start, at, spans, ids, summary }: PackedRun): RunSummary {
+export function summaryIn({ key, start, at, spans, ids, summary }: PackedSummary): RunSummary {
   const stored = isSound(summary) ? summary! : { bare: true as const };
   const { findings = [] }: Partial<RunSummary> = stored;
   // Of a run without checks, it is only known that what was found in it had judged it.

@@ -14,8 +14,16 @@ const SILENCE_SECONDS = 300;
 const xmlOf = async (body: AsyncIterable<Buffer>): Promise<ParentNode> =>
   new DOMParser().parseFromString(await text(body), 'text/xml') as unknown as ParentNode;
 
-export const textOf = (xml: ParentNode, name: string): string | undefined =>
+const textOf = (xml: ParentNode, name: string): string | undefined =>
   xml.querySelector(name)?.textContent ?? undefined;
+
+type StoredObject = { key: string; size: number; modified: number };
+
+const objectIn = (item: ParentNode): StoredObject => ({
+  key: textOf(item, 'Key')!,
+  size: Number(textOf(item, 'Size')),
+  modified: Date.parse(textOf(item, 'LastModified')!),
+});
 
 /** The bucket's answer says that another try may work. */
 class Transient extends Error {}
@@ -29,8 +37,8 @@ async function backOff(error: unknown, failures: number): Promise<void> {
   await sleep(50 * 2 ** failures);
 }
 
-export interface Bucket {
-  list(query: string): Promise<ParentNode>;
+interface Bucket {
+  list(prefix: string): Promise<StoredObject[]>;
   download(key: string): AsyncGenerator<Buffer>;
 }
 
@@ -67,7 +75,7 @@ export async function openBucket(bucket: string): Promise<Bucket> {
     throw new Error(advice ? `${answered}; ${advice}` : answered);
   }
 
-  async function list(query: string): Promise<ParentNode> {
+  async function page(query: string): Promise<ParentNode> {
     for (let attempt = 1; ; attempt++) {
       try {
         return await xmlOf(await send(`?${query}`));
@@ -76,6 +84,18 @@ export async function openBucket(bucket: string): Promise<Bucket> {
       }
     }
   }
+
+  const list: Bucket['list'] = async (prefix) => {
+    const objects: StoredObject[] = [];
+    let token: string | undefined;
+    do {
+      const more = token ? `&continuation-token=${encodeURIComponent(token)}` : '';
+      const xml = await page(`list-type=2&prefix=${encodeURIComponent(prefix)}${more}`);
+      objects.push(...Array.from(xml.querySelectorAll('Contents'), objectIn));
+      token = textOf(xml, 'IsTruncated') === 'true' ? textOf(xml, 'NextContinuationToken') : undefined;
+    } while (token);
+    return objects;
+  };
 
   /** After a break it asks for the rest, provided that the object is still the same. */
   async function* download(key: string): AsyncGenerator<Buffer> {

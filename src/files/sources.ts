@@ -24,9 +24,18 @@ const fileSource = (name: string, { size, mtimeMs }: Stats, found: boolean): Sou
 /** An ATIF trajectory comes first in its folder, since it names the files beside it that are parts of it. */
 const placeOf = (name: string): string => name.replace(/(?<=^|[\\/])trajectory\.json$/, '');
 
+/** The objects under `s3://bucket/prefix`. */
+async function listBucket(address: string): Promise<Source[]> {
+  const [, bucket = '', prefix = ''] = /^s3:\/\/([^/]*)(?:\/(.*))?$/s.exec(address)!;
+  const { list, download } = await (await import('./bucket.js')).openBucket(bucket);
+  return (await list(prefix)).flatMap(({ key, size, modified }) =>
+    size > 0 ? { name: `s3://${bucket}/${key}`, size, modified, found: key !== prefix, open: () => download(key) } : [],
+  );
+}
+
 async function expand(path: string): Promise<Source[]> {
   if (path === '-') return [{ name: 'standard input', size: 0, modified: 0, found: false, open: () => process.stdin }];
-  if (path.startsWith('s3://')) return (await import('./s3.js')).listBucket(path);
+  if (path.startsWith('s3://')) return listBucket(path);
   const stats = statSync(path);
   if (!stats.isDirectory()) return [fileSource(path, stats, false)];
   const { compare } = new Intl.Collator('en', { numeric: true });

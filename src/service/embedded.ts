@@ -16,13 +16,15 @@ import { DiskPurge } from './database/disk-purge.js';
 import { recoverState } from './database/recover-state.js';
 import { Upkeep } from './database/upkeep.js';
 import { View } from './database/view.js';
-import { createDestination, type Destination } from './export/destination.js';
+import { createDestination } from './export/create.js';
+import type { Destination } from './export/destination.js';
 import { paced } from './ingest/paced.js';
 import { passThrough } from './ingest/pass-through.js';
 import { createRelay } from './ingest/relay.js';
 import { createSieve } from './ingest/sieve.js';
 import { Archiver, countLabels } from './learning/archiver.js';
-import { Learning, type LearningHost } from './learning/learning.js';
+import type { LearningHost } from './learning/host.js';
+import { Learning } from './learning/learning.js';
 import { alarmUpdates, Notifier } from './notify/notifier.js';
 
 /** One engine with a clock and a data directory, learning as it goes. */

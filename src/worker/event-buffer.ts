@@ -1,4 +1,4 @@
-import type { LearningEvent } from '../service/learning/learning.js';
+import type { LearningEvent } from '../service/learning/host.js';
 
 const MAX_ITEMS = 1000;
 

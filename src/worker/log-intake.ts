@@ -7,7 +7,7 @@ import type { LogEvent } from '../otlp/span.js';
 import type { Context } from '../service/context.js';
 import { paced } from '../service/ingest/paced.js';
 import { countLabels } from '../service/learning/archiver.js';
-import type { LearningHost } from '../service/learning/learning.js';
+import type { LearningHost } from '../service/learning/host.js';
 import { evaluationSpans } from '../steps/notes/events.js';
 import { readingNotes } from '../steps/notes/read.js';
 import { Recorder } from '../steps/recorder.js';

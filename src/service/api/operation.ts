@@ -11,7 +11,7 @@ import type { Filter, Within } from '../../insights/runs/filter.js';
 import type { Access } from '../../insights/runs/views.js';
 import { object } from '../../otlp/json-document.js';
 import type { Decision } from '../../training/rebuild/job.js';
-import type { Erasure } from '../database/deletion.js';
+import type { Erasure } from '../../archive/deletions.js';
 import type { View } from '../database/view.js';
 import { HttpError } from '../http-error.js';
 import type { CoverageReport } from '../telemetry/coverage.js';

@@ -1,20 +1,10 @@
 import { marking, nameFor } from '../../archive/deletions.js';
-import type { Update } from '../../archive/state.js';
 import { setting } from '../../archive/state.js';
 import { FEEDBACK, feedbackKeys } from '../../archive/triage.js';
 import type { Doomed, Selection } from '../../database/retention.js';
-import type { RunSummary } from '../../engine/runs/summary.js';
 import { labelId } from '../../files/labels.js';
 import type { OperationHost } from '../api/operation.js';
 import { withoutRuns } from '../notify/messages.js';
-
-/** What a backend is to take out of its own stores. The `updates` say so in the state, and must be written with that. */
-export interface Erasure {
-  updates: Update[];
-  /** Each part of each run, and each trace that may have been archived before it joined one of them. */
-  parts: Pick<RunSummary, 'key' | 'since'>[];
-  labels: string[];
-}
 
 /** The keys under which a conversation's traces were runs of their own, until its id came. */
 const fragmentsOf = ({ service, environment, ids }: Doomed['parts'][number], shared: readonly string[]): string[] =>

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DELETED, isHeldDeleted, PURGE } from '../../archive/deletions.js';
+import { DELETED, type Erasure, isHeldDeleted, PURGE } from '../../archive/deletions.js';
 import { setting } from '../../archive/state.js';
 import type { Engine } from '../../engine/engine.js';
 import type { Work } from '../../otlp/work.js';
@@ -7,7 +7,6 @@ import { type Context, reportStoreError, tryStore } from '../context.js';
 import type { DataDir } from '../data-dir.js';
 import { pacedFinely } from '../ingest/paced.js';
 import type { Archiver } from '../learning/archiver.js';
-import type { Erasure } from './deletion.js';
 import type { View } from './view.js';
 
 const PAUSE_MS = 200;

@@ -3,7 +3,7 @@ import { DELETED, PURGE } from '../../archive/deletions.js';
 import { setting } from '../../archive/state.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Context } from '../context.js';
-import type { LearningHost } from '../learning/learning.js';
+import type { LearningHost } from '../learning/host.js';
 
 const TICK_MS = 2000;
 const START_MS = 10_000;

@@ -11,7 +11,7 @@ import type { Span } from '../../otlp/span.js';
 import type { Work } from '../../otlp/work.js';
 import type { Recorder } from '../../steps/recorder.js';
 import { type Context, tryStore } from '../context.js';
-import type { LearningHost } from './learning.js';
+import type { LearningHost } from './host.js';
 
 /** Open runs that a rebuild takes early, and how many are packed between two turns of the event loop. */
 const MAX_EARLY = 5000;

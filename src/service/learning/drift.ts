@@ -6,7 +6,7 @@ import type { Entry } from '../../runlog/lines.js';
 import { makesSteps } from '../../steps/record.js';
 import { spoken } from '../../steps/symbols/symbols.js';
 import type { Context } from '../context.js';
-import type { LearningHost } from './learning.js';
+import type { LearningHost } from './host.js';
 
 /** One novelty is drift when it shows in this many runs out of so many. In fewer, it is the runs that are odd. */
 const THRESHOLDS = [

@@ -1,7 +1,5 @@
 import { STORAGE_KEYS } from '../../archive/missing-keys.js';
-import type { Registry } from '../../archive/registry.js';
-import type { AgentMemory } from '../../archive/registry-state.js';
-import { type State, setting } from '../../archive/state.js';
+import { setting } from '../../archive/state.js';
 import { isMutedIn, TRIAGE } from '../../archive/triage.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Observer } from '../../engine/observer.js';
@@ -10,35 +8,14 @@ import { unknownToModel } from '../../insights/rules/unknown-names.js';
 import type { Models } from '../../model/models.js';
 import type { OperationHost } from '../api/operation.js';
 import { type Context, tryStore } from '../context.js';
-import type { View } from '../database/view.js';
+import type { LearningEvent, LearningHost } from './host.js';
 import { CoverageWatch } from '../telemetry/coverage.js';
 import { type Alarm, watchEngine } from '../telemetry/observer.js';
 import type { Archiver } from './archiver.js';
 import { DriftMonitor, noteDrift } from './drift.js';
 import { Rebuilder } from './rebuilder.js';
 import { ReleaseWatch } from './release-watch.js';
-import { onThread, type ThreadEntry } from './thread.js';
-
-/** What bears on when to rebuild. With `review`, the runs bear on a release's verdict too. */
-export type LearningEvent =
-  | { service: string; runs: number; review?: true }
-  | { labels: number }
-  | { agent: string; drift: AgentMemory['drift'] };
-
-/** What learning needs of a backend. Of several workers, one leads: it alone rebuilds and changes the registry. */
-export interface LearningHost {
-  registry: Registry;
-  state: State;
-  view: View;
-  thread: ThreadEntry;
-  leads(): boolean;
-  /** Gets an event to the leader's `handle`. */
-  publish(event: LearningEvent): void;
-  /** Archives the open runs whose last turn is over. A conversation closes after half an hour, too long to wait. */
-  saveFinishedTurns(): Promise<void>;
-  /** Resolves once the changes to the registry and the state are safe. */
-  flush?(): Promise<void>;
-}
+import { onThread } from './thread.js';
 
 /** The chance that a run like this alarms, going by held-out runs. Each of its agents adds its own. */
 function heldOutRate(run: Run): number {

@@ -3,9 +3,18 @@ import { Models } from '../../model/models.js';
 import type { Decision, RebuildResult } from '../../training/rebuild/job.js';
 import { type Context, tryStore } from '../context.js';
 import { unlessAborted } from '../one-at-a-time.js';
-import type { Learning } from './learning.js';
+import type { LearningHost } from './host.js';
+import type { ReleaseWatch } from './release-watch.js';
 import { Schedule } from './schedule.js';
 import { onThread } from './thread.js';
+
+interface ModelsInUse {
+  readonly models: Models | undefined;
+  readonly host: LearningHost;
+  readonly releases: ReleaseWatch;
+  /** Follows a change in the registry. */
+  refresh(): void;
+}
 
 /** Runs rebuilds and reviews of releases on another thread, one at a time, and acts on their results. */
 export class Rebuilder {
@@ -20,7 +29,7 @@ export class Rebuilder {
 
   constructor(
     private readonly context: Context,
-    private readonly learning: Learning,
+    private readonly learning: ModelsInUse,
   ) {
     const { rebuild } = context.config;
     const { host, models } = learning;

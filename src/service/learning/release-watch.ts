@@ -8,7 +8,7 @@ import { isOverdue } from '../../training/releases/status.js';
 import type { Context } from '../context.js';
 import { releaseFacts } from '../notify/notice.js';
 import { unlessAborted } from '../one-at-a-time.js';
-import type { LearningHost } from './learning.js';
+import type { LearningHost } from './host.js';
 import { onThread } from './thread.js';
 
 /** A review rests this many times as long as the last one took. */

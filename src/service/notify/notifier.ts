@@ -3,7 +3,7 @@ import { setting, type Update } from '../../archive/state.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
 import { type Context, tryStore } from '../context.js';
-import type { LearningHost } from '../learning/learning.js';
+import type { LearningHost } from '../learning/host.js';
 import type { Alarm } from '../telemetry/observer.js';
 import { Announcer } from './announcer.js';
 import { RESEND_MS } from './formats.js';
