@@ -33,8 +33,8 @@ function encodeNaming(source: Source, batch: Batch, additions: Additions): Buffe
 
 /** The export requests in files, one at a time, so that memory does not grow with the input. */
 export async function* readBatches(sources: readonly Source[], hooks: ReadHooks = {}): AsyncGenerator<Batch> {
-  const tell = (message: string): void => hooks.warn?.(message);
-  const omissions = new Omissions(tell);
+  const print = (message: string): void => hooks.warn?.(message);
+  const omissions = new Omissions(print);
   const isRepeat = repeatsAmong(sources.map((source) => source.name));
   let name = '';
   const warn = (message: string): void => omissions.warn(message, name, position.line);
@@ -56,7 +56,7 @@ export async function* readBatches(sources: readonly Source[], hooks: ReadHooks 
     } catch (error) {
       const message = `${name}${position.line ? `:${position.line}` : ''}: ${causeOf(error)}`;
       if (source.found && batches === 0 && !sessions.claimed && error instanceof NotSpans) omissions.skip(name);
-      else if (hooks.tolerant || error instanceof Unavailable) tell(`skipped ${message}`);
+      else if (hooks.tolerant || error instanceof Unavailable) print(`skipped ${message}`);
       else throw new InputError(message);
     }
   }
@@ -65,7 +65,7 @@ export async function* readBatches(sources: readonly Source[], hooks: ReadHooks 
   omissions.end();
   const { unreadSubagents } = sessions.reading;
   if (unreadSubagents > 0)
-    tell(
+    print(
       `the logs of ${unreadSubagents} of the sub-agents that these sessions started were not read; name the folder that holds them`,
     );
 }

@@ -24,12 +24,12 @@ export function repeatsAmong(names: readonly string[]): (name: string) => boolea
 
 const EXAMPLES = 3;
 
-/** What was left out over many files, told once for each kind. */
+/** What was left out over many files, reported once for each kind. */
 export class Omissions {
   private readonly others: string[] = [];
   private readonly warnings = new Map<string, { files: number; last: string }>();
 
-  constructor(private readonly tell: (message: string) => void) {}
+  constructor(private readonly print: (message: string) => void) {}
 
   skip(file: string): void {
     this.others.push(file);
@@ -37,18 +37,18 @@ export class Omissions {
 
   warn(message: string, file: string, line: number): void {
     const known = this.warnings.get(message);
-    if (!known) this.tell(`${file}:${line}: ${message}`);
+    if (!known) this.print(`${file}:${line}: ${message}`);
     if (known?.last !== file) this.warnings.set(message, { files: (known?.files ?? 0) + 1, last: file });
   }
 
   end(): void {
     for (const [message, { files }] of this.warnings)
-      if (files > 1) this.tell(`in ${files.toLocaleString('en')} files in all: ${message}`);
+      if (files > 1) this.print(`in ${files.toLocaleString('en')} files in all: ${message}`);
     const { length } = this.others;
     const more = length > EXAMPLES ? ` and ${(length - EXAMPLES).toLocaleString('en')} more` : '';
     const names = this.others.slice(0, EXAMPLES).join(', ');
     if (length > 0)
-      this.tell(
+      this.print(
         `skipped ${names}${more}, which ${length > 1 ? 'hold' : 'holds'} no spans, transcripts or sessions of ${length > 1 ? 'their' : 'its'} own`,
       );
   }

@@ -51,7 +51,7 @@ export class Migration {
     const { registryStore, topicState } = this;
     if (topicState.leading || (this.borrowed && !changed)) return;
     const waiting = documentsIn(registryStore).length > 0;
-    if (this.borrowed) topicState.distrust();
+    if (this.borrowed) topicState.invalidate();
     if (this.borrowed) await topicState.catchUp();
     if (waiting && !topicState.leading) topicState.state.apply(recordsIn(registryStore, topicState.state));
     this.borrowed = waiting;

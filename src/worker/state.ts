@@ -62,11 +62,11 @@ export class TopicState {
   resign(commit: Commit): void {
     if (commit !== this.commit) return;
     this.commit = undefined;
-    this.distrust();
+    this.invalidate();
   }
 
   /** The copy may have something that the topic has not, so the next `catchUp` starts afresh. */
-  distrust(): void {
+  invalidate(): void {
     this.epoch++;
     this.offset = undefined;
     this.unread.clear();

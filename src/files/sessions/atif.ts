@@ -32,7 +32,7 @@ function observe(session: Session, step: JsonObject, parts: readonly Part[], tim
     const failed = outcome.failed || isFlagged(result) || isFlagged(step);
     for (const id of answered) session.answer({ id, name: '', ...outcome, failed }, time);
     // An agent whose commands are in its text is given their output in the user's role.
-    if (answered.length === 0) session.tell({ text: content }, time, step.source === 'agent' ? 'user' : 'system');
+    if (answered.length === 0) session.addInput({ text: content }, time, step.source === 'agent' ? 'user' : 'system');
   }
 }
 
@@ -105,7 +105,7 @@ class Trajectory {
     if (step.is_copied_context) {
       this.partial = true;
       session.resumes = !session.reply && !session.identity.parent;
-      session.tell(said, time);
+      session.addInput(said, time);
       return;
     }
     const requests = objects(step.tool_calls, 'tool_calls');
@@ -118,7 +118,7 @@ class Trajectory {
     if (isInterruption(said)) session.endTurn(HALT.stopped);
     // A step has only the time at which it began, so a pause after a call does not show that the agent had stopped.
     else if (step.source === 'user' && !session.reply?.calls.length) session.prompt(said, time);
-    else if (step.source !== 'agent') session.tell(said, time, text(step.source));
+    else if (step.source !== 'agent') session.addInput(said, time, text(step.source));
     else if (step.model_name !== '<synthetic>')
       this.reply(session, step, hosted ? calls.map((call) => ({ ...call, hosted })) : [...words, ...calls], time);
     else if (said.text.startsWith('API Error')) session.fail(said.text, time);

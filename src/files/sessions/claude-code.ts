@@ -102,7 +102,7 @@ class ClaudeLog implements Log {
     if (line.isCompactSummary && !session.reply) session.resumes = true;
     if (isInterruption(said)) session.endTurn(HALT.stopped);
     else if (line.isMeta || line.isCompactSummary || INJECTED.test(said.text) || results.length > 0)
-      session.tell(said, time);
+      session.addInput(said, time);
     else session.prompt(said, time);
   }
 
@@ -112,7 +112,7 @@ class ClaudeLog implements Log {
     else if (attachment.type === 'queued_command') session.prompt(saidIn(this.partsOf(attachment.prompt)), time);
     // Files, notes and the output of hooks may give the agent an id.
     else if (/file|memory|directory|hook_a|selected|resource/.test(text(attachment.type)))
-      session.tell({ text: flatText(attachment as Value) }, time);
+      session.addInput({ text: flatText(attachment as Value) }, time);
   }
 }
 

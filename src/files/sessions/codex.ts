@@ -80,7 +80,7 @@ class CodexLog implements Log {
         this.partsOf(listed(item.content).filter((part) => object(part).type !== 'encrypted_content')),
       );
       const typed = role === 'user' && !INJECTED.test(said.text) && (said.text || !session.reply?.calls.length);
-      session[typed ? 'prompt' : 'tell'](said, this.time);
+      session[typed ? 'prompt' : 'addInput'](said, this.time);
       this.ended = true;
       return;
     }
@@ -137,7 +137,7 @@ class CodexLog implements Log {
     session.spend();
     // The summary is also written as a reply, which no user was given.
     if (reply?.text && reply.calls.length === 0 && summary.endsWith(reply.text)) reply.text = 'A summary follows.';
-    session.tell({ text: summary }, this.time);
+    session.addInput({ text: summary }, this.time);
   }
 }
 

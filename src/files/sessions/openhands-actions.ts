@@ -49,7 +49,7 @@ function observe(session: Session, { id, observation, cause, extras, ...event }:
     session.say(id, [{ call: { id: String(id), name } }, { result: { id: String(id), name, ...outcome } }], time);
   } else if (session.hasCall(String(cause))) session.answer({ id: String(cause), name: '', ...outcome }, time);
   // It is of something that the user did.
-  else session.tell({ text: content }, time);
+  else session.addInput({ text: content }, time);
 }
 
 export function readAction(session: Session, event: JsonObject, time: number, total: RunningTotal): void {
@@ -59,7 +59,7 @@ export function readAction(session: Session, event: JsonObject, time: number, to
   if (state === 'error' && /iteration|budget|stuck/i.test(text(reason))) session.endTurn(text(reason));
   else if (state === 'error') session.fail(text(reason), time);
   else if (state === 'stopped' || state === 'paused') session.endTurn(HALT.stopped);
-  else if (BOOKKEEPING.test(text(action ?? observation))) session.tell({ text: text(content ?? summary) }, time);
+  else if (BOOKKEEPING.test(text(action ?? observation))) session.addInput({ text: text(content ?? summary) }, time);
   else if (observation) observe(session, event, time);
   else if (source === 'agent') act(session, event, time);
   else if (action === 'message')

@@ -126,8 +126,8 @@ class OpenHandsLog implements Log {
     else if (kind === 'MessageEvent' && message.role === 'assistant')
       this.say(event, ['', ...[message.content].flat()], time);
     else if (kind === 'MessageEvent') {
-      session[source === 'user' ? 'prompt' : 'tell'](saidIn(this.partsOf(message.content)), time);
-      session.tell(saidIn(this.partsOf(event.extended_content)), time);
+      session[source === 'user' ? 'prompt' : 'addInput'](saidIn(this.partsOf(message.content)), time);
+      session.addInput(saidIn(this.partsOf(event.extended_content)), time);
     } else if (kind === 'ConversationErrorEvent') {
       if (/MaxIter/i.test(text(event.code))) session.endTurn(HALT.limit);
       else session.fail(`${event.code}: ${event.detail}`, time);
@@ -141,7 +141,7 @@ class OpenHandsLog implements Log {
       if (spent) session.count(spent);
     } else if (id && kind !== 'HookExecutionEvent')
       throw new DecodeError(`an event of the kind ${quoted(text(kind)) ?? 'given'} names a call, and is not read`);
-    else session.tell({ text: text(event.summary ?? object(event.system_prompt).text) }, time);
+    else session.addInput({ text: text(event.summary ?? object(event.system_prompt).text) }, time);
   }
 
   private say({ id, llm_response_id: response }: JsonObject, content: unknown, time: number): void {

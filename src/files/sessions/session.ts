@@ -127,11 +127,11 @@ export class Session {
   /** A user's words begin a turn, unless they steer one that is under way. */
   prompt(said: Said, time: number): void {
     if (this.open?.calls.length === 0 || time - this.worked > STEERING) this.endTurn();
-    this.tell(said, time, 'user');
+    this.addInput(said, time, 'user');
   }
 
   /** The model is told something that no user has said. */
-  tell(said: Said, time: number, role = 'system'): void {
+  addInput(said: Said, time: number, role = 'system'): void {
     this.now = Math.max(this.now, time);
     if (said.text || said.media) this.input.push(inputMessage(role, said));
   }
@@ -175,7 +175,7 @@ export class Session {
     }
     const asked = this.calls.get(id);
     if (!asked) {
-      this.tell({ text: outcome.content }, time);
+      this.addInput({ text: outcome.content }, time);
       return;
     }
     this.calls.set(id, undefined);

@@ -73,12 +73,12 @@ function onlyAgent(config: Config, service: string, environment: string | undefi
 }
 
 /** A transcript's model call holds only its new messages. The last is shown all that it was told, to be searched for its ids. */
-function withAllTold(spans: Span[]): Span[] {
-  const told = spans.map(
+function withFullContext(spans: Span[]): Span[] {
+  const inputs = spans.map(
     ({ attributes }) => attributes.get('gen_ai.tool.call.result') ?? attributes.get('gen_ai.input.messages'),
   );
   const last = spans.findLastIndex(({ attributes }) => attributes.get('gen_ai.output.messages'));
-  const events: SpanEvent[] = [{ name: 'told', attributes: new PlainAttributes({ text: told.slice(0, last) }) }];
+  const events: SpanEvent[] = [{ name: 'told', attributes: new PlainAttributes({ text: inputs.slice(0, last) }) }];
   return spans.map((span, i) => (i === last ? { ...span, events } : span));
 }
 
@@ -103,7 +103,7 @@ export function checkMessages(
   if (!recorders.has(config)) recorders.set(config, new Recorder(config, true));
   const recorder = recorders.get(config)!;
   try {
-    const records = withAllTold(spansFromMessages(request)).map((span) =>
+    const records = withFullContext(spansFromMessages(request)).map((span) =>
       Object.assign(recorder.record(span)!, { service, environment, agent }),
     );
     return check(records, models, config);

@@ -19,7 +19,7 @@ import { type Search, viewOf } from '../../insights/runs/views.js';
 import { symbolsOf } from '../../runlog/path.js';
 import type { Damage } from '../../store/damage.js';
 import type { Segment } from '../../store/segments.js';
-import { type Looking, look } from '../notify/look.js';
+import { type ScanRequest, scan } from '../notify/scan.js';
 
 /** A picture is drawn from this many runs. */
 const RUNS_DRAWN = 500;
@@ -60,7 +60,7 @@ export function callsOn(database: Database) {
     upkeep: (retention: Retention) => upkeep(tables, retention),
     sweep: (before: number) => sweep(tables, before),
     toDelete: (selection: Selection) => toDelete(tables, selection),
-    look: (looking: Looking) => look(tables, looking),
+    scan: (request: ScanRequest) => scan(tables, request),
     awaited: (idleMs: number) => awaitedRuns(tables, idleMs),
 
     problems: (filter: Hashed<Filter>) => new Problems(tables, filter).list(),

@@ -39,9 +39,9 @@ export const databaseIn = (folder: string): string => join(folder, FOLDER, 'agen
 /** The database, as a view of the state and of a backend's runs. It is opened when it is first needed. */
 export class View {
   /** When it last lacked, or could not keep, something that it should have. */
-  doubted = Date.now();
+  staleAt = Date.now();
   /** When summaries were last lost, which may have been the only sign of a problem. */
-  lost = 0;
+  lostAt = 0;
   private connection: Connection | undefined;
   private updates: Update[] = [];
   private ready = false;
@@ -114,7 +114,7 @@ export class View {
       this.note(await connection.ask('write', { ...batch, state: this.updates.splice(0) }));
     await this.feed.catchUp({ ask: connection.ask, write, note: (written) => this.note(written) });
     if (this.updates.length > 0 || this.failing) await write({});
-    if (!this.ready) this.doubted = Date.now();
+    if (!this.ready) this.staleAt = Date.now();
     this.ready = true;
     return connection;
   }
@@ -132,7 +132,7 @@ export class View {
 
   private async retire(connection: Connection): Promise<void> {
     const { cause, damaged } = connection.ended!;
-    if (this.ready || damaged) this.lost = Date.now();
+    if (this.ready || damaged) this.lostAt = Date.now();
     this.ready = false;
     await connection.close();
     if (Date.now() < this.reopenAt) throw new HttpError(503, `the database cannot be used: ${cause}`);
@@ -157,7 +157,7 @@ export class View {
 
   private note({ failure, skipped }: Written): void {
     const { metrics, log } = this.context;
-    if (failure || this.failing) this.doubted = Date.now();
+    if (failure || this.failing) this.staleAt = Date.now();
     this.failing = failure !== undefined;
     if (failure) reportStoreError(this.context, new Error(`the database: ${causeOf(failure)}`));
     if (skipped === 0) return;

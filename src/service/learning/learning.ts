@@ -200,6 +200,6 @@ export class Learning {
   }
 
   private askForReview({ summary }: Run): void {
-    if (this.releases.isNews(summary)) this.host.publish({ service: summary.service, runs: 0, review: true });
+    if (this.releases.needsReview(summary)) this.host.publish({ service: summary.service, runs: 0, review: true });
   }
 }

@@ -23,7 +23,7 @@ const COMMIT_MS = 2000;
 export class ReleaseWatch {
   private dueAt = 0;
   private restUntil = 0;
-  private newsAt = 0;
+  private requestedAt = 0;
   private unreviewed = 0;
   /** What the last review stored. If the registry has anything else, an operator or another leader has changed it. */
   private reviewed: readonly Release[] | undefined;
@@ -35,7 +35,7 @@ export class ReleaseWatch {
   ) {}
 
   /** Whether this run could change what is known of its release. */
-  isNews(run: RunSummary): boolean {
+  needsReview(run: RunSummary): boolean {
     const { service, environment, release: version, llms } = run;
     if (version === undefined || run.steps === 0) return false;
     const own = this.host.registry.releases.filter(
@@ -50,7 +50,7 @@ export class ReleaseWatch {
   }
 
   expectNews(): void {
-    this.newsAt = Date.now();
+    this.requestedAt = Date.now();
     this.dueAt = 0;
   }
 
@@ -77,7 +77,7 @@ export class ReleaseWatch {
     if (!this.active) return;
     const { registry, thread } = this.host;
     const start = Date.now();
-    this.dueAt = start - this.newsAt < COMMIT_MS ? 0 : Number.POSITIVE_INFINITY;
+    this.dueAt = start - this.requestedAt < COMMIT_MS ? 0 : Number.POSITIVE_INFINITY;
     try {
       const read = new Set(registry.releases);
       const awaited = await unlessAborted(
@@ -125,6 +125,6 @@ export class ReleaseWatch {
 
   /** Without versions there is never a review. */
   private get active(): boolean {
-    return this.newsAt > 0 || this.host.registry.releases.length > 0;
+    return this.requestedAt > 0 || this.host.registry.releases.length > 0;
   }
 }

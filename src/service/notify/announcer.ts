@@ -22,7 +22,7 @@ const ONE_BY_ONE = { problem: 5, rule: 3 };
 const REMEMBERED = 2000;
 
 /** The problems that a problem's runs may have counted under before their turns ended. */
-function forerunnersOf({ service, environment, agent, finding, tool, related = [] }: Problem): ProblemFingerprint[] {
+function predecessorsOf({ service, environment, agent, finding, tool, related = [] }: Problem): ProblemFingerprint[] {
   const failures = finding === OUTAGE ? FAILURES.map((name) => ({ finding: name, tool })) : [];
   return [...related, ...failures].map((each) => ({
     service,
@@ -81,7 +81,7 @@ export class Announcer {
       return problemNotice(problem, returning, this.config, alarmsAnew(problem) ? undefined : riseOf(problem));
     };
     const news = current.filter((problem) => alarmsAnew(problem) || risesAnew(problem));
-    for (const [group, own] of groupBy(news, sharedNoticeKey)) this.tellGroup(group, own, noticeOf, now);
+    for (const [group, own] of groupBy(news, sharedNoticeKey)) this.announceGroup(group, own, noticeOf, now);
     const sharing = [...this.known.values()].flatMap(
       ({ goingOn, notice, group }) => (goingOn && !notice && group) || [],
     );
@@ -95,10 +95,10 @@ export class Announcer {
     const noticesOf = (some: Release[]): Notice[] => some.map((release) => releaseNotice(release, this.config));
     const notices = noticesOf(held.filter(isRecent));
     this.endAllBut('release-', new Set((unsure ? noticesOf(held) : notices).map(({ key }) => key)));
-    for (const notice of notices) if (!this.known.has(notice.key)) this.tell(notice.key, { at: now, notice });
+    for (const notice of notices) if (!this.known.has(notice.key)) this.announce(notice.key, { at: now, notice });
   }
 
-  private tellGroup(
+  private announceGroup(
     group: string,
     news: readonly Problem[],
     noticeOf: (problem: Problem) => Notice,
@@ -108,7 +108,7 @@ export class Announcer {
     const isFresh = (sent: SentNotification | undefined): boolean =>
       Boolean(sent?.goingOn) && now < sent!.at + 1000 * this.config.notify.repeat_seconds;
     const keys = new Set(news.map(problemNoticeKey));
-    // A rule's tools may come over several looks.
+    // A rule's tools may come over several scans.
     const spent = [...this.known].filter(
       ([key, sent]) => sent.group === group && sent.notice && isFresh(sent) && !keys.has(key),
     );
@@ -120,16 +120,16 @@ export class Announcer {
       const earlier = this.known.get(key)?.notice;
       // One that has an incident of its own keeps it, so that this is ended in time.
       if (!alone && earlier) this.remember(key, { at: now, goingOn: true, notice: earlier, group });
-      else this.tell(key, { at: now, notice: alone ? noticeOf(problem) : undefined, group });
+      else this.announce(key, { at: now, notice: alone ? noticeOf(problem) : undefined, group });
     }
-    if (rest.length > 0 && !joins) this.tell(group, { at: now, notice: sharedNotice(rest, this.config) });
+    if (rest.length > 0 && !joins) this.announce(group, { at: now, notice: sharedNotice(rest, this.config) });
   }
 
   /** A problem takes over the recent message of one whose runs have turned out to be its own, and ends it when it is over. */
   private inherit(problem: Problem, current: ReadonlySet<string>, since: number): void {
     const key = problemNoticeKey(problem);
     if (this.known.get(key)?.goingOn) return;
-    const earlier = forerunnersOf(problem)
+    const earlier = predecessorsOf(problem)
       .map(problemNoticeKey)
       .find((each) => this.known.get(each)?.goingOn && this.known.get(each)!.at > since && !current.has(each));
     if (!earlier) return;
@@ -137,7 +137,7 @@ export class Announcer {
     this.remember(earlier, null);
   }
 
-  private tell(key: string, sent: Omit<SentNotification, 'goingOn'>): void {
+  private announce(key: string, sent: Omit<SentNotification, 'goingOn'>): void {
     this.remember(key, { ...sent, goingOn: true });
     if (sent.notice) this.send(sent.notice, 'news');
   }

@@ -13,7 +13,7 @@ import { Outbox } from './outbox.js';
 import { RISES } from './rises.js';
 
 const TICK_MS = 500;
-/** While news waits for a turn to end, the next look comes this soon. */
+/** While news waits for a turn to end, the next scan comes this soon. */
 const SOON_SECONDS = 5;
 /** After the service has been down or behind, senders get this long to bring what it missed. */
 const GRACE_MS = 600_000;
@@ -27,7 +27,7 @@ export class Notifier {
   private outbox: Outbox | undefined;
   private readonly timer: NodeJS.Timeout;
   private due = { problems: 0, resend: 0 };
-  private looking = false;
+  private scanning = false;
   private lateAt = 0;
 
   /** `delay` gives how many milliseconds the backend is behind the spans that it has taken. */
@@ -73,39 +73,39 @@ export class Notifier {
     const outbox = this.lead();
     if (config.notify.to.length === 0) return;
     if (this.delay() > Math.min(GRACE_MS / 10, 1000 * config.notify.quiet_seconds)) this.lateAt = now;
-    this.announce((announcer) => announcer.seeReleases(registry.releases, now, this.isUnsure(now)));
+    this.announce((announcer) => announcer.seeReleases(registry.releases, now, this.mayHaveMissedRuns(now)));
     if (now >= this.due.resend) {
       this.due.resend = now + RESEND_MS;
       for (const { notice } of state.all(SENT).values())
         for (const message of notice ? messagesOf(config, notice, 'ongoing') : []) outbox.add(message);
     }
     const wanted = config.notify.to.some(({ events }) => events.includes('problem') || events.includes('rule'));
-    if (wanted && now >= this.due.problems && !this.looking) void this.look();
+    if (wanted && now >= this.due.problems && !this.scanning) void this.scan();
   }
 
   /** Quiet is evidence only where the service would have seen a run that broke it. */
-  private isUnsure(now: number): boolean {
-    const { doubted, lost } = this.host.view;
+  private mayHaveMissedRuns(now: number): boolean {
+    const { staleAt, lostAt } = this.host.view;
     const quiet = 1000 * this.context.config.notify.quiet_seconds;
-    return now < Math.max(doubted, this.lateAt) + Math.min(quiet, GRACE_MS) || now < lost + quiet;
+    return now < Math.max(staleAt, this.lateAt) + Math.min(quiet, GRACE_MS) || now < lostAt + quiet;
   }
 
-  private async look(): Promise<void> {
+  private async scan(): Promise<void> {
     const { config } = this.context;
     const { state, view } = this.host;
-    this.looking = true;
+    this.scanning = true;
     let pause = config.notify.group_seconds;
     try {
       await view.sync();
       const now = Date.now();
-      const unsure = this.isUnsure(now);
-      const told = new Map(
+      const unsure = this.mayHaveMissedRuns(now);
+      const notified = new Map(
         [...state.all(SENT)].flatMap(([key, { goingOn, at }]) => (goingOn ? [[key, at] as const] : [])),
       );
       const since =
-        (unsure ? [...told.values()].reduce((a, b) => Math.min(a, b), now) : now) - 1000 * config.notify.quiet_seconds;
+        (unsure ? [...notified.values()].reduce((a, b) => Math.min(a, b), now) : now) - 1000 * config.notify.quiet_seconds;
       const known = state.all(RISES);
-      const { problems, rises, waits } = await view.whenReady('look', { config, now, since, rises: known, told });
+      const { problems, rises, waits } = await view.whenReady('scan', { config, now, since, rises: known, notified });
       if (waits) pause = Math.min(pause, SOON_SECONDS);
       const changed = [...new Set([...known.keys(), ...rises.keys()])].filter(
         (key) => !isDeepStrictEqual(known.get(key), rises.get(key)),
@@ -116,7 +116,7 @@ export class Notifier {
       if (this.outbox) this.context.log.recurring({ cause: causeOf(error) }, 'cannot look for problems to tell of');
     }
     this.due.problems = Date.now() + 1000 * pause;
-    this.looking = false;
+    this.scanning = false;
   }
 
   /** What has been told and the messages that tell it are stored as one. */

@@ -8,7 +8,7 @@ import {
   type RateChange,
 } from '../../insights/problems/rate-change.js';
 
-/** A rise that is over by the first look at it is still news for this long. */
+/** A rise that is over by the first scan of it is still news for this long. */
 const FRESH_MS = 300_000;
 
 /** A rise that is going on: when it was seen, the run that it began with, and its shares and counts at that time. */
@@ -30,7 +30,7 @@ function begun({ judged }: Rate, { place, ...counts }: RateChange, at: number): 
   return { after: judged[place + counts.runs - 1]!, rise: { ...counts, at, since: judged[place]! } };
 }
 
-/** What is known of a problem's rate after one more look. While it is `silenced`, a rise ends and none begins. */
+/** What is known of a problem's rate after one more scan. While it is `silenced`, a rise ends and none begins. */
 export function watchRate(known: Watched | undefined, rate: Rate, silenced: boolean, now: number): Watched | undefined {
   const { judged, places, mature } = rate;
   if (silenced) return known?.rise ? { after: judged.at(-1)! } : known;

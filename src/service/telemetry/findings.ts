@@ -29,14 +29,14 @@ function countRules(metrics: Metrics, run: Run, reporting: Entry | undefined, ne
   for (const entry of run.entries.values())
     if (entry !== reporting && reportedBy(entry).includes('rule'))
       reportedUntil = Math.max(reportedUntil, entry.record.end);
-  const firstTold = new Map<string, number>();
+  const firstBroken = new Map<string, number>();
   for (const { record, annotations } of run.entries.values())
-    for (const told of annotations.told ?? []) {
+    for (const finding of annotations.told ?? []) {
       // What closing the run showed is later than any span.
-      const at = news?.annotations.told?.includes(told) ? Number.POSITIVE_INFINITY : record.end;
-      if (told.rule !== undefined) firstTold.set(told.rule, Math.min(at, firstTold.get(told.rule) ?? at));
+      const at = news?.annotations.told?.includes(finding) ? Number.POSITIVE_INFINITY : record.end;
+      if (finding.rule !== undefined) firstBroken.set(finding.rule, Math.min(at, firstBroken.get(finding.rule) ?? at));
     }
-  for (const [rule, at] of firstTold)
+  for (const [rule, at] of firstBroken)
     if (firstTime(run, `rule.${rule}`) && at > reportedUntil)
       metrics.rules_broken_total.inc({ ...metrics.serviceLabel(run.name.service), rule });
 }

@@ -29,7 +29,7 @@ export interface Alarm {
 
 const SETBACKS = ['stall', 'regression'] as const;
 
-const isNews = ({ alarm_raised, held }: Entry['annotations']): boolean =>
+const isNewAlarm = ({ alarm_raised, held }: Entry['annotations']): boolean =>
   held === undefined ? Boolean(alarm_raised) : !held;
 
 function alarmOf({ record, annotations }: Entry, run: Run, template: string | undefined): Alarm {
@@ -82,7 +82,7 @@ export function watchEngine(
     onAlarm(alarm);
   };
   /** A run alarms once, but the user forbade each rule by itself. */
-  const tell = (entry: Entry, run: Run, raises = isNews(entry.annotations)): void => {
+  const notify = (entry: Entry, run: Run, raises = isNewAlarm(entry.annotations)): void => {
     if (raises) raise(entry, run);
     if (run.holdsAlarm && !run.closed) return;
     for (const { rule, reason } of newlyBroken(entry, run)) {
@@ -100,7 +100,7 @@ export function watchEngine(
       const { label } = counts;
       if (!counts.seen) startFindings(metrics, label);
       counts.seen = true;
-      if (annotations.alarm || annotations.held === false) tell(entry, run);
+      if (annotations.alarm || annotations.held === false) notify(entry, run);
       if (annotations['run.findings']) countFindings(metrics, run, entry);
       if (record.scores)
         for (const kind of SETBACKS) if (annotations[kind]) metrics.setbacks_total.inc({ ...label, kind });
@@ -121,7 +121,7 @@ export function watchEngine(
       if (!counts.seen) startFindings(metrics, counts.label);
       counts.seen = true;
       if (annotations['run.findings']) countFindings(metrics, run, entry);
-      if (annotations.alarm || annotations.held === false) tell(entry, run);
+      if (annotations.alarm || annotations.held === false) notify(entry, run);
       if (record.scores)
         for (const kind of SETBACKS)
           if (annotations[kind] && !before[kind]) metrics.setbacks_total.inc({ ...counts.label, kind });
@@ -136,11 +136,11 @@ export function watchEngine(
       metrics.runs_closed_total.inc(label);
       // Its conversation id never came, and nor did another span.
       const held = run.holdsAlarm && [...run.entries.values()].find(({ annotations }) => annotations.held);
-      if (held && firstTime(run, 'raised')) tell(held, run, true);
+      if (held && firstTime(run, 'raised')) notify(held, run, true);
       metrics.runs_abandoned_total.inc(label, Number(!run.reported));
       if (run.suspect !== undefined)
         metrics.runs_suspect_total.inc(label, Number(run.suspect && firstTime(run, 'suspect')));
-      if (news) tell(news, run, Boolean(news.annotations.alarm_raised));
+      if (news) notify(news, run, Boolean(news.annotations.alarm_raised));
       if (news || !run.reported) countFindings(metrics, run, undefined, news);
       countUnjudged(metrics, run);
     },
