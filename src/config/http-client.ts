@@ -1,7 +1,10 @@
 // Every HTTP call that we make, so that each has a deadline, honours the proxy variables, and says who is calling.
 import http from 'node:http';
 import https from 'node:https';
-import { proxyFor } from './proxy.js';
+import net from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import { urlToHttpOptions } from 'node:url';
+import { portOf, proxyFor } from './proxy.js';
 import type { TlsMaterial } from './tls.js';
 
 /** Written out, because an application that bundles the span processor has no package.json of ours to read. */
@@ -22,14 +25,38 @@ export interface Call {
   agent?: http.Agent;
 }
 
+/** Hands a proxy plain requests under their whole URL. It opens no tunnel, which proxies commonly allow only to port 443. */
+class ForwardingAgent extends http.Agent {
+  constructor(
+    private readonly proxy: URL,
+    private readonly origin: string,
+    options: http.AgentOptions,
+  ) {
+    super(options);
+  }
+
+  override createConnection(): net.Socket {
+    const [host, port] = [urlToHttpOptions(this.proxy).hostname!, Number(portOf(this.proxy))];
+    if (this.proxy.protocol === 'http:') return net.connect({ host, port, noDelay: true });
+    return connectTls({ host, port, servername: net.isIP(host) ? undefined : host });
+  }
+
+  addRequest(request: http.ClientRequest, options: http.RequestOptions): void {
+    const { auth } = urlToHttpOptions(this.proxy);
+    request.path = this.origin + request.path;
+    if (auth) request.setHeader('proxy-authorization', `Basic ${Buffer.from(auth).toString('base64')}`);
+    // @ts-expect-error Node's types leave out the method through which every agent is given its requests.
+    super.addRequest(request, options);
+  }
+}
+
 /** A pool of connections to the origin of a URL, through its proxy if it has one. */
 export async function createAgent(url: URL, tls: TlsMaterial = {}): Promise<http.Agent> {
   const [proxy, secure] = [proxyFor(url), url.protocol === 'https:'];
   const options = { keepAlive: true, timeout: IDLE_MS };
   if (!proxy) return new (secure ? https : http).Agent({ ...options, ...tls });
   if (secure) return new (await import('hpagent')).HttpsProxyAgent({ ...options, ...tls, proxy });
-  // Not a tunnel, which proxies commonly allow only to port 443.
-  return new (await import('http-proxy-agent')).HttpProxyAgent(proxy, options);
+  return new ForwardingAgent(proxy, url.origin, options);
 }
 
 const agents = new Map<string, Promise<http.Agent>>();
