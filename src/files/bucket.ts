@@ -14,8 +14,7 @@ const SILENCE_SECONDS = 300;
 const xmlOf = async (body: AsyncIterable<Buffer>): Promise<ParentNode> =>
   new DOMParser().parseFromString(await text(body), 'text/xml') as unknown as ParentNode;
 
-const textOf = (xml: ParentNode, name: string): string | undefined =>
-  xml.querySelector(name)?.textContent ?? undefined;
+const textOf = (xml: ParentNode, name: string): string | undefined => xml.querySelector(name)?.textContent ?? undefined;
 
 type StoredObject = { key: string; size: number; modified: number };
 

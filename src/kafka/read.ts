@@ -121,6 +121,8 @@ export async function committedOffsets(connection: Connection, places: TopicPart
   });
 }
 
+type Range = { from?: number; to?: number } & RetryLimit;
+
 /**
  * Reads a partition from one offset to another, and returns where it stopped. It waits for open transactions in between.
  * Without bounds it reads all that has been written.
@@ -129,7 +131,7 @@ export async function readRange(
   connection: Connection,
   place: TopicPartition,
   take: (record: ConsumerRecord) => void,
-  { from = 0, to, ...retryLimit }: { from?: number; to?: number } & RetryLimit = {},
+  { from = 0, to, ...retryLimit }: Range = {},
 ): Promise<number> {
   const end = to ?? (await offsetsAt(connection, [place], 'end', retryLimit))[0]!;
   let offset = from;
@@ -146,4 +148,14 @@ export async function readRange(
     }
   }
   return offset;
+}
+
+/** The same, for a range that fits in memory. */
+export async function collectRange(
+  connection: Connection,
+  place: TopicPartition,
+  range: Range,
+): Promise<{ records: ConsumerRecord[]; next: number }> {
+  const records: ConsumerRecord[] = [];
+  return { records, next: await readRange(connection, place, (record) => records.push(record), range) };
 }

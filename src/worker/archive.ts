@@ -6,7 +6,7 @@ import type { RunSummary } from '../engine/runs/summary.js';
 import type { LabelChanges, Labels } from '../files/labels.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
-import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
+import { type ConsumerRecord, collectRange, offsetsAt, readRange } from '../kafka/read.js';
 import type { ProducerRecord } from '../kafka/write.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import type { OnDamage } from '../store/damage.js';
@@ -94,11 +94,10 @@ export const topicArchive = (
       const round: PackedRun[] = [];
       for (const place of places) {
         const file = `partition ${place.partition} of the topic ${names.runs}`;
-        const records: ConsumerRecord[] = [];
         const to = ends[place.partition]!;
         const from = Math.max(starts[place.partition]!, to - STRIDE);
         ends[place.partition] = from;
-        await readRange(connection, place, (record) => records.push(record), { from, to, ...RETRY_LIMIT });
+        const { records } = await collectRange(connection, place, { from, to, ...RETRY_LIMIT });
         for (const { key, value } of records.reverse()) {
           const run = value && !deleted.has(String(key)) ? runInRecord(value, names.runs) : null;
           if (!value) deleted.add(String(key));

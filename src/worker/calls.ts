@@ -77,6 +77,10 @@ export class Calls<Question> {
     });
   }
 
+  askAll<Answer>(question: Question): Promise<Answer>[] {
+    return Array.from({ length: this.topics.partitions }, (_, partition) => this.ask(partition, question));
+  }
+
   private receive(message: Message<Question> | undefined): void {
     if (!message) return;
     const { id } = message;

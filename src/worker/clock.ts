@@ -33,7 +33,7 @@ export class GroupClock {
   constructor(
     private readonly context: Context,
     private readonly topics: Topics,
-    private readonly connection: Connection,
+    readonly connection: Connection,
   ) {
     this.times = new Array(topics.partitions).fill(0);
   }

@@ -1,6 +1,6 @@
 import type { Batch } from '../database/write.js';
 import type { Connection } from '../kafka/connection.js';
-import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
+import { type ConsumerRecord, collectRange, offsetsAt } from '../kafka/read.js';
 import type { Feed, Sink } from '../service/database/view.js';
 import { labelsInRecord, RETRY_LIMIT } from './archive.js';
 import { jsonIn } from './envelope.js';
@@ -54,8 +54,8 @@ export class TopicFeed implements Feed {
     const [first, end] = [this.offsets.get(topic) ?? (await at('start')), await at('end')];
     for (let from = first; from < end; ) {
       this.progress = `this worker has read ${Math.floor((100 * (from - first)) / (end - first))}% of the topic ${topic}`;
-      const [records, to] = [[] as ConsumerRecord[], Math.min(end, from + STRIDE)];
-      await readRange(this.connection, place, (record) => records.push(record), { from, to, ...RETRY_LIMIT });
+      const to = Math.min(end, from + STRIDE);
+      const { records } = await collectRange(this.connection, place, { from, to, ...RETRY_LIMIT });
       if (records.length > 0) await sink.write(batchOf(records, topic));
       from = to;
       this.offsets.set(topic, from);

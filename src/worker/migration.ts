@@ -5,7 +5,7 @@ import { type Kind, setting } from '../archive/state.js';
 import { summaryIn } from '../archive/stored-summary.js';
 import { causeOf } from '../config/input-error.js';
 import type { Connection, TopicPartition } from '../kafka/connection.js';
-import { type ConsumerRecord, offsetsAt, readRange } from '../kafka/read.js';
+import { type ConsumerRecord, collectRange, offsetsAt, readRange } from '../kafka/read.js';
 import { type ProducerRecord, purge } from '../kafka/write.js';
 import { documentsIn, migrateDocuments, recordsIn } from '../migrations/documents.js';
 import { type Context, damageReporter, tryStore } from '../service/context.js';
@@ -108,9 +108,9 @@ export class Migration {
       const next = (): number => Math.max(starts[i]!, topicState.state.get(COPIED, nameOf(place)) ?? 0);
       while (next() < ends[i]!) {
         if (!topicState.leading) return false;
-        const [records, from] = [[] as ConsumerRecord[], next()];
+        const from = next();
         const to = Math.min(ends[i]!, from + STRIDE);
-        await readRange(connection!, place, (record) => records.push(record), { from, to, ...RETRY_LIMIT });
+        const { records } = await collectRange(connection!, place, { from, to, ...RETRY_LIMIT });
         topicState.writeWith([setting(COPIED, nameOf(place), to)], await convert(records));
         await topicState.flush();
       }

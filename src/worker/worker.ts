@@ -32,11 +32,12 @@ import { createIntake, store } from './intake.js';
 import { createLogIntake } from './log-intake.js';
 import { Migration } from './migration.js';
 import { Output } from './output.js';
-import { type Commit, TopicRegistryStore } from './registry-store.js';
+import { TopicRegistryStore } from './registry-store.js';
 import { dropBefore, rollSegments } from './retention.js';
 import { TopicState } from './state.js';
 import { Task } from './task.js';
 import { Tasks } from './tasks.js';
+import type { Commit } from './topic-copy.js';
 import { connectTo, prepareTopics, type Topics } from './topics.js';
 
 /** Whoever has this partition leads. */
@@ -87,31 +88,26 @@ class Worker implements Backend {
   ) {
     const { config, log } = context;
     // A request that waits must not hold up the others, so each job has its own.
-    const connect = (): Connection => connectTo(config, topics);
-    const [intake, calls, clock, feed, records, retention] = [
-      connect(),
-      connect(),
-      connect(),
-      connect(),
-      connect(),
-      connect(),
-    ];
-    this.connections = [intake, calls, clock, feed, records, retention, storeConnection];
-    this.topicState = new TopicState(records, topics);
+    const connect = (): Connection => {
+      this.connections.push(connectTo(config, topics));
+      return this.connections.at(-1)!;
+    };
+    this.connections = [storeConnection];
+    const [intake, retention] = [connect(), connect()];
+    this.topicState = new TopicState(connect(), topics);
     const { state } = this.topicState;
     this.migration = new Migration(context, topics, registryStore, this.topicState);
     const host: LearningHost = {
       registry: new Registry(registryStore, damageReporter(context), state),
       state,
-      view: new View(context, state, folder, new TopicFeed(feed, topics, this.migration)),
+      view: new View(context, state, folder, new TopicFeed(connect(), topics, this.migration)),
       thread: { script: new URL('./thread.js', import.meta.url), location: topics, state },
       leads: () => registryStore.leading,
       publish: (event) => (registryStore.leading ? this.learning.handle(event) : this.events.add(event)),
       flush: () => this.flush(),
       saveFinishedTurns: async () => {
         await this.migration.finished;
-        const saves = Array.from({ length: topics.partitions }, (_, each) => this.calls.ask(each, { save: true }));
-        await Promise.allSettled(saves);
+        await Promise.allSettled(this.calls.askAll({ save: true }));
         await this.flush();
       },
     };
@@ -125,12 +121,12 @@ class Worker implements Backend {
       if (state.all(DELETED).size > 0) await rollSegments(retention, topics);
       await dropBefore(retention, topics, before);
     });
-    this.clock = new GroupClock(context, topics, clock);
+    this.clock = new GroupClock(context, topics, connect());
     const answer = (partition: number, question: Question): Promise<unknown> | undefined => {
       const task = this.tasks.get(partition);
       return task && this.answer(task, question);
     };
-    this.calls = new Calls(topics, calls, answer, log);
+    this.calls = new Calls(topics, connect(), answer, log);
     this.relays = {
       traces: createIntake(context, topics, intake, sink),
       ...passThrough(context, sink.destination, createLogIntake(context, topics, intake, host)),
@@ -141,10 +137,7 @@ class Worker implements Backend {
         await store(intake, labelRecords(topics, labels), topics);
         countLabels(context, host, labels, 'api');
       },
-      coverage: () =>
-        this.learning.coverage.report(
-          Array.from({ length: topics.partitions }, (_, each) => this.calls.ask(each, { coverage: true })),
-        ),
+      coverage: () => this.learning.coverage.report(this.calls.askAll({ coverage: true })),
       findRun: (id, within) => this.find(id, within),
       erase: (erasure) => this.erase(erasure),
     });
@@ -184,7 +177,7 @@ class Worker implements Backend {
 
   unready(): string | undefined {
     if (Date.now() - this.clock.checked > SILENCE_MS)
-      return `Kafka does not answer: ${this.connections[2]!.problem ?? 'it is slow'}`;
+      return `Kafka does not answer: ${this.clock.connection.problem ?? 'it is slow'}`;
     return this.clock.problem ?? this.tasks.problem;
   }
 

@@ -18,7 +18,7 @@ import { Recorder } from '../../steps/recorder.js';
 import { HttpError } from '../http-error.js';
 import { FULL_ACCESS, requireService } from './access.js';
 import { checked } from './checked.js';
-import type { Described } from './operation.js';
+import { type Described, jsonBody } from './operation.js';
 
 /** A check takes the serving thread, so its work is bounded. */
 const MAX_MESSAGES = 5000;
@@ -43,17 +43,6 @@ export const CHECK: Described = {
     findings: z.array(z.string()),
   }) satisfies z.ZodType<Decision>,
 };
-
-function parseBody(body: string): z.output<typeof bodySchema> {
-  let content: unknown;
-  try {
-    content = JSON.parse(body);
-  } catch {
-    // The parser's own message would quote the conversation.
-    throw new InputError('the body is not valid JSON');
-  }
-  return checked(bodySchema, content);
-}
 
 function requireWithinLimits(messages: unknown): void {
   const entries = (entriesOf(Array.isArray(messages) ? { messages } : object(messages)) ?? []).flatMap(unwrapped);
@@ -90,7 +79,7 @@ export function checkMessages(
   config: Config,
   access: Access = FULL_ACCESS,
 ): Decision {
-  const { service, messages, model, ...given } = parseBody(body);
+  const { service, messages, model, ...given } = checked(bodySchema, jsonBody(body));
   requireService(access, service);
   try {
     requireWithinLimits(messages);

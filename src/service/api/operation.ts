@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Erasure } from '../../archive/deletions.js';
 import type { Registry } from '../../archive/registry.js';
 import type { State } from '../../archive/state.js';
 import { InputError } from '../../config/input-error.js';
@@ -11,7 +12,6 @@ import type { Filter, Within } from '../../insights/runs/filter.js';
 import type { Access } from '../../insights/runs/views.js';
 import { object } from '../../otlp/json-document.js';
 import type { Decision } from '../../training/rebuild/job.js';
-import type { Erasure } from '../../archive/deletions.js';
 import type { View } from '../database/view.js';
 import { HttpError } from '../http-error.js';
 import type { CoverageReport } from '../telemetry/coverage.js';
@@ -65,8 +65,9 @@ export interface Operation extends Described {
 
 export function jsonBody(body: string): unknown {
   try {
-    return JSON.parse(body || '{}');
+    return JSON.parse(body);
   } catch {
+    // The parser's own message would quote the body.
     throw new InputError('the body is not valid JSON');
   }
 }
@@ -108,4 +109,4 @@ const declaring =
   });
 
 export const get = declaring(({ query }) => Object.fromEntries(new URLSearchParams(query)));
-export const post = declaring(({ body }) => jsonBody(body));
+export const post = declaring(({ body }) => jsonBody(body || '{}'));

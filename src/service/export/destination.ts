@@ -46,4 +46,3 @@ export function encodeExportResponse(response: ExportResponse, encoding: Encodin
 /** A login page took no spans, whatever its status. The fault is in our settings, so the sender should keep them. */
 export const webPageError = (): HttpError =>
   new HttpError(502, 'the destination answered with a web page, not OTLP; check export.url and export.headers');
-

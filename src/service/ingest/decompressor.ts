@@ -1,7 +1,5 @@
-import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
 import { HttpError } from '../http-error.js';
-import { oneAtATime } from '../one-at-a-time.js';
+import { JobThread } from '../job-thread.js';
 
 export const THREAD_CODINGS = ['zstd', 'snappy', 'x-snappy-framed', 'lz4'] as const;
 export type ThreadCoding = (typeof THREAD_CODINGS)[number];
@@ -18,36 +16,24 @@ export interface Outcome {
   error?: Error;
 }
 
+const SCRIPT = new URL('./decompressor-thread.js', import.meta.url);
 const LONGEST_JOB_MS = 5000;
 
 /** Decompresses what zlib cannot, one body at a time. These decoders cannot pause, so they get a thread of their own. */
 export class Decompressor {
-  private thread: Worker | undefined;
-  private readonly inTurn = oneAtATime();
+  private readonly thread = new JobThread<Job, Outcome>(SCRIPT, { jobMs: LONGEST_JOB_MS });
 
   constructor(private readonly maxWaitSeconds: number) {}
 
   run(job: Job): Promise<Outcome> {
     const since = performance.now();
-    return this.inTurn(() => {
+    const checkWait = (): void => {
       if (performance.now() - since > 1000 * this.maxWaitSeconds)
         throw new HttpError(503, 'overloaded: requests wait too long to be decompressed (limits.queue_seconds)', '1');
-      return this.onThread(job);
+    };
+    return this.thread.run(job, checkWait).catch((error: Error) => {
+      if (error.name !== 'AbortError') throw error;
+      throw new HttpError(503, `the body took too long to decompress as ${job.coding}`, '1');
     });
-  }
-
-  private async onThread(job: Job): Promise<Outcome> {
-    this.thread ??= new Worker(new URL('./decompressor-thread.js', import.meta.url));
-    const signal = AbortSignal.timeout(LONGEST_JOB_MS);
-    try {
-      this.thread.postMessage(job);
-      const [outcome] = await once(this.thread, 'message', { signal });
-      this.thread.unref();
-      return outcome;
-    } catch (error) {
-      await this.thread.terminate();
-      this.thread = undefined;
-      throw signal.aborted ? new HttpError(503, `the body took too long to decompress as ${job.coding}`, '1') : error;
-    }
   }
 }

@@ -24,4 +24,3 @@ export interface LearningHost {
   /** Resolves once the changes to the registry and the state are safe. */
   flush?(): Promise<void>;
 }
-

@@ -103,7 +103,8 @@ export class Notifier {
         [...state.all(SENT)].flatMap(([key, { goingOn, at }]) => (goingOn ? [[key, at] as const] : [])),
       );
       const since =
-        (unsure ? [...notified.values()].reduce((a, b) => Math.min(a, b), now) : now) - 1000 * config.notify.quiet_seconds;
+        (unsure ? [...notified.values()].reduce((a, b) => Math.min(a, b), now) : now) -
+        1000 * config.notify.quiet_seconds;
       const known = state.all(RISES);
       const { problems, rises, waits } = await view.whenReady('scan', { config, now, since, rises: known, notified });
       if (waits) pause = Math.min(pause, SOON_SECONDS);

@@ -93,20 +93,28 @@ export function watchEngine(
       onAlarm(alarm);
     }
   };
+  /** Counts and notifies what a span shows now, and did not `before` late content had it scored again. */
+  const count = (entry: Entry, run: Run, before?: Entry['annotations']): { service: string } => {
+    const { record, annotations } = entry;
+    const counts = metrics.countsOf(record.service);
+    const { label } = counts;
+    if (!counts.seen) startFindings(metrics, label);
+    counts.seen = true;
+    if (annotations.alarm || annotations.held === false) notify(entry, run);
+    if (annotations['run.findings']) countFindings(metrics, run, entry);
+    if (record.scores)
+      for (const kind of SETBACKS)
+        if (annotations[kind] && !before?.[kind]) metrics.setbacks_total.inc({ ...label, kind });
+    if (!makesSteps(record) || !annotations.activity) return label;
+    if (!before?.activity) counts.spans_scored_total++;
+    if (annotations.loop && !before?.loop) counts.loops_total++;
+    return label;
+  };
   return {
     scored(entry, run) {
       const { record, annotations } = entry;
-      const counts = metrics.countsOf(record.service);
-      const { label } = counts;
-      if (!counts.seen) startFindings(metrics, label);
-      counts.seen = true;
-      if (annotations.alarm || annotations.held === false) notify(entry, run);
-      if (annotations['run.findings']) countFindings(metrics, run, entry);
-      if (record.scores)
-        for (const kind of SETBACKS) if (annotations[kind]) metrics.setbacks_total.inc({ ...label, kind });
+      const label = count(entry, run);
       if (!makesSteps(record) || !annotations.activity) return;
-      counts.spans_scored_total++;
-      if (annotations.loop) counts.loops_total++;
       if (annotations['declared.state'] && !annotations['declared.kind'] && annotations.step === 1)
         for (const kind of VIOLATIONS) metrics.violations_total.inc({ ...label, kind }, 0);
       if (annotations['declared.kind']) metrics.violations_total.inc({ ...label, kind: annotations['declared.kind'] });
@@ -115,20 +123,7 @@ export function watchEngine(
       if (run.models && !annotations.model && annotations.step)
         log.recurring({ service: record.service }, 'there is no model for this service yet');
     },
-    rescored(entry, run, before) {
-      const { record, annotations } = entry;
-      const counts = metrics.countsOf(record.service);
-      if (!counts.seen) startFindings(metrics, counts.label);
-      counts.seen = true;
-      if (annotations['run.findings']) countFindings(metrics, run, entry);
-      if (annotations.alarm || annotations.held === false) notify(entry, run);
-      if (record.scores)
-        for (const kind of SETBACKS)
-          if (annotations[kind] && !before[kind]) metrics.setbacks_total.inc({ ...counts.label, kind });
-      if (!makesSteps(record)) return;
-      if (annotations.activity && !before.activity) counts.spans_scored_total++;
-      if (annotations.loop && !before.loop) counts.loops_total++;
-    },
+    rescored: count,
     unjoined: (notes) => metrics.logs_unjoined_total.inc({ cause: 'no_span' }, notes),
     duplicate: () => metrics.spans_duplicate_total.inc(),
     closed(run, news) {
