@@ -1,16 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Archive } from '../src/archive/archive.js';
 import { unpackRun } from '../src/archive/packed-run.js';
 import { Registry } from '../src/archive/registry.js';
 import { statusIn } from '../src/engine/runs/status.js';
+import { MigratingArchive } from '../src/migrations/archive.js';
+import { MigratingJournal } from '../src/migrations/journal.js';
 import { seeded, shuffled } from '../src/ml/random.js';
 import { finish } from '../src/otlp/work.js';
 import { readLog, writeLog } from '../src/runlog/lines.js';
 import { Packer, Unpacker } from '../src/runlog/packing.js';
 import { RunLog } from '../src/runlog/run-log.js';
-import { Journal } from '../src/store/journal.js';
 import { corpus } from './support/corpus.js';
 import { learnFrom, startEngine, storing } from './support/engine.js';
 import { scratch } from './support/processes.js';
@@ -139,14 +139,14 @@ test('runs that are left alone keep to a tenth of the cap on awake spans, and ru
 test('a data directory of version 1 opens whole, and its runs go on through further restarts', () => {
   const { folder } = scratch();
   execFileSync('tar', ['-xzf', 'test/fixtures/data-dir-v1.tar.gz', '-C', folder]);
-  const archive = new Archive(folder, storing());
+  const archive = new MigratingArchive(folder, storing());
   const archived = [...archive.readRuns()].flatMap((run) => unpackRun(run));
   expect([archived.length, archive.readLabels().size]).toEqual([corpus(24).flatMap(({ spans }) => spans).length, 24]);
   const registry = new Registry(folder);
   expect(registry.recentDecisions(1)).toMatchObject([{ result: 'promoted' }]);
 
   const goOn = (at) => {
-    const journal = new Journal(folder);
+    const journal = new MigratingJournal(folder, storing());
     const { engine, send } = startEngine({ observer: { changed: (change) => journal.record(change) } });
     engine.runs.restore(journal.replay(), (version) => registry.load(version));
     const attributes = { 'gen_ai.conversation.id': 'c' };

@@ -11,18 +11,16 @@ export const DAY = 86_400_000;
 const SEGMENT_BYTES = 8 * 1024 * 1024;
 
 /** A line's run without its log, which is most of it and comes last. */
-function headOf(line: string): PackedRun | undefined {
+function headOf(line: string): unknown {
   const [from, to] = [line.indexOf('{'), line.lastIndexOf(',"log":"')];
-  const run = parseLine(to > 0 ? `${line.slice(from, to)},"log":""}` : line);
-  return isPackedRun(run) ? run : undefined;
+  return parseLine(to > 0 ? `${line.slice(from, to)},"log":""}` : line);
 }
 
 /** Past runs and their labels, in the data directory. Both only grow, and the last word on a run or an id stands. */
 export class Archive {
   readonly runs: SegmentLog;
   readonly labels: SegmentLog;
-  /** The segments that earlier releases wrote, and that have yet to be sealed. */
-  private readonly exposed: Segment[];
+  protected readonly isRun = isPackedRun;
 
   constructor(
     dataDir: string,
@@ -31,7 +29,6 @@ export class Archive {
   ) {
     const segmentBytes = Math.min(SEGMENT_BYTES, config.archive.max_bytes / 8);
     this.runs = new SegmentLog(dataDir, { store: 'archive', version: 4 }, segmentBytes, onDamage);
-    this.exposed = this.runs.outdated();
     this.labels = new SegmentLog(dataDir, { store: 'labels', version: 3 }, segmentBytes, onDamage);
   }
 
@@ -47,12 +44,16 @@ export class Archive {
     this.labels.append([...labels].map((pair) => JSON.stringify([pair])));
   }
 
+  runsIn(segment: Segment): PackedRun[] {
+    return this.runs.read(segment, this.isRun);
+  }
+
   /** Each run once, newest first. */
   *readRuns(): Generator<PackedRun> {
     const seen = new Set<string>();
     for (const segment of this.runs.segments.toReversed()) {
       const place = this.runs.path(segment.id);
-      for (const run of this.runs.read(segment, isPackedRun).reverse()) {
+      for (const run of this.runsIn(segment).reverse()) {
         if (!seen.has(run.key)) yield Object.assign(run, { place });
         seen.add(run.key);
       }
@@ -79,19 +80,6 @@ export class Archive {
     this.labels.syncSoon();
   }
 
-  /** Call between calls of `maintain`: seals one segment of an earlier release. One that fails waits for the next start. */
-  *sealing(): Work<void> {
-    const segment = this.exposed.pop();
-    if (!segment) return;
-    const lines: string[] = [];
-    for (const run of this.runs.read(segment, isPackedRun)) {
-      lines.push(this.lineOf(run));
-      yield;
-    }
-    // With none, retention has taken it, or the disk could not read it.
-    if (lines.length > 0) this.runs.replace(segment, lines);
-  }
-
   /** Ends the present segments, and gives the work of taking out of them what was deleted or is past its retention. */
   purge(deletions: Deletions, now: number): Work<void> {
     this.close();
@@ -116,11 +104,11 @@ export class Archive {
     for (const segment of runs.reverse())
       yield* this.runs.editing(segment, (line) => {
         const run = headOf(line);
-        return run && run.at >= expired && !isPackedDeleted(deletions, run) ? line : undefined;
+        return this.isRun(run) && run.at >= expired && !isPackedDeleted(deletions, run) ? line : undefined;
       });
   }
 
-  private lineOf(run: PackedRun): string {
-    return jsonWithLog({ ...run, records: undefined }, sealedLogOf(run, this.config.keyring));
+  protected lineOf(run: PackedRun): string {
+    return jsonWithLog(run, sealedLogOf(run, this.config.keyring));
   }
 }

@@ -15,7 +15,7 @@ export async function missingKeysIn(
 ): Promise<string[]> {
   const ids = new Set<string>();
   for await (const run of runs) {
-    for (const locked of lockedBy(missingKeys(Buffer.from(run.log ?? '', 'base64'), keyring), 'archive')) {
+    for (const locked of lockedBy(missingKeys(Buffer.from(run.log, 'base64'), keyring), 'archive')) {
       ids.add(locked.key!);
       onDamage(locked);
     }

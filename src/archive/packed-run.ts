@@ -1,4 +1,3 @@
-import { inflateRawSync } from 'node:zlib';
 import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
 import type { Run } from '../engine/runs/run.js';
@@ -8,7 +7,6 @@ import { isObject } from '../otlp/json-document.js';
 import { entriesOf, isSealed, type Line, readLog, writeLog } from '../runlog/lines.js';
 import { fromBase64, toBase64 } from '../runlog/packing.js';
 import { parseRunKey } from '../runlog/run-key.js';
-import { fromJson } from '../runlog/untagged.js';
 import { byEnd, type SpanRecord } from '../steps/record.js';
 import { idsOf, type PackedSummary, packSummary, summaryToStore } from './stored-summary.js';
 
@@ -17,9 +15,8 @@ export interface PackedRun extends PackedSummary {
   alarmed?: boolean | undefined;
   /** The value of the attribute that names its task. */
   group?: string | undefined;
-  /** Its log, in base64. Version 1 of the archive has `records` instead: deflated JSON, in base64. */
-  log?: string;
-  records?: string;
+  /** Its log, in base64. */
+  log: string;
   /** Joined on from the labels; not stored. */
   outcome?: Outcome | undefined;
   /** The file or partition that it was read from; not stored. */
@@ -77,22 +74,21 @@ export const isPackedRun = (value: unknown): value is PackedRun =>
   isRunKey(value.key) &&
   [value.start, value.at, value.spans].every(Number.isFinite) &&
   Array.isArray(value.ids) &&
-  typeof (value.log ?? value.records) === 'string';
+  typeof value.log === 'string';
 
 /** The records in order of their end, as an SDK would have sent them. A stored run needs its key. It throws at damage. */
-export function unpackRun({ log, records }: PackedRun, keyring?: Keyring): SpanRecord[] {
-  if (log === undefined) return JSON.parse(inflateRawSync(Buffer.from(records!, 'base64')).toString()).map(fromJson);
+export function unpackRun({ log }: PackedRun, keyring?: Keyring): SpanRecord[] {
   return entriesOf(unpackLines(log, keyring))
     .map(({ record }) => record)
     .sort(byEnd);
 }
 
 /** A run's log as it may be stored. Of one that is damaged and not sealed, only the damage is kept, for a rebuild to report. */
-export function sealedLogOf(run: PackedRun, keyring: Keyring): string {
-  if (run.log && isSealed(fromBase64(run.log.slice(0, 4)))) return run.log;
+export function sealedLogOf({ log }: PackedRun, keyring: Keyring): string {
+  if (log && isSealed(fromBase64(log.slice(0, 4)))) return log;
   if (keyring.length === 0) throw new Error('there is no storage key to seal with');
   try {
-    return run.log ? toBase64(writeLog(unpackLines(run.log), keyring)) : packRecords(unpackRun(run), keyring);
+    return toBase64(writeLog(unpackLines(log), keyring));
   } catch {
     return packRecords([], keyring).slice(0, 2);
   }

@@ -7,7 +7,6 @@ import { blankRecord, type Draft, FACT_LIST } from '../steps/fact-table.js';
 import { recordId, type SpanRecord } from '../steps/record.js';
 import { KINDS, Packer, Unpacker, type Words } from './packing.js';
 import { type Place, SealedBlocks } from './sealed-blocks.js';
-import { readUntagged } from './untagged.js';
 
 /** A record with the attributes that its span was given, which a duplicate gets again. */
 export interface Entry {
@@ -18,8 +17,11 @@ export interface Entry {
 /** An entry that joined the run, or the id of a record that left it. */
 export type Line = Entry | string;
 
-/** A line begins with one of these. Any other number begins an untagged entry. */
-const [LEFT_UNTAGGED, JOINED, LEFT, BLOCK, JOINED_SEALED] = [4, 5, 6, 7, 12];
+/** A line begins with one of these. */
+const [JOINED, LEFT, BLOCK, JOINED_SEALED] = [5, 6, 7, 12];
+
+/** Whether a line that begins with this number is of today's format. */
+export const isKnownLine = (first: number): boolean => [JOINED, LEFT, BLOCK, JOINED_SEALED].includes(first);
 
 function namesByTag(declared: [name: string, tag: number][]): string[] {
   const names: string[] = [];
@@ -114,14 +116,20 @@ function unlock(record: Draft, blocks: SealedBlocks, own: boolean): void {
   record.locked = locked.length > 0 ? locked : undefined;
 }
 
-function readLine(from: Unpacker, first: number, blocks: SealedBlocks): Line {
-  from.tagged = first === JOINED || first === JOINED_SEALED || first === LEFT;
-  if (first === LEFT || first === LEFT_UNTAGGED) return from.value<string>();
-  const record = from.tagged ? readRecord(from) : readUntagged(from, first);
-  if (first === JOINED_SEALED) unlock(record, blocks, from.count() > 0);
+export function readAnnotations(from: Unpacker): Annotations {
   const annotations: Record<string, unknown> = {};
   for (let tag = from.count(); tag > 0; tag = from.count()) annotations[ATTRIBUTE_NAMES[tag] ?? tag] = from.value();
-  return { record: record as SpanRecord, annotations };
+  return annotations;
+}
+
+function readEntry(from: Unpacker, blocks?: SealedBlocks): Entry {
+  const record = readRecord(from);
+  if (blocks) unlock(record, blocks, from.count() > 0);
+  return { record: record as SpanRecord, annotations: readAnnotations(from) };
+}
+
+function refuseLine(): never {
+  throw new RangeError('a stored run is damaged');
 }
 
 /** The next piece of a log, sealed if there is a key. `words` are those of the pieces before, and take in the new ones. */
@@ -143,15 +151,25 @@ export function writeLog(lines: readonly Line[], keyring: Keyring = [], words: W
   return secret.end();
 }
 
-/** The lines of a log, and its words. Damage ends it early, and is then the `fault`. */
-export function readLog(log: string, keyring: Keyring = []): { lines: Line[]; words: string[]; fault?: unknown } {
+/**
+ * The lines of a log, and its words. Damage ends it early, and is then the `fault`. A migration gives `readOther`, for
+ * the lines of an earlier format.
+ */
+export function readLog(
+  log: string,
+  keyring: Keyring = [],
+  readOther: (from: Unpacker, first: number) => Line = refuseLine,
+): { lines: Line[]; words: string[]; fault?: unknown } {
   const from = new Unpacker(log);
   const blocks = new SealedBlocks(keyring);
   const lines: Line[] = [];
   try {
     while (!from.done) {
       const first = from.count();
-      if (first !== BLOCK) lines.push(readLine(from, first, blocks));
+      if (first === JOINED) lines.push(readEntry(from));
+      else if (first === JOINED_SEALED) lines.push(readEntry(from, blocks));
+      else if (first === LEFT) lines.push(from.value<string>());
+      else if (first !== BLOCK) lines.push(readOther(from, first));
       else {
         blocks.begin(from.raw());
         from.count();

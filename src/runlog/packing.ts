@@ -1,9 +1,8 @@
 // Values as a few bytes each. A value begins with a varint: one of these types, a small integer, or a word seen before.
 // biome-ignore format: a table
 const TYPE = { none: 0, false: 1, true: 2, double: 3, text: 4, hex: 5, sixBits: 6, once: 7, int32: 8, list: 9, object: 10 };
-/** Where the small integers and words begin. Untagged lines had only the first eight types. */
+/** Where the small integers and words begin. */
 const FIRST_NUMBER = 16;
-const FIRST_UNTAGGED_NUMBER = 8;
 /** The characters of a sketch are the 64 from this one on. */
 const ZERO = 48;
 
@@ -187,8 +186,8 @@ export class Packer {
 /** Reads back what a Packer wrote. It throws a RangeError at damage. */
 export class Unpacker {
   readonly words: string[] = [];
-  /** Whether the line that is being read has tags. */
-  tagged = true;
+  /** A migration lowers it for a format that had fewer types. */
+  firstNumber = FIRST_NUMBER;
   private readonly bytes: Buffer;
   private at = 0;
 
@@ -243,7 +242,7 @@ export class Unpacker {
   }
 
   private read(tag: number): unknown {
-    const beyond = tag - (this.tagged ? FIRST_NUMBER : FIRST_UNTAGGED_NUMBER);
+    const beyond = tag - this.firstNumber;
     if (beyond >= 0) return beyond & 1 ? this.words[beyond >>> 1] : beyond >>> 1;
     if (tag < TYPE.double) return tag === TYPE.none ? undefined : tag === TYPE.true;
     if (tag === TYPE.double) return this.bytes.readDoubleLE(this.skip(8));

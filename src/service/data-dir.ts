@@ -1,15 +1,16 @@
 import { mkdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Archive } from '../archive/archive.js';
 import { Registry } from '../archive/registry.js';
 import { DiskRegistryStore } from '../archive/registry-store.js';
 import { StateLog } from '../archive/state-log.js';
 import { causeOf, InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
+import { MigratingArchive } from '../migrations/archive.js';
 import { migrateDocuments } from '../migrations/documents.js';
+import { MigratingJournal } from '../migrations/journal.js';
 import type { OnDamage } from '../store/damage.js';
-import { Journal } from '../store/journal.js';
+import type { Journal } from '../store/journal.js';
 import { lockFolder } from '../store/lock.js';
 import { temporaryFolder } from '../store/temporary.js';
 
@@ -18,7 +19,7 @@ export interface DataDir {
   path: string;
   /** A temporary directory has none, since nothing would read it. */
   journal: Journal | undefined;
-  archive: Archive;
+  archive: MigratingArchive;
   registry: Registry;
   stateLog: StateLog;
   close(): void;
@@ -37,8 +38,8 @@ export async function openDataDir(config: Config, onDamage: OnDamage): Promise<D
     migrateDocuments(new DiskRegistryStore(path, onDamage), stateLog.state, onDamage, () => stateLog.compact());
     const stores = {
       stateLog,
-      journal: config.data_dir ? new Journal(path, undefined, onDamage) : undefined,
-      archive: new Archive(path, config, onDamage),
+      journal: config.data_dir ? new MigratingJournal(path, config, onDamage) : undefined,
+      archive: new MigratingArchive(path, config, onDamage),
       registry: new Registry(path, onDamage, stateLog.state),
     };
     const close = (): void => {

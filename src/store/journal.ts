@@ -1,6 +1,5 @@
 import { type Change, changeOf, forgetting } from '../engine/observer.js';
 import type { Run } from '../engine/runs/run.js';
-import type { FirstChange } from '../engine/runs/runs.js';
 import { sum } from '../ml/data.js';
 import type { Work } from '../otlp/work.js';
 import { fromBase64, toBase64 } from '../runlog/packing.js';
@@ -14,10 +13,13 @@ const CHANGE_BYTES = 150;
 /** Small changes share a line up to this size: a checksum for each would cost more than writing it. */
 const LINE_BYTES = 4096;
 
-const isChange = (value: Partial<Change> | null): boolean =>
-  typeof value?.run === 'string' && (!('log' in value) || typeof value.log === 'string');
+export const isChange = (value: Partial<Change> | null): value is Change =>
+  typeof value?.run === 'string' && typeof value.log === 'string';
 
-const isLine = (value: unknown): value is (Change | FirstChange)[] => Array.isArray(value) && value.every(isChange);
+const isLine = (value: unknown): value is Change[] => Array.isArray(value) && value.every(isChange);
+
+/** A line holds its logs in base64. */
+export const decoded = (change: Change): Change => Object.assign(change, { log: fromBase64(change.log) });
 
 function linesOf(changes: readonly Change[]): string[] {
   const lines: string[] = [];
@@ -42,14 +44,14 @@ type StoredRuns = Pick<ReadonlyMap<string, Run>, 'get'>;
 export class Journal {
   /** Lines that could not be read back, and runs that lack a piece. */
   damaged = 0;
-  private readonly log: SegmentLog;
+  protected readonly log: SegmentLog;
   private queued: Change[] = [];
   /** For each stored run: the oldest segment that it needs, and the bytes that it would take if written whole. */
   private readonly stored = new Map<string, { segment: number; bytes: number }>();
   /** Bytes written to each segment, and those of them that runs still need. */
   private readonly written = new Map<number, number>();
   private live = 0;
-  /** Runs that are to be written whole, once the disk allows: a change failed to be written, was lost, or is of version 1. */
+  /** Runs that are to be written whole, once the disk allows: a change failed to be written or was lost. */
   private readonly behind = new Set<string>();
   /** The last segment that must go: an earlier release wrote it and did not seal it, or it may hold a deleted run. */
   private exposed: Segment | undefined;
@@ -64,24 +66,17 @@ export class Journal {
     this.exposed = this.log.outdated().at(-1);
   }
 
-  *replay(): Generator<Change | FirstChange> {
+  *replay(): Generator<Change> {
     const lengths = new Map<string, number>();
     // Freeing a segment leaves such pieces too, but their run is then written whole or forgotten further on.
     const gaps = new Map<string, number>();
     for (const segment of this.log.segments) {
-      for (const change of this.log.read(segment, isLine).flat()) {
-        const { run } = change;
-        if ('log' in change) {
-          change.log = fromBase64(change.log);
-          this.account(change, segment.id);
-          const { from, log } = change;
-          if (from === 0) {
-            this.behind.delete(run);
-            gaps.delete(run);
-          }
-          if (from === 0 || from === lengths.get(run)) lengths.set(run, from + log.length);
-          else if (!gaps.has(run)) gaps.set(run, segment.id);
-        } else this.behind.add(run);
+      for (const change of this.changesIn(segment)) {
+        const { run, from, log } = change;
+        this.account(change, segment.id);
+        if (from === 0) gaps.delete(run);
+        if (from === 0 || from === lengths.get(run)) lengths.set(run, from + log.length);
+        else if (!gaps.has(run)) gaps.set(run, segment.id);
         yield change;
       }
     }
@@ -119,8 +114,6 @@ export class Journal {
     const wasteful = (): boolean => this.log.segments.length > 1 && sum(this.written.values()) >= 2 * this.live;
     for (let round = 0; round < 8 && (wasteful() || !this.purged); round++) {
       const { id } = this.log.segments[0]!;
-      // Runs of version 1 are not counted, so they must be safe before any segment goes.
-      if (!this.written.has(id)) yield* this.rewriting([...this.behind], runs);
       const needing: string[] = [];
       for (const [key, { segment }] of this.stored) if (segment === id) needing.push(key);
       yield* this.rewriting(needing, runs);
@@ -145,6 +138,10 @@ export class Journal {
   close(): void {
     this.flush();
     this.log.close();
+  }
+
+  protected changesIn(segment: Segment): Change[] {
+    return this.log.read(segment, isLine).flat().map(decoded);
   }
 
   /** Writes runs whole. */

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { causeOf } from '../config/input-error.js';
 import type { Connection } from '../kafka/connection.js';
+import { envelope, openEnvelope } from '../kafka/envelope.js';
 import { fetchFrom, isOutOfRange, offsetsAt } from '../kafka/read.js';
+import { roomIn, type Topics } from '../kafka/topics.js';
 import { HttpError, statusFor } from '../service/http-error.js';
 import type { Log } from '../service/telemetry/log.js';
-import { envelope, openEnvelope } from './envelope.js';
 import { store } from './intake.js';
-import { roomIn, type Topics } from './topics.js';
 
 /** A call is given up after this long without a word from whoever has its partition. */
 const SILENCE_MS = 15_000;

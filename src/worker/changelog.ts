@@ -1,8 +1,8 @@
 import { type Change, forgetting } from '../engine/observer.js';
 import type { Connection, TopicPartition } from '../kafka/connection.js';
+import { envelope, logEnvelope, openEnvelope, partsOf } from '../kafka/envelope.js';
 import { type ConsumerRecord, readRange } from '../kafka/read.js';
 import type { ProducerRecord } from '../kafka/write.js';
-import { envelope, logEnvelope, openEnvelope, partsOf } from './envelope.js';
 import type { MergePosition } from './merge.js';
 
 /** The runs that a partition scores, and the records of its traces that it has handed to a conversation. */

@@ -1,7 +1,7 @@
 import type { Connection } from '../kafka/connection.js';
 import { type Committed, committedOffsets, offsetsAt } from '../kafka/read.js';
+import type { Topics } from '../kafka/topics.js';
 import type { Context } from '../service/context.js';
-import type { Topics } from './topics.js';
 
 const TICK_MS = 150;
 const COUNT_MS = 2000;

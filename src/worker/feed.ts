@@ -1,11 +1,11 @@
+import { labelsInRecord, RETRY_LIMIT } from '../archive/topic-archive.js';
 import type { Batch } from '../database/write.js';
 import type { Connection } from '../kafka/connection.js';
+import { jsonIn } from '../kafka/envelope.js';
 import { type ConsumerRecord, collectRange, offsetsAt } from '../kafka/read.js';
+import type { Topics } from '../kafka/topics.js';
+import type { Migration } from '../migrations/topics.js';
 import type { Feed, Sink } from '../service/database/view.js';
-import { labelsInRecord, RETRY_LIMIT } from './archive.js';
-import { jsonIn } from './envelope.js';
-import type { Migration } from './migration.js';
-import type { Topics } from './topics.js';
 
 /** Offsets that make one transaction of the database. */
 const STRIDE = 2000;

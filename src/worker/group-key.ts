@@ -1,13 +1,13 @@
 // The workers of a group read each other's records, so they agree on one storage key. Only its id is in Kafka.
 import { randomUUID } from 'node:crypto';
+import { RETRY_LIMIT } from '../archive/topic-archive.js';
 import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
 import type { Connection } from '../kafka/connection.js';
+import { envelope, openEnvelope } from '../kafka/envelope.js';
 import { type ConsumerRecord, readRange } from '../kafka/read.js';
+import type { Topics } from '../kafka/topics.js';
 import { produce } from '../kafka/write.js';
-import { RETRY_LIMIT } from './archive.js';
-import { envelope, openEnvelope } from './envelope.js';
-import type { Topics } from './topics.js';
 
 const PREFIX = 'storage key ';
 

@@ -1,5 +1,7 @@
 import { causeOf } from '../config/input-error.js';
 import type { Connection } from '../kafka/connection.js';
+import { PART_BYTES } from '../kafka/envelope.js';
+import { roomIn, type Topics } from '../kafka/topics.js';
 import { type ProducerRecord, produce } from '../kafka/write.js';
 import type { ProtoSpan } from '../otlp/proto-scan.js';
 import { selectSpans, splitRequest } from '../otlp/proto-select.js';
@@ -8,11 +10,9 @@ import type { Context } from '../service/context.js';
 import { HttpError } from '../service/http-error.js';
 import type { Relay } from '../service/ingest/relay.js';
 import { asProtobuf } from './convert.js';
-import { PART_BYTES } from './envelope.js';
 import type { Output } from './output.js';
 import { piecesOf } from './pieces.js';
 import { keyOf, openRequest, slicesByPartition } from './requests.js';
-import { roomIn, type Topics } from './topics.js';
 
 /** Less than the ten seconds that an SDK waits. */
 const RETRY_MS = 5000;

@@ -1,7 +1,9 @@
 import { randomInt } from 'node:crypto';
 import { outcomesIn } from '../archive/outcomes.js';
+import { labelRecords } from '../archive/topic-archive.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
+import type { Topics } from '../kafka/topics.js';
 import { groupBy } from '../ml/collections.js';
 import type { LogEvent } from '../otlp/span.js';
 import type { Context } from '../service/context.js';
@@ -11,10 +13,8 @@ import type { LearningHost } from '../service/learning/host.js';
 import { evaluationSpans } from '../steps/notes/events.js';
 import { readingNotes } from '../steps/notes/read.js';
 import { Recorder } from '../steps/recorder.js';
-import { labelRecords } from './archive.js';
 import { store } from './intake.js';
 import { encodeMessage } from './repartition.js';
-import type { Topics } from './topics.js';
 
 /** Few enough that a message is nearly always one record. */
 const NOTES_A_MESSAGE = 200;

@@ -1,5 +1,7 @@
 import { causeOf } from '../config/input-error.js';
+import { PART_BYTES } from '../kafka/envelope.js';
 import { partitionOf } from '../kafka/partitioner.js';
+import { roomIn, type Topics } from '../kafka/topics.js';
 import type { ProducerRecord } from '../kafka/write.js';
 import { convertRequest } from '../otlp/convert.js';
 import { DecodeError } from '../otlp/limits.js';
@@ -7,9 +9,7 @@ import { countSpans, halve, unscored } from '../otlp/proto-select.js';
 import type { Context } from '../service/context.js';
 import type { Destination } from '../service/export/destination.js';
 import { HttpError } from '../service/http-error.js';
-import { PART_BYTES } from './envelope.js';
 import { keyOf } from './requests.js';
-import { roomIn, type Topics } from './topics.js';
 
 /** An export request in protobuf, on its way out. */
 export interface Scored {

@@ -1,6 +1,8 @@
 import { DELETED, isHeldDeleted } from '../archive/deletions.js';
+import { labelRecords, runRecord, summaryRecord, tombstonesOf } from '../archive/topic-archive.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import type { ConsumerRecord } from '../kafka/read.js';
+import type { Topics } from '../kafka/topics.js';
 import type { ProducerRecord } from '../kafka/write.js';
 import { DecodeError } from '../otlp/limits.js';
 import { scanSpans } from '../otlp/proto-scan.js';
@@ -9,14 +11,12 @@ import type { Context } from '../service/context.js';
 import { Archiver } from '../service/learning/archiver.js';
 import type { Learning } from '../service/learning/learning.js';
 import { alarmUpdates } from '../service/notify/notifier.js';
-import { labelRecords, runRecord, summaryRecord, tombstonesOf } from './archive.js';
 import { Changelog } from './changelog.js';
 import type { Output, Scored } from './output.js';
 import { PartitionEngine } from './partition-engine.js';
 import { encodeMessage, type RepartitionMessage } from './repartition.js';
 import { openRecord, type Request, slicesByPartition } from './requests.js';
 import { stateRecords } from './state.js';
-import type { Topics } from './topics.js';
 
 /** What the partitions of a worker share. */
 export interface Shared extends Context {

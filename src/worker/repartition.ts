@@ -1,10 +1,11 @@
 import type { Keyring } from '../config/keyring.js';
 import type { Instruction } from '../engine/resolve/resolver.js';
+import { logEnvelope, openEnvelope, partsOf } from '../kafka/envelope.js';
 import type { ConsumerRecord } from '../kafka/read.js';
 import type { ProducerRecord } from '../kafka/write.js';
-import { type Entry, missingKeys, readLog, writeLog } from '../runlog/lines.js';
+import { readAnyLog } from '../migrations/untagged.js';
+import { type Entry, missingKeys, writeLog } from '../runlog/lines.js';
 import type { Note } from '../steps/notes/read.js';
-import { logEnvelope, openEnvelope, partsOf } from './envelope.js';
 
 /** What one partition sends another: instructions for one trace with their spans, or spans that are yet to be resolved. */
 export interface RepartitionMessage {
@@ -91,7 +92,7 @@ export class MessageAssembler {
     const { head, rest } = openEnvelope<Head>(whole, this.topic) ?? {};
     if (!head || !rest) return this.reject(parts);
     const log = rest.toString('latin1', 0, head.logBytes);
-    const { lines, fault } = readLog(log, this.keyring);
+    const { lines, fault } = readAnyLog(log, this.keyring);
     if (fault) return this.reject(parts);
     const entries = lines as Entry[];
     if (entries.some(({ record }) => record.locked)) this.onLocked(missingKeys(log, this.keyring));

@@ -1,9 +1,10 @@
 // The leader's hourly help to the brokers, which by themselves could keep a record of a quiet topic for long.
+
+import { RETRY_LIMIT } from '../archive/topic-archive.js';
 import type { Connection, TopicPartition } from '../kafka/connection.js';
 import { offsetsAt } from '../kafka/read.js';
+import type { Topics } from '../kafka/topics.js';
 import { produce, purge } from '../kafka/write.js';
-import { RETRY_LIMIT } from './archive.js';
-import type { Topics } from './topics.js';
 
 const placesOf = ({ names, partitions }: Topics, topic: string): TopicPartition[] =>
   Array.from({ length: topic === names.runs || topic === names.changelog ? partitions : 1 }, (_, partition) => ({

@@ -1,11 +1,11 @@
 import { State, stateOf, type Update } from '../archive/state.js';
 import type { Connection } from '../kafka/connection.js';
+import { envelope, openEnvelope } from '../kafka/envelope.js';
 import { type ConsumerRecord, collectRange } from '../kafka/read.js';
+import { roomIn, type Topics } from '../kafka/topics.js';
 import type { ProducerRecord } from '../kafka/write.js';
 import { sharedTurns } from '../service/one-at-a-time.js';
-import { envelope, openEnvelope } from './envelope.js';
 import { RETRY_MS, TopicCopy } from './topic-copy.js';
-import { roomIn, type Topics } from './topics.js';
 
 export const stateRecords = ({ names }: Topics, updates: readonly Update[]): ProducerRecord[] =>
   updates.map(([kind, key, value]) => ({

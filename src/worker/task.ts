@@ -2,14 +2,15 @@ import { setImmediate } from 'node:timers/promises';
 import { causeOf } from '../config/input-error.js';
 import type { Connection } from '../kafka/connection.js';
 import { type Fetched, fetchFrom, isOutOfRange, offsetsAt, type Position } from '../kafka/read.js';
+import { connectTo } from '../kafka/topics.js';
 import { type ProducerRecord, purge, Transactor } from '../kafka/write.js';
+import { migrateChanges } from '../migrations/untagged.js';
 import { reportLocked } from '../service/context.js';
 import type { Checkpoint } from './changelog.js';
 import type { GroupClock } from './clock.js';
 import { Merge } from './merge.js';
 import { Partition, type Shared } from './partition.js';
 import { MessageAssembler } from './repartition.js';
-import { connectTo } from './topics.js';
 
 const GONE = 'the partition is no longer ours; try again';
 const POLL_MS = 150;
@@ -89,8 +90,8 @@ export class Task {
     await this.transactor.claim();
     const { runs, sent, checkpoint } = await partition.changelog.restore(connection);
     await fenced();
-    partition.engine.restore(runs, learning.versionOf);
-    partition.engine.sent.restore(sent, () => undefined);
+    partition.engine.restore(migrateChanges(runs), learning.versionOf);
+    partition.engine.sent.restore(migrateChanges(sent), () => undefined);
     partition.archiver.restore(partition.engine.runs);
     reportLocked(this.shared, partition.engine.runs.missingKeys(), `${topics.names.changelog}/${number}`);
     const first = async (topic: string, side: 'start' | 'end'): Promise<number> =>

@@ -1,9 +1,9 @@
 import { Registry } from '../archive/registry.js';
+import { topicArchive } from '../archive/topic-archive.js';
 import type { Connection } from '../kafka/connection.js';
+import { connectTo, type Topics } from '../kafka/topics.js';
 import { runJob } from '../service/learning/thread.js';
-import { topicArchive } from './archive.js';
 import { TopicRegistryStore } from './registry-store.js';
-import { connectTo, type Topics } from './topics.js';
 
 let connection: Connection | undefined;
 await runJob(async (config, topics: Topics, state, onDamage) => {

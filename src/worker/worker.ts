@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DELETED, type Erasure } from '../archive/deletions.js';
 import { Registry } from '../archive/registry.js';
+import { labelRecord, labelRecords, tombstonesOf } from '../archive/topic-archive.js';
 import { causeOf, InputError } from '../config/input-error.js';
 import { seal, unseal } from '../config/keyring.js';
 import type { Engine } from '../engine/engine.js';
@@ -8,11 +9,13 @@ import { type RunStatus, statusIn } from '../engine/runs/status.js';
 import { isWithin, type Within } from '../insights/runs/filter.js';
 import type { Connection } from '../kafka/connection.js';
 import { partitionOf } from '../kafka/partitioner.js';
+import { connectTo, prepareTopics, type Topics } from '../kafka/topics.js';
+import { Migration } from '../migrations/topics.js';
 import type { Models } from '../model/models.js';
 import type { Call, OperationHost } from '../service/api/operation.js';
 import { OPERATIONS, type OperationName } from '../service/api/operations.js';
 import type { Backend } from '../service/backend.js';
-import { type Context, damageReporter } from '../service/context.js';
+import { type Context, damageReporter, tryStore } from '../service/context.js';
 import { Upkeep } from '../service/database/upkeep.js';
 import { View } from '../service/database/view.js';
 import { createDestination } from '../service/export/create.js';
@@ -22,7 +25,6 @@ import type { LearningEvent, LearningHost } from '../service/learning/host.js';
 import { Learning } from '../service/learning/learning.js';
 import { Notifier } from '../service/notify/notifier.js';
 import { temporaryFolder } from '../store/temporary.js';
-import { labelRecord, labelRecords, tombstonesOf } from './archive.js';
 import { Calls } from './calls.js';
 import { GroupClock } from './clock.js';
 import { EventBuffer } from './event-buffer.js';
@@ -30,7 +32,6 @@ import { TopicFeed } from './feed.js';
 import { agreeOnKey } from './group-key.js';
 import { createIntake, store } from './intake.js';
 import { createLogIntake } from './log-intake.js';
-import { Migration } from './migration.js';
 import { Output } from './output.js';
 import { TopicRegistryStore } from './registry-store.js';
 import { dropBefore, rollSegments } from './retention.js';
@@ -38,7 +39,6 @@ import { TopicState } from './state.js';
 import { Task } from './task.js';
 import { Tasks } from './tasks.js';
 import type { Commit } from './topic-copy.js';
-import { connectTo, prepareTopics, type Topics } from './topics.js';
 
 /** Whoever has this partition leads. */
 const LEAD = 0;
@@ -96,9 +96,16 @@ class Worker implements Backend {
     const [intake, retention] = [connect(), connect()];
     this.topicState = new TopicState(connect(), topics);
     const { state } = this.topicState;
-    this.migration = new Migration(context, topics, registryStore, this.topicState);
+    const onDamage = damageReporter(context);
+    const reporting = {
+      config,
+      onDamage,
+      tryStore: (work: () => void) => tryStore(context, work),
+      warn: log.recurring,
+    };
+    this.migration = new Migration(reporting, topics, registryStore, this.topicState);
     const host: LearningHost = {
-      registry: new Registry(registryStore, damageReporter(context), state),
+      registry: new Registry(registryStore, onDamage, state),
       state,
       view: new View(context, state, folder, new TopicFeed(connect(), topics, this.migration)),
       thread: { script: new URL('./thread.js', import.meta.url), location: topics, state },

@@ -1,6 +1,6 @@
 // What the service can ask of the database's thread.
-import { Archive } from '../../archive/archive.js';
-import { isLabelList, isPackedRun } from '../../archive/packed-run.js';
+
+import { isLabelList } from '../../archive/packed-run.js';
 import { type Release, type ReleaseName, releaseOf } from '../../archive/registry-releases.js';
 import { stateOf, type Update } from '../../archive/state.js';
 import { summaryIn } from '../../archive/stored-summary.js';
@@ -16,6 +16,7 @@ import type { Hashed } from '../../database/scope.js';
 import type { Batch } from '../../database/write.js';
 import type { Filter, Within } from '../../insights/runs/filter.js';
 import { type Search, viewOf } from '../../insights/runs/views.js';
+import { MigratingArchive } from '../../migrations/archive.js';
 import { symbolsOf } from '../../runlog/path.js';
 import type { Damage } from '../../store/damage.js';
 import type { Segment } from '../../store/segments.js';
@@ -34,10 +35,10 @@ export interface ArchiveFile {
 
 function read({ dataDir, config, store, segment }: ArchiveFile): { batch: Batch; damage: Damage[] } {
   const damage: Damage[] = [];
-  const log = new Archive(dataDir, config, (each) => damage.push(each))[store];
+  const archive = new MigratingArchive(dataDir, config, (each) => damage.push(each));
   if (store === 'runs')
-    return { damage, batch: { runs: log.read(segment, isPackedRun).map((run) => JSON.stringify(summaryIn(run))) } };
-  const pairs = log.read(segment, isLabelList).flat();
+    return { damage, batch: { runs: archive.runsIn(segment).map((run) => JSON.stringify(summaryIn(run))) } };
+  const pairs = archive.labels.read(segment, isLabelList).flat();
   return { damage, batch: { labels: pairs.map(([id, outcome]) => [id, outcome, segment.modified]) } };
 }
 

@@ -1,18 +1,26 @@
 // Moves what earlier releases kept in Kafka to where this one does. Their archive and labels had no record keys, so no
 // tombstone could reach them. The leader copies those, and moves the three documents beside the models into the state.
 import { labelDigest } from '../archive/deletions.js';
-import { type Kind, setting } from '../archive/state.js';
+import type { RegistryStore } from '../archive/registry-store.js';
+import { type Kind, type State, setting, type Update } from '../archive/state.js';
 import { summaryIn } from '../archive/stored-summary.js';
+import {
+  labelRecord,
+  labelsInRecord,
+  RETRY_LIMIT,
+  runInRecord,
+  runRecord,
+  summaryRecord,
+} from '../archive/topic-archive.js';
 import { causeOf } from '../config/input-error.js';
+import type { Config } from '../config/schema.js';
 import type { Connection, TopicPartition } from '../kafka/connection.js';
 import { type ConsumerRecord, collectRange, offsetsAt, readRange } from '../kafka/read.js';
+import { connectTo, type Topics } from '../kafka/topics.js';
 import { type ProducerRecord, purge } from '../kafka/write.js';
-import { documentsIn, migrateDocuments, recordsIn } from '../migrations/documents.js';
-import { type Context, damageReporter, tryStore } from '../service/context.js';
-import { labelRecord, labelsInRecord, RETRY_LIMIT, runInRecord, runRecord, summaryRecord } from './archive.js';
-import type { TopicRegistryStore } from './registry-store.js';
-import type { TopicState } from './state.js';
-import { connectTo, type Topics } from './topics.js';
+import type { OnDamage } from '../store/damage.js';
+import { migrateRun } from './archive.js';
+import { documentsIn, migrateDocuments, recordsIn } from './documents.js';
 
 /** How far each partition has been copied. It is committed with the copies, so the work is safe to interrupt. */
 const COPIED: Kind<number> = { name: 'copied' };
@@ -21,6 +29,25 @@ const STRIDE = 1000;
 const [WAIT_MS, REST_MS] = [200, 30_000];
 
 const nameOf = ({ topic, partition }: TopicPartition): string => `${topic}/${partition}`;
+
+/** What a migration needs of its worker. */
+interface Host {
+  config: Config;
+  onDamage: OnDamage;
+  /** Does some work, and reports it if it fails. */
+  tryStore(work: () => void): void;
+  warn(details: object, message: string): void;
+}
+
+/** The worker's copy of the state topic. */
+interface TopicState {
+  readonly state: State;
+  readonly leading: boolean;
+  catchUp(): Promise<void>;
+  invalidate(): void;
+  writeWith(updates: readonly Update[], others: readonly ProducerRecord[]): void;
+  flush(): Promise<void>;
+}
 
 export class Migration {
   /** All that the earlier topics held at some moment since the start has been copied. */
@@ -34,13 +61,13 @@ export class Migration {
   private timesRead = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly host: Host,
     private readonly topics: Topics,
-    private readonly registryStore: TopicRegistryStore,
+    private readonly registryStore: RegistryStore,
     private readonly topicState: TopicState,
   ) {
     const earlier = Object.values(topics.earlier).filter((topic) => topic !== undefined);
-    this.connection = earlier.length > 0 ? connectTo(context.config, topics, ...earlier) : undefined;
+    this.connection = earlier.length > 0 ? connectTo(host.config, topics, ...earlier) : undefined;
     this.finished = new Promise((resolve) => {
       this.finish = resolve;
     });
@@ -58,11 +85,11 @@ export class Migration {
   }
 
   lead(): void {
-    const { registryStore, topicState, context } = this;
+    const { registryStore, topicState, host } = this;
     const { state } = topicState;
     // What was borrowed is in the copy already, and has yet to be in the topic.
-    if (documentsIn(registryStore).length > 0) tryStore(context, () => state.write(state.dump()));
-    migrateDocuments(registryStore, state, damageReporter(context));
+    if (documentsIn(registryStore).length > 0) host.tryStore(() => state.write(state.dump()));
+    migrateDocuments(registryStore, state, host.onDamage);
     this.borrowed = false;
   }
 
@@ -88,7 +115,7 @@ export class Migration {
     };
     if (!connection) return round();
     await connection.poll(round, (error) =>
-      this.context.log.recurring({ cause: causeOf(error) }, 'cannot migrate the topics of an earlier release'),
+      this.host.warn({ cause: causeOf(error) }, 'cannot migrate the topics of an earlier release'),
     );
   }
 
@@ -116,10 +143,7 @@ export class Migration {
       }
       if (topicState.leading && starts[i]! < next())
         await purge(connection!, { ...place, offset: next() }).catch((error: unknown) =>
-          this.context.log.recurring(
-            { cause: causeOf(error) },
-            `${place.topic} has been copied, but cannot be emptied; delete it`,
-          ),
+          this.host.warn({ cause: causeOf(error) }, `${place.topic} has been copied, but cannot be emptied; delete it`),
         );
     }
     return true;
@@ -127,20 +151,23 @@ export class Migration {
 
   /** A copy keeps its time, and so its retention. Its log is sealed on the way. */
   private runsIn(records: readonly ConsumerRecord[], topic: string): ProducerRecord[] {
-    const { topics, context } = this;
+    const { topics, host } = this;
     const copies: ProducerRecord[] = [];
     let damaged = 0;
     for (const { value, time: timestamp } of records) {
       const run = runInRecord(value, topic);
       if (!run) damaged++;
       else
-        tryStore(context, () => {
+        host.tryStore(() => {
           const summary = summaryRecord(topics, { key: run.key, since: undefined }, summaryIn(run));
-          copies.push({ ...summary, timestamp }, { ...runRecord(topics, run, context.config.keyring), timestamp });
+          copies.push(
+            { ...summary, timestamp },
+            { ...runRecord(topics, migrateRun(run), host.config.keyring), timestamp },
+          );
         });
     }
     const file = `offsets from ${records[0]?.offset} of the topic ${topic}`;
-    damageReporter(context)({ store: 'archive', file, cause: 'damaged records are skipped', count: damaged });
+    host.onDamage({ store: 'archive', file, cause: 'damaged records are skipped', count: damaged });
     return copies;
   }
 

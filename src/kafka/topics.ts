@@ -1,8 +1,8 @@
 import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import { type TopicSpec, withAdmin } from '../kafka/admin.js';
-import { Connection } from '../kafka/connection.js';
-import { RECORD_OVERHEAD } from '../kafka/write.js';
+import { type TopicSpec, withAdmin } from './admin.js';
+import { Connection } from './connection.js';
+import { RECORD_OVERHEAD } from './write.js';
 
 type Role =
   | 'input'

@@ -1,18 +1,17 @@
-import { digestOf, labelDigest } from '../archive/deletions.js';
-import { isLabelList, isPackedRun, type PackedRun, type StoredLabel, sealedLogOf } from '../archive/packed-run.js';
 import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import type { LabelChanges, Labels } from '../files/labels.js';
 import type { Connection } from '../kafka/connection.js';
+import { envelope, logEnvelope, openEnvelope } from '../kafka/envelope.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import { type ConsumerRecord, collectRange, offsetsAt, readRange } from '../kafka/read.js';
+import { roomIn, type Topics } from '../kafka/topics.js';
 import type { ProducerRecord } from '../kafka/write.js';
 import { parseRunKey } from '../runlog/run-key.js';
 import type { OnDamage } from '../store/damage.js';
-import type { Stores } from '../training/rebuild/job.js';
-import { envelope, logEnvelope, openEnvelope } from './envelope.js';
-import { roomIn, type Topics } from './topics.js';
+import { digestOf, labelDigest } from './deletions.js';
+import { isLabelList, isPackedRun, type PackedRun, type StoredLabel, sealedLogOf } from './packed-run.js';
 
 /** Kafka reads only forwards, so the newest runs are reached by going back this many offsets at a time. */
 const STRIDE = 1000;
@@ -84,7 +83,7 @@ export const topicArchive = (
   connection: Connection,
   { names, partitions }: Topics,
   onDamage: OnDamage,
-): Stores['archive'] => ({
+): { readRuns(): AsyncGenerator<PackedRun>; readLabels(): Promise<Labels> } => ({
   async *readRuns(): AsyncGenerator<PackedRun> {
     const places = Array.from({ length: partitions }, (_, partition) => ({ topic: names.runs, partition }));
     const starts = await offsetsAt(connection, places, 'start', RETRY_LIMIT);
