@@ -5,7 +5,8 @@ import type { Problem } from '../insights/problems/schema.js';
 import { groupBy } from '../ml/collections.js';
 import { timeOf } from '../otlp/transcript-keys.js';
 import { errorName } from '../steps/failures/error-class.js';
-import { allOf, type Clause, oneOf, type ProblemRow, type Scope } from './scope.js';
+import { allOf, type Clause, clause, oneOf } from './clause.js';
+import type { ProblemRow, Scope } from './scope.js';
 import type { Tables } from './tables.js';
 
 const EXAMPLES = 5;
@@ -13,7 +14,7 @@ const EXAMPLES = 5;
 const LATEST = 20;
 /** After a pause this long, in microseconds, a problem has begun again. */
 const PAUSE = 3600e6;
-const NEWEST_FIRST = `ORDER BY at DESC, seen DESC, run DESC LIMIT ${LATEST}`;
+const NEWEST_FIRST: Clause = [`ORDER BY at DESC, seen DESC, run DESC LIMIT ${LATEST}`];
 
 /** The items with the commonest key. Of several such keys, the first wins. */
 const commonest = <Item>(items: readonly Item[], keyOf: (item: Item) => unknown): Item[] =>
@@ -24,29 +25,24 @@ type ErrorFacts = Pick<Problem, `error${'Class' | 'Status' | 'Runs' | 'Since'}`>
 function errorIn({ sql, facets }: Tables, shown: Clause, own: readonly number[], latest: number): ErrorFacts {
   const failing = own.filter((id) => facets.get(id).error);
   if (failing.length === 0) return {};
-  const [where, ...values] = shown;
   // It goes back an hour at a time, until an hour has nothing earlier.
   const since = sql.value(
-    `WITH RECURSIVE back(reached) AS (SELECT ? UNION SELECT
-      (SELECT at FROM showings WHERE ${where} AND at >= reached - ${PAUSE} ORDER BY at LIMIT 1) FROM back)
+    ...clause`WITH RECURSIVE back(reached) AS (SELECT ${latest} UNION SELECT
+      (SELECT at FROM showings WHERE ${shown} AND at >= reached - ${PAUSE} ORDER BY at LIMIT 1) FROM back)
     SELECT min(reached) FROM back`,
-    latest,
-    ...values,
   );
   const among = (some: readonly number[]): Clause => allOf(shown, ['at >= ?', since], oneOf('facet', some));
-  const [failed, ...given] = among(failing);
   const errors = sql
-    .column(`SELECT facet FROM showings WHERE ${failed} ${NEWEST_FIRST}`, ...given)
+    .column(...clause`SELECT facet FROM showings WHERE ${among(failing)} ${NEWEST_FIRST}`)
     .map((id) => facets.get(id).error!);
   const [error] = commonest(
     commonest(errors, (each) => each.class),
     ({ status }) => status,
   );
   if (!error) return {};
-  const [same, ...more] = among(failing.filter((id) => errorName(facets.get(id).error!) === errorName(error)));
+  const same = among(failing.filter((id) => errorName(facets.get(id).error!) === errorName(error)));
   const [errorRuns, first] = sql.get<[number, number]>(
-    `SELECT count(*), min(at) FROM showings WHERE ${same}`,
-    ...more,
+    ...clause`SELECT count(*), min(at) FROM showings WHERE ${same}`,
   )!;
   return { errorClass: error.class, errorStatus: error.status, errorRuns, errorSince: timeOf(first) ?? undefined };
 }
@@ -59,10 +55,8 @@ export function latestIn(
 ): ErrorFacts & Pick<Problem, 'lastSeen' | 'reason' | 'examples' | 'exampleSteps' | 'exampleTraces' | 'agentAtFault'> {
   const { tables } = scope;
   const shown = allOf(['problem = ?', id], oneOf('facet', facets), scope.on('showings'));
-  const [where, ...values] = shown;
   const latest = tables.sql.all<[run: number, at: number, agent: string | null]>(
-    `SELECT run, at, agent FROM showings WHERE ${where} ${NEWEST_FIRST}`,
-    ...values,
+    ...clause`SELECT run, at, agent FROM showings WHERE ${shown} ${NEWEST_FIRST}`,
   );
   const examples = latest
     .slice(0, EXAMPLES)

@@ -4,16 +4,26 @@ import { type ProblemFingerprint, problemKey, TRIAGE } from '../archive/triage.j
 import { CheckCounts } from '../insights/coverage/checks.js';
 import { SUSPECT } from '../insights/problems/run-problems.js';
 import type { Problem, ProblemDays, ProblemList } from '../insights/problems/schema.js';
-import type { Filter } from '../insights/runs/filter.js';
+import { type Filter, isWithin } from '../insights/runs/filter.js';
 import { groupBy } from '../ml/collections.js';
 import { sum } from '../ml/data.js';
 import { timeOf } from '../otlp/transcript-keys.js';
 import { UNUSUAL } from '../risk/causes.js';
 import { DETECTORS } from '../signals/detect.js';
+import { allOf, clause, oneOf } from './clause.js';
 import { EXPIRED_RUNS } from './history.js';
 import { latestIn } from './latest.js';
-import { allOf, type Hashed, oneOf, type ProblemRow, problemRows, Scope, type Totals } from './scope.js';
-import type { Facet, Tables } from './tables.js';
+import {
+  type FacetTotals,
+  type Hashed,
+  idsOf,
+  type ProblemRow,
+  problemRows,
+  runsIn,
+  Scope,
+  type Totals,
+} from './scope.js';
+import type { Tables } from './tables.js';
 import { trendsIn } from './trends.js';
 
 /** Tools' names come from spans, so the list is capped. */
@@ -30,10 +40,6 @@ const KINDS = [
   },
 ];
 
-type Sums = Totals<'showings'> & Facet;
-
-const runsIn = (sums: readonly { runs: number }[] = []): number => sum(sums.map(({ runs }) => runs));
-
 /** It has come back if a run showed it after it was resolved, however late that run's spans arrived. */
 function statusOf(tables: Tables, { key, history }: ProblemRow): Pick<Problem, 'status' | 'mutedUntil' | 'resolvedAt'> {
   const { mutedUntil = 0, resolvedAt } = tables.record(TRIAGE, key) ?? {};
@@ -42,7 +48,7 @@ function statusOf(tables: Tables, { key, history }: ProblemRow): Pick<Problem, '
   return { status: history.shown > resolvedAt ? 'returned' : 'resolved', resolvedAt: new Date(resolvedAt).toJSON() };
 }
 
-function tally(own: readonly Sums[]) {
+function tally(own: readonly FacetTotals[]) {
   const total = (name: keyof Totals<'showings'>): number => sum(own.map((each) => each[name]));
   const [raised, labelled] = [total('raised'), total('labelled')];
   const raisedAt = own.reduce((latest, each) => Math.max(latest, each.raised_at), 0);
@@ -72,27 +78,20 @@ export class Problems {
   private readonly scope: Scope;
   private readonly runs;
   private readonly deployments;
-  private readonly byProblem: Map<number, Sums[]>;
-  private readonly byCause: Map<number | undefined, Sums[]>;
+  private readonly byProblem: Map<number, FacetTotals[]>;
+  private readonly byCause: Map<number | undefined, FacetTotals[]>;
 
   constructor(
     private readonly tables: Tables,
     private readonly filter: Hashed<Filter>,
   ) {
-    const scope = new Scope(tables, filter);
-    this.scope = scope;
+    this.scope = new Scope(tables, filter);
     this.rows = new Map(problemRows(tables).map((row) => [row.id, row]));
-    this.runs = scope
-      .totals('runs')
-      .map((totals) => ({ ...totals, ...tables.profiles.get(totals.id) }))
-      .filter((profile) => scope.admits(profile));
+    this.runs = this.scope.profiles();
     this.deployments = groupBy(this.runs, deploymentKey);
-    const sums = scope
-      .totals('showings')
-      .map((totals): Sums => ({ ...totals, ...tables.facets.get(totals.id) }))
-      .filter(({ release }) => release === (filter.release ?? release));
-    this.byProblem = groupBy(sums, ({ problem }) => problem);
-    this.byCause = groupBy(sums, ({ cause }) => cause);
+    const facets = this.scope.facets();
+    this.byProblem = groupBy(facets, ({ problem }) => problem);
+    this.byCause = groupBy(facets, ({ cause }) => cause);
   }
 
   list(): ProblemList {
@@ -106,7 +105,8 @@ export class Problems {
           ),
     );
     const all = [...this.rows.values()].filter(
-      ({ fingerprint }) => scope.covers(fingerprint) && fingerprint.finding === (filter.finding ?? fingerprint.finding),
+      ({ fingerprint }) =>
+        isWithin(filter, fingerprint) && fingerprint.finding === (filter.finding ?? fingerprint.finding),
     );
     const listed = this.ranked(all.filter((row) => this.countedOf(row).length > 0 || expired.has(row.key)));
     const trendOf = trendsIn(scope);
@@ -147,14 +147,14 @@ export class Problems {
     };
   }
 
-  private countedOf({ id }: ProblemRow): Sums[] {
+  private countedOf({ id }: ProblemRow): FacetTotals[] {
     return (this.byProblem.get(id) ?? []).filter(
       ({ cause }) => cause === undefined || this.filter.finding !== undefined,
     );
   }
 
   private facetsOf(row: ProblemRow): number[] {
-    return this.countedOf(row).map(({ id }) => id);
+    return idsOf(this.countedOf(row));
   }
 
   private relatedTo({ id }: ProblemRow): Problem['related'] {
@@ -174,16 +174,9 @@ export class Problems {
       return runsIn(
         this.runs.filter(({ showing }) => (release === undefined ? showing.length > 0 : showing.includes(release))),
       );
-    const problems = oneOf(
-      'problem',
-      listed.map(({ id }) => id),
-    );
-    const facets = oneOf(
-      'facet',
-      listed.flatMap((row) => this.facetsOf(row)),
-    );
-    const [sql, ...values] = allOf(problems, facets, this.scope.on('showings'));
-    return this.tables.sql.value(`SELECT count(DISTINCT run) FROM showings WHERE ${sql}`, ...values)!;
+    const facets = listed.flatMap((row) => this.facetsOf(row));
+    const where = allOf(oneOf('problem', idsOf(listed)), oneOf('facet', facets), this.scope.on('showings'));
+    return this.tables.sql.value(...clause`SELECT count(DISTINCT run) FROM showings WHERE ${where}`)!;
   }
 }
 

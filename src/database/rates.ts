@@ -5,8 +5,9 @@ import { MIN_HITS, type Position, placeOf, type Rate } from '../insights/problem
 import { groupBy } from '../ml/collections.js';
 import { quantile } from '../ml/statistics.js';
 import { keyOf } from '../risk/alarm-policy.js';
+import { clause, oneOf } from './clause.js';
 import { profilesIn } from './runs.js';
-import { oneOf, type ProblemRow } from './scope.js';
+import { idsOf, type ProblemRow } from './scope.js';
 import type { Tables } from './tables.js';
 
 /** The services that have such a problem share this many runs, though each has at least the fewest. */
@@ -29,9 +30,8 @@ function rateOf(tables: Tables, { id, fingerprint }: ProblemRow, runs: readonly 
   if (own.length < MIN_HITS) return undefined;
   const showings = tables.sql
     .all<[run: number, wait: number, facet: number]>(
-      'SELECT run, at / 1000.0 - started, facet FROM showings WHERE problem = ? AND at >= ?',
-      id,
-      1000 * positionOf(own[0]!)[0] - 1,
+      ...clause`SELECT run, at / 1000.0 - started, facet FROM showings
+      WHERE problem = ${id} AND at >= ${1000 * positionOf(own[0]!)[0] - 1}`,
     )
     .filter(([, , facet]) => !tables.facets.get(facet).cause);
   const hits = new Set(showings.map(([run]) => run));
@@ -50,15 +50,12 @@ export function* ratesOf(tables: Tables, rows: readonly ProblemRow[]): Generator
   const deployments = groupBy(marking, ({ fingerprint }) => deploymentKey(fingerprint));
   const profiles = groupBy(marking.length > 0 ? profilesIn(tables) : [], deploymentKey);
   for (const [deployment, own] of deployments) {
-    const ids = profiles.get(deployment)!.map(({ id }) => id);
-    const [where, ...values] = oneOf('profile', ids);
+    const where = oneOf('profile', idsOf(profiles.get(deployment)!));
     // Until its turn ends, what a run shows may yet count under an outage.
     const runs = tables.sql
       .all<Run>(
-        `SELECT run, profile, started, at, hash, ended FROM runs INDEXED BY runs_profile WHERE ${where} AND NOT working
-        ORDER BY started DESC LIMIT CAST(? AS INTEGER)`,
-        ...values,
-        Math.max(FEWEST_RUNS, MOST_RUNS / deployments.size),
+        ...clause`SELECT run, profile, started, at, hash, ended FROM runs INDEXED BY runs_profile WHERE ${where} AND NOT working
+        ORDER BY started DESC LIMIT CAST(${Math.max(FEWEST_RUNS, MOST_RUNS / deployments.size)} AS INTEGER)`,
       )
       .sort((a, b) => Math.min(a[2], a[3]) - Math.min(b[2], b[3]) || a[3] - b[3] || a[4] - b[4]);
     for (const row of own) {

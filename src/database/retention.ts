@@ -5,11 +5,10 @@ import { FEEDBACK } from '../archive/triage.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
 import { isWithin, type Within } from '../insights/runs/filter.js';
-import { sum } from '../ml/data.js';
+import { type Clause, clause, oneOf } from './clause.js';
 import { EXPIRED_RUNS, EXPIRY, HISTORY, type History, joinHistories } from './history.js';
 import { findRuns, profilesIn } from './runs.js';
-import { type Clause, oneOf } from './scope.js';
-import { LIST } from './sqlite.js';
+import { runsIn } from './scope.js';
 import type { Tables } from './tables.js';
 import { runsWithId } from './write.js';
 
@@ -30,19 +29,15 @@ const unsaved = ({ sql }: Tables): Update[] =>
     .map(([key, history]) => setting(HISTORY, key, JSON.parse(history)));
 
 /** The histories of the problems that some runs show. With their alarms kept, no incident ends just because they went. */
-function historiesOf({ sql }: Tables, [runs, ...values]: Clause): Update[] {
+function historiesOf({ sql }: Tables, runs: Clause): Update[] {
   const rows = sql.all<[string, string, number, number]>(
-    `SELECT key, history, max(raised * shown), max(raised_at) FROM showings JOIN problems ON id = problem
+    ...clause`SELECT key, history, max(raised * shown), max(raised_at) FROM showings JOIN problems ON id = problem
     WHERE ${runs} GROUP BY problem`,
-    ...values,
   );
   return rows.map(([key, text, shown, seen]) => {
     const history: History = JSON.parse(text);
-    return setting(
-      HISTORY,
-      key,
-      joinHistories(history, { ...history, raised: seen > 0 ? { shown, seen } : undefined }),
-    );
+    const raised = seen > 0 ? { shown, seen } : undefined;
+    return setting(HISTORY, key, joinHistories(history, { ...history, raised }));
   });
 }
 
@@ -72,7 +67,7 @@ export interface Retention {
 export function upkeep(tables: Tables, { before, slack, most }: Retention) {
   const arrival = (place: number): number | undefined =>
     tables.sql.value('SELECT at FROM runs ORDER BY at LIMIT 1 OFFSET CAST(? AS INTEGER)', place - 1);
-  const excess = sum(profilesIn(tables).map(({ runs }) => runs)) - most;
+  const excess = runsIn(profilesIn(tables)) - most;
   const wanted = Math.max(before, excess > most / 100 ? arrival(excess)! : 0);
   const capped = wanted > before;
   if (!capped && !((arrival(1) ?? before) < before - slack)) return { updates: unsaved(tables), more: false, capped };
@@ -126,7 +121,7 @@ export function toDelete(tables: Tables, selection: Selection): Doomed {
   const all =
     'id' in selection
       ? runsWithId(tables, labelId(selection.id))
-      : sql.column(`SELECT DISTINCT run FROM users WHERE user IN ${LIST}`, JSON.stringify(selection.users));
+      : sql.column(...clause`SELECT DISTINCT run FROM users WHERE ${oneOf('user', selection.users)}`);
   const keys = 'id' in selection ? findRuns(tables, selection.id, selection).map(({ key }) => key) : undefined;
   const runs = all
     .map((run) => ({ run, parts: tables.partsOf(run) }))

@@ -5,9 +5,9 @@ import { labelId } from '../files/labels.js';
 import { isWithin, type Within } from '../insights/runs/filter.js';
 import { type RunSearch, rowOf, type Search, type ServiceList } from '../insights/runs/views.js';
 import { groupBy } from '../ml/collections.js';
-import { sum } from '../ml/data.js';
+import { allOf, type Clause, clause, oneOf } from './clause.js';
 import { verdictsOn } from './rows.js';
-import { allOf, type Clause, type Hashed, oneOf, problemRows, Scope } from './scope.js';
+import { type Hashed, idsOf, type ProfileTotals, problemRows, runsIn, Scope } from './scope.js';
 import type { Profile, Tables } from './tables.js';
 import { runsWithId } from './write.js';
 
@@ -16,13 +16,8 @@ const MOST_LISTED = 200;
 const FEW = 2000;
 
 /** The profiles that have runs, with their sums. */
-export const profilesIn = (tables: Tables, test: (profile: Profile) => boolean = () => true) =>
-  new Scope(tables, {})
-    .totals('runs')
-    .map((totals) => ({ ...totals, ...tables.profiles.get(totals.id) }))
-    .filter(test);
-
-const idsOf = (rows: readonly { id: number }[]): number[] => rows.map(({ id }) => id);
+export const profilesIn = (tables: Tables, test: (profile: Profile) => boolean = () => true): ProfileTotals[] =>
+  new Scope(tables, {}).profiles().filter(test);
 
 interface Hits {
   table: string;
@@ -36,7 +31,7 @@ function withFinding(scope: Scope, search: Hashed<Search>): Hits {
   const problems = problemRows(tables).filter(
     ({ fingerprint: own }) =>
       own.finding === search.finding &&
-      scope.covers(own) &&
+      isWithin(search, own) &&
       (['environment', 'agent', 'rule', 'tool'] as const).every(
         (key) => own[key] === (search[key] || (match ? undefined : own[key])),
       ),
@@ -49,11 +44,8 @@ function withFinding(scope: Scope, search: Hashed<Search>): Hits {
     );
   });
   const where = allOf(oneOf('problem', [...wanted]), oneOf('facet', facets), scope.on('showings'));
-  const [sql, ...values] = where;
-  const total = tables.sql.value(
-    `SELECT count(${wanted.size > 1 ? 'DISTINCT run' : '*'}) FROM showings WHERE ${sql}`,
-    ...values,
-  )!;
+  const counted = wanted.size > 1 ? clause`DISTINCT run` : clause`*`;
+  const total = tables.sql.value(...clause`SELECT count(${counted}) FROM showings WHERE ${where}`)!;
   return { table: 'showings', where, total };
 }
 
@@ -62,19 +54,14 @@ function withoutFinding(scope: Scope): Hits {
   const all = profilesIn(tables);
   const profiles = idsOf(all.filter((profile) => scope.admits(profile)));
   if (!scope.search) {
-    const wanted = new Set(profiles);
-    const total = sum(scope.totals('runs').map(({ id, runs }) => (wanted.has(id) ? runs : 0)));
-    return { table: 'runs INDEXED BY runs_profile', where: allOf(oneOf('profile', profiles), scope.on('runs')), total };
+    const where = allOf(oneOf('profile', profiles), scope.on('runs'));
+    return { table: 'runs INDEXED BY runs_profile', where, total: runsIn(scope.profiles()) };
   }
   const where = allOf(scope.on('runs'), profiles.length < all.length && oneOf('+profile', profiles));
-  const [sql, ...values] = where;
-  const first = tables.sql.column(`SELECT run FROM runs NOT INDEXED WHERE ${sql} ORDER BY run LIMIT ${FEW}`, ...values);
+  const passing = clause`FROM runs NOT INDEXED WHERE ${where}`;
+  const first = tables.sql.column(...clause`SELECT run ${passing} ORDER BY run LIMIT CAST(${FEW} AS INTEGER)`);
   if (first.length < FEW) return { table: 'runs', where: oneOf('run', first), total: first.length };
-  const more = tables.sql.value(
-    `SELECT count(*) FROM runs NOT INDEXED WHERE ${sql} AND run > ?`,
-    ...values,
-    first.at(-1),
-  )!;
+  const more = tables.sql.value(...clause`SELECT count(*) ${passing} AND run > ${first.at(-1)}`)!;
   return { table: 'runs INDEXED BY runs_started', where, total: FEW + more };
 }
 
@@ -106,40 +93,25 @@ export function findRuns(tables: Tables, id: string, within: Within = {}): RunSu
 }
 
 export function latestRuns(tables: Tables, test: (profile: Profile) => boolean, count: number): RunSummary[] {
-  const [sql, ...values] = oneOf('profile', idsOf(profilesIn(tables, test)));
-  return tables.sql
-    .column(
-      `SELECT run FROM runs INDEXED BY runs_profile WHERE ${sql} ORDER BY started DESC LIMIT CAST(? AS INTEGER)`,
-      ...values,
-      count,
-    )
-    .map((run) => tables.summaryOf(run));
+  const where = oneOf('profile', idsOf(profilesIn(tables, test)));
+  return tables.summaries(
+    clause`SELECT run FROM runs INDEXED BY runs_profile WHERE ${where} ORDER BY started DESC LIMIT CAST(${count} AS INTEGER)`,
+  );
 }
 
 /** The open traces whose top span has not come. One that has been idle for long has closed, whatever was stored last. */
 export const awaitedRuns = (tables: Tables, idleMs: number): RunSummary[] =>
-  tables.sql
-    .column(
-      'SELECT run FROM runs INDEXED BY runs_awaited WHERE awaited AND at >= (SELECT max(at) FROM runs) - ?',
-      idleMs,
-    )
-    .map((run) => tables.summaryOf(run));
+  tables.summaries(
+    clause`SELECT run FROM runs INDEXED BY runs_awaited WHERE awaited AND at >= (SELECT max(at) FROM runs) - ${idleMs}`,
+  );
 
 /** The services that have runs, busiest first, each with its latest releases. */
-export const listServices = (tables: Tables, within: Within = {}): ServiceList['services'] =>
-  [
-    ...groupBy(
-      profilesIn(tables, (profile) => isWithin(within, profile)),
-      ({ service }) => service,
-    ),
-  ]
+export function listServices(tables: Tables, within: Within): ServiceList['services'] {
+  return [...groupBy(new Scope(tables, within).profiles(), ({ service }) => service)]
     .map(([service, own]) => {
       const releases = own.sort((a, b) => b.started - a.started).flatMap(({ release }) => release ?? []);
-      return {
-        service,
-        runs: sum(own.map(({ runs }) => runs)),
-        releases: [...new Set(releases)].slice(0, MOST_LISTED),
-      };
+      return { service, runs: runsIn(own), releases: [...new Set(releases)].slice(0, MOST_LISTED) };
     })
     .sort((a, b) => b.runs - a.runs)
     .slice(0, MOST_LISTED);
+}

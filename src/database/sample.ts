@@ -1,6 +1,7 @@
 import { sum } from '../ml/data.js';
+import { allOf, anyOf, type Clause, clause, oneOf } from './clause.js';
 import { profilesIn } from './runs.js';
-import { allOf, anyOf, type Clause, oneOf } from './scope.js';
+import { idsOf, runsIn } from './scope.js';
 import type { Tables } from './tables.js';
 
 /** Which of a service's runs a rebuild would learn from. Times are in milliseconds. */
@@ -12,7 +13,7 @@ export interface Usable {
 }
 
 /** The runs of usable profiles that are left out for their times, as one condition for each reason. */
-const untimely = ({ profiles, excluded }: Usable): Clause[] => [
+const exclusionsOf = ({ profiles, excluded }: Usable): Clause[] => [
   ...excluded.map(([from, to]): Clause => ['started BETWEEN ? AND ? OR at BETWEEN ? AND ?', from, to, from, to]),
   ...[...new Set(profiles.map(([, since]) => since))].filter(Boolean).map((since) => {
     const own = profiles.flatMap(([id, each]) => (each === since ? id : []));
@@ -28,26 +29,16 @@ export function sampleRuns(tables: Tables, usable: Usable, count: number) {
   const all = profilesIn(tables, ({ service }) => service === usable.service);
   const ids = new Set(usable.profiles.map(([id]) => id));
   const own = all.filter(({ id }) => ids.has(id));
-  const among = oneOf(
-    'profile',
-    own.map(({ id }) => id),
-  );
-  const [anyReason, ...times] = anyOf(...untimely(usable));
-  const [left, ...given] = allOf(among, [anyReason, ...times]);
+  const [among, excluded] = [oneOf('profile', idsOf(own)), anyOf(...exclusionsOf(usable))];
   const lost = tables.sql.get<number[]>(
-    `SELECT total(unlabelled), total(succeeded), total(failed), count(*) FROM runs WHERE ${left}`,
-    ...given,
+    ...clause`SELECT total(unlabelled), total(succeeded), total(failed), count(*) FROM runs WHERE ${allOf(among, excluded)}`,
   )!;
   const [unlabelled, successes, failures, kept] = (['unlabelled', 'succeeded', 'failed', 'runs'] as const).map(
     (name, i) => sum(own.map((each) => each[name])) - lost[i]!,
   ) as [number, number, number, number];
-  const [sql, ...values] = allOf(among, [`NOT (${anyReason})`, ...times]);
-  const runs = tables.sql
-    .column(
-      `SELECT run FROM runs INDEXED BY runs_hash WHERE ${sql} AND unlabelled ORDER BY hash LIMIT CAST(? AS INTEGER)`,
-      ...values,
-      count,
-    )
-    .map((run) => tables.summaryOf(run).id);
-  return { runs, unlabelled, successes, failures, leftOut: sum(all.map((each) => each.runs)) - kept };
+  const sample = tables.summaries(
+    clause`SELECT run FROM runs INDEXED BY runs_hash WHERE ${among} AND NOT (${excluded}) AND unlabelled
+    ORDER BY hash LIMIT CAST(${count} AS INTEGER)`,
+  );
+  return { runs: sample.map(({ id }) => id), unlabelled, successes, failures, leftOut: runsIn(all) - kept };
 }

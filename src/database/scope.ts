@@ -3,35 +3,26 @@ import { DAY } from '../archive/archive.js';
 import { type ProblemFingerprint, parseProblemKey } from '../archive/triage.js';
 import { type Filter, isWithin, type Within } from '../insights/runs/filter.js';
 import { OUTCOME_WORDS, wordsOf } from '../insights/runs/search.js';
+import { sum } from '../ml/data.js';
+import { allOf, type Clause, clause, oneOf } from './clause.js';
 import type { History } from './history.js';
 import { errorBit, searchable } from './rows.js';
 import { COUNTED, type Counted, HOUR, NOT_HEX } from './schema.js';
-import { LIST, type Value } from './sqlite.js';
-import type { Profile, Tables } from './tables.js';
+import { LIST } from './sqlite.js';
+import type { Facet, Profile, Tables } from './tables.js';
 
 /** A filter whose `user` has been turned into its hash under each storage key. */
 export type Hashed<Query extends Filter> = Omit<Query, 'user'> & Within & { users?: string[] | undefined };
 
-export type Clause = [sql: string, ...values: Value[]];
-
-const joining =
-  (operator: string, ofNone: string) =>
-  (...clauses: (Clause | false | undefined)[]): Clause => {
-    const given = clauses.filter((clause): clause is Clause => Boolean(clause));
-    return [given.map(([sql]) => `(${sql})`).join(operator) || ofNone, ...given.flatMap(([, ...values]) => values)];
-  };
-
-export const allOf = joining(' AND ', '1');
-export const anyOf = joining(' OR ', '0');
-
-export const oneOf = (column: string, values: readonly Value[]): Clause => [
-  `${column} IN ${LIST}`,
-  JSON.stringify(values),
-];
-
 type Column<Table extends Counted> = (typeof COUNTED)[Table]['sums' | 'most'][number];
 /** The sums of the rows that have one profile or facet, whose number is `id`. */
 export type Totals<Table extends Counted> = Record<'id' | 'bucket' | 'runs' | Column<Table>, number>;
+
+export type ProfileTotals = Totals<'runs'> & Profile;
+export type FacetTotals = Totals<'showings'> & Facet;
+
+export const idsOf = (rows: readonly { id: number }[]): number[] => rows.map(({ id }) => id);
+export const runsIn = (rows: readonly { runs: number }[] = []): number => sum(rows.map(({ runs }) => runs));
 
 export interface ProblemRow {
   id: number;
@@ -82,10 +73,10 @@ export class Scope {
       Boolean(to) && ['+started < ?', this.until],
     );
     const clauses = [
-      users && ([`run IN (SELECT run FROM users WHERE user IN ${LIST})`, JSON.stringify(users)] as Clause),
-      errorClass && (['errors & ?', errorBit(errorClass)] as Clause),
+      users && clause`run IN (SELECT run FROM users WHERE ${oneOf('user', users)})`,
+      errorClass && clause`errors & ${errorBit(errorClass)}`,
       label && ([LABELLED[label]] as Clause),
-      feedback && (['feedback IS ?', feedback === 'none' ? null : feedback] as Clause),
+      feedback && clause`feedback IS ${feedback === 'none' ? null : feedback}`,
       // SQLite tests them in this order, and one with no parameter costs least.
       ...wordsOf(q)
         .map((word) => wordClause(tables, word))
@@ -99,15 +90,11 @@ export class Scope {
     return Boolean(this.search) || this.during.length > 1 || this.filter.release !== undefined;
   }
 
-  covers(deployment: Pick<ProblemFingerprint, 'service' | 'environment'>): boolean {
-    return isWithin(this.filter, deployment);
-  }
-
   /** A run is of its latest release, and of each one whose step showed a problem in it. */
   admits(profile: Profile): boolean {
     const { release } = this.filter;
     return (
-      this.covers(profile) &&
+      isWithin(this.filter, profile) &&
       (release === undefined || profile.release === release || profile.showing.includes(release))
     );
   }
@@ -115,9 +102,21 @@ export class Scope {
   /** The condition on either table, but for its profiles or facets. */
   on(table: Counted): Clause {
     const { search, during } = this;
-    if (!search || table === 'runs') return allOf(during, search);
-    const [sql, ...values] = search;
-    return allOf(during, [`run IN (SELECT run FROM runs WHERE ${sql})`, ...values]);
+    return allOf(during, search && table !== 'runs' ? clause`run IN (SELECT run FROM runs WHERE ${search})` : search);
+  }
+
+  /** The profiles of the runs that pass, with their sums. */
+  profiles(): ProfileTotals[] {
+    return this.totals('runs')
+      .map((totals) => ({ ...totals, ...this.tables.profiles.get(totals.id) }))
+      .filter((profile) => this.admits(profile));
+  }
+
+  /** The same for the facets of their problems, whatever the service. */
+  facets(): FacetTotals[] {
+    return this.totals('showings')
+      .map((totals) => ({ ...totals, ...this.tables.facets.get(totals.id) }))
+      .filter(({ release }) => release === (this.filter.release ?? release));
   }
 
   /** Sums for each profile or facet, whatever its service and release. With a `step`, also for each hour or day. */

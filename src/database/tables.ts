@@ -3,6 +3,7 @@ import type { Checks } from '../engine/runs/checks.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { joinParts } from '../insights/runs/resumed.js';
 import type { CallError } from '../steps/failures/error-class.js';
+import type { Clause } from './clause.js';
 import { SCHEMA, VERSION } from './schema.js';
 import { Sqlite } from './sqlite.js';
 
@@ -112,5 +113,10 @@ export class Tables {
 
   summaryOf(run: number): RunSummary {
     return joinParts(this.partsOf(run));
+  }
+
+  /** Of the runs that a query gives. */
+  summaries(query: Clause): RunSummary[] {
+    return this.sql.column(...query).map((run) => this.summaryOf(run));
   }
 }

@@ -2,10 +2,10 @@ import { DAY } from '../archive/archive.js';
 import { deploymentKey } from '../archive/registry-releases.js';
 import { type Starts, trendAmong } from '../insights/problems/trend.js';
 import { groupBy } from '../ml/collections.js';
-import { sum } from '../ml/data.js';
 import { isDated } from '../otlp/transcript-keys.js';
+import { allOf } from './clause.js';
 import { COUNTED, type Counted, HOUR } from './schema.js';
-import { allOf, type Scope } from './scope.js';
+import { runsIn, type Scope } from './scope.js';
 
 /** Up to this many runs are placed by their start. More are placed by the hour in which they ended, or by the day. */
 const MOST_EXACT = 10_000;
@@ -34,7 +34,7 @@ export function trendsIn(scope: Scope) {
   const { profiles } = scope.tables;
   const days = scope.totals('runs', DAY);
   const step = new Set(days.map(({ bucket }) => bucket)).size < FEWEST_DAYS ? HOUR : DAY;
-  const few = sum(days.map(({ runs }) => runs)) <= MOST_EXACT;
+  const few = runsIn(days) <= MOST_EXACT;
   const width = few ? 1 : step;
   const pointsOf = (table: Counted): Point[] => (few ? exactly(scope, table) : scope.totals(table, step));
   const runs = (few || step === HOUR ? pointsOf('runs') : days).filter(({ id }) => scope.admits(profiles.get(id)));

@@ -6,9 +6,9 @@ import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
 import { joinParts } from '../insights/runs/resumed.js';
+import { clause, oneOf } from './clause.js';
 import { EXPIRY, HISTORY, type History, noteProblem } from './history.js';
 import { addRows, removeRows, verdictsOn } from './rows.js';
-import { LIST } from './sqlite.js';
 import type { Tables } from './tables.js';
 
 const MOST_PARTS = 1000;
@@ -126,9 +126,8 @@ export class Writer {
 
   private dropJoined({ key, ids, service, start }: RunSummary): void {
     const others = this.tables.sql.value<string>(
-      `SELECT json_group_array(run) FROM summaries WHERE run IN (SELECT run FROM ids WHERE id IN ${LIST}) AND key <> ?`,
-      JSON.stringify(ids),
-      key,
+      ...clause`SELECT json_group_array(run) FROM summaries
+      WHERE run IN (SELECT run FROM ids WHERE ${oneOf('id', ids)}) AND key <> ${key}`,
     );
     for (const run of JSON.parse(others!) as number[]) {
       const other = this.tables.summaryOf(run);
