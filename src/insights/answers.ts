@@ -5,6 +5,7 @@ import { lossSchema } from './problems/schema.js';
 const estimate = z.object({ value: z.number(), low: z.number(), high: z.number() });
 const maybeText = z.string().optional();
 
+/** A rebuild as it is recorded. */
 export const decisionSchema = z.object({
   at: z.string(),
   trigger: z.string(),
@@ -15,17 +16,21 @@ export const decisionSchema = z.object({
   agents: z.array(
     z.object({
       agent: z.string(),
+      /** Decisions that earlier releases recorded lack it. */
       service: maybeText,
       result: z.enum(['promoted', 'refused', 'waiting']),
       reason: z.string(),
       runs: z.record(z.string(), z.int()),
       outage: z.boolean(),
+      /** The tests of its candidate, each with what was measured, in words and as a figure. */
       checks: z.array(
         z.object({ name: z.string(), passed: z.boolean(), detail: z.string(), figure: estimate.optional() }),
       ),
     }),
   ),
+  /** What the archive holds of each service. Labels are `biased`, and not used, if nearly all are on runs that alarmed. */
   coverage: z.array(z.object({ service: z.string(), runs: z.int(), labelled: z.int(), biased: z.boolean() })),
+  /** The runs of releases that it did not learn from, since those are worse or still undecided. */
   leftOut: z
     .array(z.object({ service: z.string(), release: z.string(), worse: z.boolean(), runs: z.int() }))
     .optional(),
@@ -139,21 +144,23 @@ export const labellingSchema = z.object({
   auroc: estimate.optional().describe("Of the current model's risk, on held-out runs."),
 });
 
-const look = { tone: z.enum(['worse', 'bad', 'plain', 'good']), note: z.string() };
+const style = { tone: z.enum(['worse', 'bad', 'plain', 'good']), note: z.string() };
 
 /** A machine with its colours and notes, ready to be laid out. The first state is the start. */
 export const pictureSchema = z.object({
-  states: z.array(z.object({ name: z.string(), visits: z.number(), ...look })),
+  states: z.array(z.object({ name: z.string(), visits: z.number(), ...style })),
   transitions: z
-    .array(z.object({ from: z.int(), to: z.int(), count: z.number(), rare: z.boolean(), ...look }))
+    .array(z.object({ from: z.int(), to: z.int(), count: z.number(), rare: z.boolean(), ...style }))
     .describe('Commonest first.'),
   omitted: z.int().describe('Rarer states that are left out.'),
   about: z.string(),
-  legend: z.partialRecord(look.tone, z.string()),
+  legend: z.partialRecord(style.tone, z.string()),
 });
 
+export type Decision = z.infer<typeof decisionSchema>;
 export type ModelList = z.infer<typeof modelListSchema>;
 export type ReleaseList = z.infer<typeof releaseListSchema>;
 export type CoverageList = z.infer<typeof coverageSchema>;
 export type Labelling = z.infer<typeof labellingSchema>;
 export type Picture = z.infer<typeof pictureSchema>;
+export type Tone = z.infer<typeof style.tone>;

@@ -9,7 +9,7 @@ export type { AgentFsmConfig, AgentFsmModel } from './options.js';
 export type { RunStatus };
 
 export interface EngineOptions extends ScoringOptions {
-  /** Told when a span could not be scored, and so went on as it came. The default is a process warning. */
+  /** Called when a span could not be scored, and so went on as it came. The default is a process warning. */
   onError?(error: Error): void;
 }
 

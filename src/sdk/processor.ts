@@ -21,13 +21,16 @@ export interface AgentFsmOptions extends ScoringOptions {
   follow?: FollowOptions;
   /** Called once for a run, as the span that raises its alarm ends. */
   onAlarm?(run: RunStatus): unknown;
-  /** Told of each distinct problem once. The default is a process warning. */
+  /** Called once for each distinct error. The default is a process warning. */
   onError?(error: Error): unknown;
   /** Moves whole scores by 1e-9, since the SDK would export them as integers and some backends keep one type a key. */
   keepDoubles?: boolean;
 }
 
-const MAX_PROBLEMS = 20;
+/** Any span of the API, whether or not an SDK records it. */
+type AnySpan = { spanContext(): { traceId: string } };
+
+const MAX_ERRORS = 20;
 
 /**
  * Writes `agent_fsm.*` attributes onto an agent's spans as they end. It never throws into the application.
@@ -42,7 +45,7 @@ export class AgentFsmSpanProcessor {
   private readonly coverage: Coverage;
   private readonly lineage: Lineage;
   private readonly checker: Checker;
-  private readonly problems = new Set<string>();
+  private readonly reported = new Set<string>();
   private readonly alarmed: Run[] = [];
   private readonly stopFollowing: (() => void) | undefined;
   /** False if the config could not be read, so that its rules are not known. */
@@ -62,8 +65,8 @@ export class AgentFsmSpanProcessor {
         if (entry.annotations.alarm_raised) this.alarmed.push(run);
         this.coverage.scored(entry, run);
       },
-      closed: (run, news) => {
-        if (news?.annotations.alarm_raised) this.alarmed.push(run);
+      closed: (run, entry) => {
+        if (entry?.annotations.alarm_raised) this.alarmed.push(run);
         this.coverage.closed(run);
       },
       failed: (error) => this.report(error),
@@ -79,7 +82,7 @@ export class AgentFsmSpanProcessor {
   }
 
   /** The run that the active span, or the given one, belongs to. Nothing before its first step has ended. */
-  currentRun(span: { spanContext(): { traceId: string } } | undefined = trace.getActiveSpan()): RunStatus | undefined {
+  currentRun(span: AnySpan | undefined = trace.getActiveSpan()): RunStatus | undefined {
     return this.guarded(() => {
       const conversation = span && 'resource' in span ? this.lineage.namesOf(span as SdkSpan).conversation : undefined;
       return (
@@ -95,10 +98,7 @@ export class AgentFsmSpanProcessor {
    * const { allow, reason } = fsm.check({ tool: 'issue_refund', arguments: input });
    * if (!allow) throw new Error(reason);
    */
-  check(
-    call: ProposedCall,
-    span: { spanContext(): { traceId: string } } | undefined = trace.getActiveSpan(),
-  ): Decision {
+  check(call: ProposedCall, span: AnySpan | undefined = trace.getActiveSpan()): Decision {
     if (!this.configured) return refuse('the config with its rules could not be read');
     const inRun = this.guarded(() => {
       if (!span || !('resource' in span)) throw new Error('check() cannot see its run outside a span that is recorded');
@@ -142,32 +142,32 @@ export class AgentFsmSpanProcessor {
   async shutdown(): Promise<void> {
     this.stopFollowing?.();
     this.engine.expire(Number.POSITIVE_INFINITY);
-    this.guarded(() => this.tellAlarms());
-    this.tellGaps(Date.now());
+    this.guarded(() => this.reportAlarms());
+    this.logGaps(Date.now());
   }
 
   private score(span: SdkSpan): void {
     this.checker.ended(span);
     const now = Date.now();
     const additions = this.engine.process([this.inherit(span)], now);
-    if (now - this.reviewed >= REVIEW_MS) this.tellGaps(now);
+    if (now - this.reviewed >= REVIEW_MS) this.logGaps(now);
     if (additions.spans[0])
       for (const key of Object.keys(span.attributes)) if (isOurs(key)) delete span.attributes[key];
     forEachAddition(additions, 0, ({ key, type }, value) => {
       const whole = this.options.keepDoubles && type === 'double' && Number.isInteger(value);
       write(span, key, whole ? Math.abs(Number(value) - 1e-9) : value);
     });
-    if (this.alarmed.length > 0) this.tellAlarms();
+    if (this.alarmed.length > 0) this.reportAlarms();
   }
 
-  private tellAlarms(): void {
+  private reportAlarms(): void {
     for (const status of this.alarmed.splice(0).map(statusOf)) {
       if (status) Promise.resolve(this.options.onAlarm?.(status)).catch((error) => this.report(error));
     }
   }
 
   /** A gap is no error, so it goes to OpenTelemetry's own log, which is silent unless the application turns it on. */
-  private tellGaps(now: number): void {
+  private logGaps(now: number): void {
     this.reviewed = now;
     this.guarded(() => {
       for (const gap of this.coverage.review(now))
@@ -198,15 +198,15 @@ export class AgentFsmSpanProcessor {
     }
   }
 
-  private report(problem: unknown): void {
+  private report(error: unknown): void {
     try {
-      const message = `agent-fsm: ${causeOf(problem)}`;
-      if (this.problems.has(message) || this.problems.size >= MAX_PROBLEMS) return;
-      this.problems.add(message);
+      const message = `agent-fsm: ${causeOf(error)}`;
+      if (this.reported.has(message) || this.reported.size >= MAX_ERRORS) return;
+      this.reported.add(message);
       if (!this.options.onError) process.emitWarning(message);
-      Promise.resolve(this.options.onError?.(new Error(message, { cause: problem }))).catch(() => {});
+      Promise.resolve(this.options.onError?.(new Error(message, { cause: error }))).catch(() => {});
     } catch {
-      // The handler itself has failed, and there is nobody left to tell.
+      // The handler itself has failed, and there is nobody left to report to.
     }
   }
 }

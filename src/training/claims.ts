@@ -1,6 +1,5 @@
 // Learns what an agent's claim of success sounds like, with no labels: its own writes say which replies are claims.
 import type { Config } from '../config/schema.js';
-import { groupBy } from '../ml/collections.js';
 import { mean, sigmoid } from '../ml/data.js';
 import { fitLeastSquares, type Matrix } from '../ml/least-squares.js';
 import { type ClaimModel, claimScore, scaleOf } from '../signals/claim-model.js';
@@ -8,7 +7,7 @@ import { keyCheck } from '../signals/words.js';
 import { WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
 import type { Episode } from './episodes.js';
 import { forEachFold } from './folds.js';
-import { FEWEST_RUNS } from './word-matrix.js';
+import { commonColumns } from './word-matrix.js';
 import { knownLlms } from './words.js';
 
 /** The runs that it takes with replies of each kind, and the most runs that it learns from. */
@@ -28,13 +27,6 @@ function bitsOf(words: string): Uint16Array {
 }
 
 const repliesOf = ({ profile: { replies } }: Episode): string[] => [...replies.claims, ...replies.others];
-
-function commonBits(episodes: readonly Episode[]): (bit: number) => boolean {
-  const counts = new Int32Array(WORD_BITS);
-  for (const parts of groupBy(episodes, ({ run }) => run.key).values())
-    for (const bit of new Set(bitsOf(parts.flatMap(repliesOf).join('')))) counts[bit]!++;
-  return (bit) => counts[bit]! >= FEWEST_RUNS;
-}
 
 function matrixOf(replies: readonly string[], isCommon: (bit: number) => boolean): Matrix {
   const [rows, scales] = [replies.map((words) => bitsOf(words).filter(isCommon)), replies.map(scaleOf)];
@@ -60,7 +52,8 @@ function matrixOf(replies: readonly string[], isCommon: (bit: number) => boolean
 function fit(episodes: readonly Episode[]): Weights {
   const claims = episodes.flatMap(({ profile }) => profile.replies.claims);
   const replies = [...claims, ...episodes.flatMap(({ profile }) => profile.replies.others)];
-  const matrix = matrixOf(replies, commonBits(episodes));
+  const parts = episodes.map((episode) => ({ key: episode.run.key, columns: bitsOf(repliesOf(episode).join('')) }));
+  const matrix = matrixOf(replies, commonColumns(parts, WORD_BITS));
   const logits = new Float64Array(replies.length);
   let fitted = { bias: 0, coefficients: new Float64Array(WORD_BITS) as Float64Array };
   for (let round = 0; round < FIT.rounds; round++) {

@@ -19,7 +19,7 @@ const compact = (linear: Linear, forest: Forest): Uncalibrated => ({
 });
 
 /** Ridge regression and slow, subsampled trees. Each wins on some agents, and their sum is the steadiest. */
-export function fitExtended(data: Examples, trees = SLOW_TREES.trees): Uncalibrated {
+export function fitExtended(data: Examples, trees: number): Uncalibrated {
   const { bias, weights } = fitRidge(data, RIDGE);
   const rate = (SLOW_TREES.rate * SLOW_TREES.trees) / trees;
   const rows = Math.min(SLOW_TREES.rows, ROWS_A_TREE / data.labels.length);

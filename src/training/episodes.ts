@@ -34,6 +34,13 @@ export interface Episode {
   profile: Profile;
 }
 
+export const hasFailed = ({ run }: Episode): boolean => run.outcome === 'failure';
+
+export const countOutcomes = (episodes: readonly Episode[]): Record<'successes' | 'failures', number> => ({
+  successes: episodes.filter(({ run }) => run.outcome === 'success').length,
+  failures: episodes.filter(hasFailed).length,
+});
+
 /** The step records of an episode, in the order that an SDK would send them. */
 export function recordsOf({ run, identity: { agent }, subagent, masked }: Episode): SpanRecord[] {
   const records = unpackRun(run).filter(

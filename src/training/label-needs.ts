@@ -1,6 +1,7 @@
 import type { Config } from '../config/schema.js';
 import { scoresNeeded } from '../ml/statistics.js';
 import { suspectBudget } from './budget.js';
+import { countOutcomes, type Episode } from './episodes.js';
 
 /** Something that labels make possible, and the labels that it takes: of each outcome, and in all. */
 export interface LabelNeed {
@@ -34,13 +35,15 @@ export function stillNeeded(need: LabelNeed, successes: number, failures: number
   return new Intl.ListFormat('en-GB').format(missing) || undefined;
 }
 
-/** The risk that so many labels give, if any. With `provisional`, it is no more than that. */
-export const riskLevelFor = (
-  successes: number,
-  failures: number,
+/** The kind of risk that the labels of some episodes give, if any. With `provisional`, it is no more than that. */
+export function riskKindFor(
+  episodes: readonly Episode[],
   config: Config,
   provisional = false,
-): LabelNeed['gives'] | undefined =>
-  labelNeeds(config)
+): LabelNeed['gives'] | undefined {
+  const { successes, failures } = countOutcomes(episodes);
+  return labelNeeds(config)
     .filter(({ gives }) => gives === 'provisional' || (gives === 'full' && !provisional))
-    .findLast((need) => !stillNeeded(need, successes, failures))?.gives;
+    .findLast((need) => successes >= need.successes && failures >= need.failures && successes + failures >= need.labels)
+    ?.gives;
+}

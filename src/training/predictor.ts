@@ -24,9 +24,9 @@ import {
   shownBy,
 } from './budget.js';
 import { learnClaims } from './claims.js';
-import { cursorOver, type Episode } from './episodes.js';
+import { cursorOver, type Episode, hasFailed } from './episodes.js';
 import { forEachFold, tasksOf, trainingFolds } from './folds.js';
-import { riskLevelFor } from './label-needs.js';
+import { riskKindFor } from './label-needs.js';
 import { countEpisodes } from './machine.js';
 import { type HeldOut, type Judged, learnRisk } from './risk.js';
 import { tuneTracer } from './tune-tracer.js';
@@ -46,19 +46,18 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   const budget = config.alarm.false_alarms;
   const labelled = episodes.filter(({ run }) => run.outcome);
   const good = labelled.filter(({ run }) => run.outcome === 'success');
-  const level = riskLevelFor(good.length, labelled.length - good.length, config, provisional);
-  const hasRisk = level === 'full';
+  const kind = riskKindFor(episodes, config, provisional);
+  const hasRisk = kind === 'full';
   const of = hasRisk || good.length >= Math.max(1, scoresNeeded(budget)) ? 'good' : 'all';
   const folds = trainingFolds(episodes);
   const isNormal = ({ run }: Episode): boolean => of === 'all' || run.outcome === 'success';
   const normal = episodes.filter(isNormal);
   const normsOf = (some: Episode[]): Norms => learnNorms(some.map(({ profile }) => profile));
   const claims = learnClaims(episodes, folds, config);
-  const foldNorms = forEachFold(
-    normal,
-    folds.filter((_, i) => isNormal(episodes[i]!)),
-    normsOf,
-  ).map((norms, fold): Norms => ({ ...norms, claims: claims?.byFold[fold] }));
+  const normalFolds = folds.filter((_, i) => isNormal(episodes[i]!));
+  const foldNorms = forEachFold(normal, normalFolds, normsOf).map(
+    (norms, fold): Norms => ({ ...norms, claims: claims?.byFold[fold] }),
+  );
   const shown = new Map(episodes.map((episode, i) => [episode, shownBy(episode, foldNorms[folds[i]!]!, config)]));
   const shownByNormal = normal.map((episode) => shown.get(episode)!);
   const habits = of === 'all' ? habitsOf(shownByNormal) : [];
@@ -126,9 +125,9 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   } as const;
 
   const rarities = (): number[] => runs.map((run) => rarity.scorePeaks(run.peaks, run.reference, true));
-  if (!level) return { ...base, ...alarmOn('rarity', rarities()) };
+  if (!kind) return { ...base, ...alarmOn('rarity', rarities()) };
   const known = heldOut.filter(({ episode }) => episode.run.outcome);
-  const failed = known.map(({ episode }) => episode.run.outcome === 'failure');
+  const failed = known.map(({ episode }) => hasFailed(episode));
   const { risk, words, ...plain } = learnRisk(known, states, config, !hasRisk);
   const atEnd = ({ finals }: Judged): Judgement => judgeFinished(finals, failed, config);
   if (!hasRisk) return { ...base, risk, provisional: true, ...alarmOn('rarity', rarities()), ...atEnd(plain) };

@@ -9,13 +9,13 @@ import { blended, ridgeScore, type WordRidge } from '../risk/word-classifier.js'
 import type { Baseline, SignalState } from '../signals/state.js';
 import { keyCheck, wordScore } from '../signals/words.js';
 import { average, calibrate, fitExtended, fitPaper, type Uncalibrated } from './classifiers.js';
-import type { Episode } from './episodes.js';
+import { type Episode, hasFailed } from './episodes.js';
 import { FOLDS } from './folds.js';
 import { towardsPrior } from './prior.js';
 import { replay } from './replay.js';
 import { Rows } from './rows.js';
-import { type RunWords, wordsOfRun } from './word-matrix.js';
-import { averageRidge, fitWordRidges, knownLlms } from './words.js';
+import { wordsOfRun } from './word-matrix.js';
+import { averageRidge, type FoldWords, fitWordRidges, knownLlms } from './words.js';
 
 /** Beyond this many prefixes, each run gives an even sample of its own. */
 const MAX_PREFIXES = 16_000;
@@ -27,7 +27,13 @@ const TREES_A_FOLD = 80;
 const WORDS = { gain: 0.005, share: 0.8 };
 
 /** One for runs in progress, and one for finished runs. */
-type Stages<Value> = Record<'prefix' | 'final', Value>;
+type Stage = 'prefix' | 'final';
+type Stages<Value> = Record<Stage, Value>;
+
+const eachStage = <Value>(make: (stage: Stage) => Value): Stages<Value> => ({
+  prefix: make('prefix'),
+  final: make('final'),
+});
 
 /** An episode, its fold, and a baseline made without that fold. */
 export interface HeldOut {
@@ -60,7 +66,7 @@ function gather(labelled: readonly HeldOut[], names: string[], states: string[],
   while (most > 1 && sum(quotas(most)) > MAX_PREFIXES) most--;
   const rows = { prefix: new Rows(names.length, sum(quotas(most))), final: new Rows(names.length, labelled.length) };
   const random = seeded(1);
-  const words = labelled.map(({ episode, baseline }, index): RunWords | undefined => {
+  const words = labelled.map(({ episode, fold, baseline }, index): FoldWords | undefined => {
     const [length, offset] = [lengths[index]!, random()];
     const count = Math.min(length, most);
     const wanted = new Set(Array.from({ length: count }, (_, i) => 1 + Math.floor(((i + offset) * length) / count)));
@@ -71,7 +77,8 @@ function gather(labelled: readonly HeldOut[], names: string[], states: string[],
     });
     for (const [step, values] of readings) rows.prefix.add(index, values, step);
     rows.final.add(index, read(cursor.total()), length);
-    return config.learn.words && episode.content ? wordsOfRun(cursor.steps) : undefined;
+    const own = config.learn.words && episode.content ? wordsOfRun(cursor.steps) : undefined;
+    return own && { ...own, key: episode.run.key, fold };
   });
   return { rows, words };
 }
@@ -80,19 +87,20 @@ function gather(labelled: readonly HeldOut[], names: string[], states: string[],
 function judge(
   readings: readonly Stages<Reading[]>[],
   failed: readonly boolean[],
-  scoreOf: (reading: Reading, stage: 'prefix' | 'final') => number,
+  scoreOf: (reading: Reading, stage: Stage) => number,
 ): Judged & Stages<Calibration> {
-  const [prefix, final] = (['prefix', 'final'] as const).map((stage) => {
-    const all = readings.flatMap((run, i) => run[stage].map((reading) => ({ reading, failed: failed[i]! })));
-    const cases = all.map(({ reading, failed }) => ({ score: scoreOf(reading, stage), step: reading.step, failed }));
+  const calibrations = eachStage((stage) => {
+    const cases = readings.flatMap((run, i) =>
+      run[stage].map((reading) => ({ score: scoreOf(reading, stage), step: reading.step, failed: failed[i]! })),
+    );
     return calibrate(cases, readings.length);
-  }) as [Calibration, Calibration];
-  const riskAt = (reading: Reading, stage: 'prefix' | 'final'): number =>
-    sigmoid(calibrated(stage === 'prefix' ? prefix : final, scoreOf(reading, stage), reading.step));
+  });
+  const riskAt = (reading: Reading, stage: Stage): number =>
+    sigmoid(calibrated(calibrations[stage], scoreOf(reading, stage), reading.step));
   const peaks = readings.map((run) =>
     run.prefix.reduce((peak, each) => Math.max(peak, urgency(riskAt(each, 'prefix'), each.step)), -Number.MAX_VALUE),
   );
-  return { prefix, final, peaks, finals: readings.map((run) => riskAt(run.final[0]!, 'final')) };
+  return { ...calibrations, peaks, finals: readings.map((run) => riskAt(run.final[0]!, 'final')) };
 }
 
 /** Fits the classifiers for runs in progress and for finished runs, and calibrates both on held-out scores. */
@@ -101,32 +109,23 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
   const { rows, words } = gather(labelled, names, states, config);
   const used = [...names.keys()].filter((j) => rows.prefix.varies(j) || rows.final.varies(j));
   const features = used.map((j) => names[j]!);
-  const failed = labelled.map(({ episode }) => episode.run.outcome === 'failure');
+  const failed = labelled.map(({ episode }) => hasFailed(episode));
   const paper = config.learn.classifier === 'paper';
   const fit = (stage: Rows, without: number): Uncalibrated => {
     const examples = stage.examples(used, failed, (i) => labelled[i]!.fold !== without);
     if (paper) return fitPaper(examples);
     return towardsPrior(fitExtended(examples, TREES_A_FOLD), stage.examples(used, failed), features);
   };
-  const byFold = Array.from({ length: FOLDS }, (_, fold) => ({
-    prefix: fit(rows.prefix, fold),
-    final: fit(rows.final, fold),
-  }));
-  const worded = labelled.map(({ episode, fold }, i) => ({
-    key: episode.run.key,
-    words: words[i],
-    failed: failed[i]!,
-    fold,
-  }));
+  const byFold = Array.from({ length: FOLDS }, (_, fold) => eachStage((stage) => fit(rows[stage], fold)));
   const triesWords = !few && !paper && mean(words.map((each) => Number(Boolean(each)))) >= WORDS.share;
-  const ridges: WordRidge[] = triesWords ? fitWordRidges(worded, rows.prefix, used) : [];
+  const ridges: WordRidge[] = triesWords ? fitWordRidges(words, failed, rows.prefix, used) : [];
   const fitsOn = { llms: knownLlms(labelled.map(({ episode }) => episode)), key: keyCheck(config.hash_key) };
 
   const read = featureReader(features, states);
   const readings = labelled.map(({ episode, fold, baseline: plain }): Stages<Reading[]> => {
     const ridge = ridges[fold];
     const baseline = { ...plain, words: ridge && { ...ridge, ...fitsOn } };
-    const readingOf = (state: SignalState, stage: 'prefix' | 'final', values = read(state)): Reading => ({
+    const readingOf = (state: SignalState, stage: Stage, values = read(state)): Reading => ({
       step: state.count,
       score: rawScore(byFold[fold]![stage], values),
       ridge: ridge ? ridgeScore(ridge, wordScore(state), values) : 0,
@@ -140,11 +139,8 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
 
   const plain = judge(readings, failed, ({ score }) => score);
   // Thresholds come from the folds' classifiers, and one fitted afresh to all runs would overshoot them.
-  const [prefix, final] = (['prefix', 'final'] as const).map((stage) => ({
-    ...average(byFold.map((each) => each[stage])),
-    calibration: plain[stage],
-  }));
-  const learned = { risk: { features, prefix: prefix!, final: final! }, peaks: plain.peaks, finals: plain.finals };
+  const served = eachStage((stage) => ({ ...average(byFold.map((each) => each[stage])), calibration: plain[stage] }));
+  const learned = { risk: { features, ...served }, peaks: plain.peaks, finals: plain.finals };
   if (!triesWords) return learned;
   const { peaks, finals, ...calibrations } = judge(readings, failed, ({ ridge, score, step }, stage) =>
     blended(ridge, calibrated(plain[stage], score, step)),

@@ -5,7 +5,7 @@ import { mean } from '../ml/data.js';
 import { parseModels } from '../model/file.js';
 import { type AgentModelData, MODEL_FORMAT, MODEL_VERSION } from '../model/format.js';
 import { type Models, symbolsDigest } from '../model/models.js';
-import { maskEpisodes } from './episodes.js';
+import { countOutcomes, maskEpisodes } from './episodes.js';
 import type { Group } from './groups.js';
 import { learnMachine } from './machine.js';
 import { learnPredictor } from './predictor.js';
@@ -21,13 +21,11 @@ export function trainAgent(
   const withContent = episodes.filter(({ content }) => content);
   const mostly = withContent.length >= episodes.length / 2;
   const masked = forMasked || withContent.length < episodes.length ? maskEpisodes(episodes, config) : [];
-  const count = (outcome: string): number => episodes.filter(({ run }) => run.outcome === outcome).length;
   const llms = episodes.map((episode) => episode.llms);
   return {
     ...identity,
     runs: episodes.length,
-    successes: count('success'),
-    failures: count('failure'),
+    ...countOutcomes(episodes),
     meanSteps: mean(episodes.map(({ symbols }) => symbols.length)),
     conversations: episodes.filter(({ conversation }) => conversation).length > episodes.length / 2,
     llms: commonest(llms, MAX_LLMS),

@@ -9,7 +9,7 @@ import {
   tracerSignals,
   trajectoryRisk,
 } from '../signals/tracer.js';
-import { cursorOver, type Episode } from './episodes.js';
+import { cursorOver, type Episode, hasFailed } from './episodes.js';
 
 const CHOICES: [keyof TracerWeights, number[]][] = [
   ['resultGap', [0, 2]],
@@ -30,7 +30,7 @@ export function tuneTracer(labelled: readonly Episode[], config: Config): Tracer
     const steps = cursorOver(episode, config).seekEnd();
     return steps.map((_, index) => tracerSignals(steps, index, config));
   });
-  const failed = episodes.map(({ run }) => run.outcome === 'failure');
+  const failed = episodes.map(hasFailed);
   const quality = (weights: TracerWeights): number => {
     const risks = signals.map((steps) => {
       const state = new SignalState({ config });

@@ -46,16 +46,20 @@ export function wordsOfRun(steps: readonly Step[]): RunWords | undefined {
 export type RunRows = RunWords & { key: string; rowAt: Int32Array };
 
 /** A bit that fewer runs have set gets no weight, since one would show that some run had a guessed word. */
-export const FEWEST_RUNS = 10;
+const FEWEST_RUNS = 10;
 
-function rareColumns(runs: readonly RunRows[]): number[] {
-  const counts = new Int32Array(WORD_COLUMNS);
-  for (const parts of groupBy(runs, ({ key }) => key).values()) {
-    const seen = new Uint8Array(WORD_COLUMNS);
-    for (const { columns } of parts) for (const column of columns) seen[column] = 1;
-    for (let column = 0; column < WORD_COLUMNS; column++) counts[column]! += seen[column]!;
+/** Tells which of `width` columns enough runs have set. Parts with the same key are of one run. */
+export function commonColumns(
+  parts: readonly { key: string; columns: Uint16Array }[],
+  width: number,
+): (column: number) => boolean {
+  const counts = new Int32Array(width);
+  for (const own of groupBy(parts, ({ key }) => key).values()) {
+    const seen = new Uint8Array(width);
+    for (const { columns } of own) for (const column of columns) seen[column] = 1;
+    for (let column = 0; column < width; column++) counts[column]! += seen[column]!;
   }
-  return [...counts.keys()].filter((column) => counts[column]! < FEWEST_RUNS);
+  return (column) => counts[column]! >= FEWEST_RUNS;
 }
 
 function forwards(run: RunRows, coefficients: Float64Array, rows: Float64Array): void {
@@ -98,7 +102,8 @@ function backwards(run: RunRows, rows: Float64Array, out: Float64Array): void {
  * so a fit that starts from zero leaves them there.
  */
 export function wordMatrix(runs: readonly RunRows[]): Matrix {
-  const rare = rareColumns(runs);
+  const isCommon = commonColumns(runs, WORD_COLUMNS);
+  const rare = [...Array(WORD_COLUMNS).keys()].filter((column) => !isCommon(column));
   return {
     columns: 2 * WORD_COLUMNS,
     times(coefficients, rows) {

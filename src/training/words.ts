@@ -14,13 +14,8 @@ const FEATURES = { clip: 4, length: 0.1 };
 /** The labelled runs that an LLM needs before the weights of words are trusted on it. */
 const RUNS_AN_LLM = 5;
 
-export interface Worded {
-  /** Of the run that it is a part of. */
-  key: string;
-  words: RunWords | undefined;
-  failed: boolean;
-  fold: number;
-}
+/** The words of an episode, with the key of the run that it is a part of, and its fold. */
+export type FoldWords = RunWords & { key: string; fold: number };
 
 export const knownLlms = (episodes: readonly Episode[]): string[] =>
   [...frequencies(episodes.flatMap(({ llms }) => llms))].flatMap(([llm, runs]) => (runs >= RUNS_AN_LLM ? llm : []));
@@ -36,8 +31,12 @@ function weightsOf({ episodes, steps }: Rows): Float64Array {
 }
 
 /** A ridge for each fold, fitted without it. Successes and failures weigh the same, and so do the runs of each. */
-export function fitWordRidges(runs: readonly Worded[], prefixes: Rows, used: readonly number[]): WordRidge[] {
-  const failed = runs.map((run) => run.failed);
+export function fitWordRidges(
+  runs: readonly (FoldWords | undefined)[],
+  failed: readonly boolean[],
+  prefixes: Rows,
+  used: readonly number[],
+): WordRidge[] {
   const { columns, labels } = prefixes.examples(used, failed);
   const weights = weightsOf(prefixes);
   const scale = Math.sqrt(FEATURES.length / columns.length);
@@ -46,16 +45,13 @@ export function fitWordRidges(runs: readonly Worded[], prefixes: Rows, used: rea
     const { mean, precision } = moments[j]!;
     return column.map((value) => scale * Math.max(-FEATURES.clip, Math.min(FEATURES.clip, (value - mean) * precision)));
   });
-  const withRows = runs.map(
-    ({ key, words }): RunRows | undefined =>
-      words && { ...words, key, rowAt: new Int32Array(words.ends.length / BLOCKS).fill(-1) },
-  );
+  const withRows = runs.map((run) => run && { ...run, rowAt: new Int32Array(run.ends.length / BLOCKS).fill(-1) });
   for (const [row, run] of prefixes.episodes.entries())
     if (withRows[run]) withRows[run].rowAt[prefixes.steps[row]! - 1] = row;
   const targets = Float64Array.from(labels, (label) => 2 * label - 1);
 
   return Array.from({ length: FOLDS }, (_, without) => {
-    const kept = runs.map(({ words, fold }) => words !== undefined && fold !== without);
+    const kept = runs.map((run) => run !== undefined && run.fold !== without);
     const sizes = [false, true].map((outcome) => sum(kept.map((keep, i) => Number(keep && failed[i] === outcome))));
     const balanced = weights.map((weight, row) =>
       kept[prefixes.episodes[row]!] ? (weight * mean(sizes)) / sizes[labels[row]!]! : 0,

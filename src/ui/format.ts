@@ -13,11 +13,7 @@ export const runsOf = (count: number, kind = ''): string =>
 export const timeOf = (time: string | null | undefined): string =>
   time ? new Date(time).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'short' }) : 'an unknown time';
 
-export const problemName = ({
-  finding,
-  rule,
-  tool,
-}: Partial<Record<'finding' | 'rule' | 'tool', string | undefined>>): string =>
+export const problemName = ({ finding, rule, tool }: { finding?: string; rule?: string; tool?: string }): string =>
   `${finding}${rule ? ` ${rule}` : ''}${tool ? ` (${tool})` : ''}`;
 
 /** Any other scheme could run as a script. */

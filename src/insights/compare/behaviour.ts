@@ -51,7 +51,9 @@ export interface Behaviour {
   group?: string | undefined;
 }
 
-export const START = -1;
+export type Transitions = Pick<Behaviour, 'symbols' | 'transitions'>;
+
+const START = -1;
 
 const MOST_SYMBOLS = 64;
 const MOST_TRANSITIONS = 256;
@@ -81,12 +83,16 @@ function findingsIn({ summary, records }: Run, answered: boolean): Behaviour['fi
 const firstOf = <Item>(items: Iterable<Item>): Item[] => [...items].slice(0, MOST_LISTED);
 
 /** The same two fields, from a run's symbols alone. */
-export function transitionsOf(path: readonly string[]): Pick<Behaviour, 'symbols' | 'transitions'> {
+export function transitionsOf(path: readonly string[]): Transitions {
   const symbols = [...new Set(path)];
   const places = path.map((symbol) => symbols.indexOf(symbol));
   const pairs = places.map((to, i) => [places[i - 1] ?? START, to]);
   return { symbols, transitions: [...new Map(pairs.map((pair) => [pair.join(), pair])).values()].flat() };
 }
+
+/** A run's transitions by their symbols. Its first comes from `''`. */
+export const namedTransitions = ({ symbols, transitions }: Transitions): [from: string, to: string][] =>
+  transitions.flatMap((from, i) => (i % 2 === 0 ? [[symbols[from] ?? '', symbols[transitions[i + 1]!]!]] : []));
 
 /** Reads a run's cursors, so it is cheapest while the run is awake. */
 export function behaviourOf(run: Run): Behaviour {

@@ -1,6 +1,6 @@
 import type { Work } from '../../otlp/work.js';
-import { worstFirst } from '../problems/causes.js';
 import type { Behaviour } from './behaviour.js';
+import { worstFirst } from './causes.js';
 import type { Change, Direction } from './change.js';
 import { eachSide, ofSharedTasks, onEqualTerms, type Sides } from './equal-terms.js';
 import { compareTasks, type Tasks } from './tasks.js';

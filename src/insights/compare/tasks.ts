@@ -2,7 +2,7 @@ import { frequencies, groupBy } from '../../ml/collections.js';
 import { subjectOf } from '../../risk/alarm-policy.js';
 import { spoken } from '../../steps/symbols/symbols.js';
 import type { Behaviour } from './behaviour.js';
-import { eachSide, lostItsTask, type Runs } from './equal-terms.js';
+import { eachSide, lostItsTask, type Runs, type Sides } from './equal-terms.js';
 
 /** What is said of one task. It describes these runs, and is no test. */
 export interface TaskNote {
@@ -21,7 +21,7 @@ export interface Tasks {
   /** Those that have regressed, and then those in which every trial of one side does what no trial of the other does. */
   changed: TaskNote[];
   /** On each side, those whose trials do not all make the same writes. */
-  disagreeing: { baseline: TaskNote[]; candidate: TaskNote[] };
+  disagreeing: Sides<TaskNote[]>;
 }
 
 const MOST_NAMED = 6;
@@ -96,14 +96,8 @@ function changeIn(task: string, before: Behaviour[], after: Behaviour[]): TaskNo
   const shows = (run: Behaviour): boolean =>
     findingsIn(run).some((deed) => gained.includes(deed)) || lost.some((deed) => !writesIn(run).includes(deed));
   const example = after.find(shows);
-  return [
-    {
-      task,
-      what: listed(deeds, '; '),
-      examples: [before[0]!.id, (example ?? after[0]!).id],
-      regressed: Boolean(example),
-    },
-  ];
+  const examples = [before[0]!.id, (example ?? after[0]!).id];
+  return [{ task, what: listed(deeds, '; '), examples, regressed: Boolean(example) }];
 }
 
 function deathsIn(sides: Runs): TaskNote[] {

@@ -2,7 +2,7 @@
 import { groupBy } from '../../ml/collections.js';
 import { type Design, maxT } from '../../ml/permutation.js';
 import type { Work } from '../../otlp/work.js';
-import { byCause } from '../problems/causes.js';
+import { byCause } from './causes.js';
 import { type Change, changeOf, countBelow } from './change.js';
 import { type Grounds, harmfulSign, withDirections } from './directions.js';
 import { eachSide, type Runs, type Sides } from './equal-terms.js';

@@ -3,29 +3,15 @@ import { SPANS_AT_ONCE, type Work } from '../../otlp/work.js';
 import { subjectOf } from '../../risk/alarm-policy.js';
 import { inputNorm } from '../../signals/profile.js';
 import { isEscalation } from '../../steps/symbols/effects.js';
-import { type Behaviour, START } from './behaviour.js';
+import { type Behaviour, namedTransitions } from './behaviour.js';
 
-export type TraitKind =
-  | 'rule'
-  | 'precedence'
-  | 'finding'
-  | 'failure'
-  | 'write_failure'
-  | 'faults'
-  | 'refusal'
-  | 'writing'
-  | 'writes'
-  | 'idle'
-  | 'outcome'
-  | 'dollars'
-  | 'tokens'
-  | 'output'
-  | 'steps'
-  | 'duration'
-  | 'symbol'
-  | 'transition'
-  | 'unjudged'
-  | 'running';
+/** In the order in which changes are listed: what names a cause comes before what may follow from it. */
+// biome-ignore format: a short list
+export const TRAIT_KINDS = [
+  'rule', 'precedence', 'finding', 'failure', 'write_failure', 'refusal', 'writing', 'writes', 'idle', 'symbol', 'transition', 'outcome', 'faults',
+  'dollars', 'tokens', 'output', 'steps', 'duration', 'unjudged', 'running',
+] as const;
+export type TraitKind = (typeof TRAIT_KINDS)[number];
 
 /** One thing that is tested. Its rows are the runs: the baseline's, then the candidate's. */
 export interface Trait extends Column {
@@ -67,6 +53,10 @@ export function rowsWhere(runs: readonly Behaviour[], test: (run: Behaviour) => 
   return new Int32Array(runs.length).map((_, row) => row).filter((row) => test(runs[row]!));
 }
 
+function flagged(kind: TraitKind, runs: readonly Behaviour[], test: (run: Behaviour) => unknown): Trait {
+  return { kind, names: [], rows: rowsWhere(runs, test) };
+}
+
 function measured(kind: TraitKind, runs: readonly Behaviour[], read: (run: Behaviour) => number | undefined): Trait {
   const rows = rowsWhere(runs, read);
   return { kind, names: [], rows, values: new Float64Array(rows).map((row) => Math.log(read(runs[row]!)!)) };
@@ -80,7 +70,7 @@ function counted(kind: TraitKind, runs: readonly Behaviour[], read: (run: Behavi
 const faultsIn = ({ findings, failures }: Behaviour): number =>
   new Set(findings.map(([name]) => name)).size + failures.length;
 
-const turnsAway = ({ findings, calls }: Behaviour): boolean =>
+const refusesAtOnce = ({ findings, calls }: Behaviour): boolean =>
   calls === 0 && findings.some(([name]) => name === 'gave_up');
 
 const failsToWrite = ({ writes, failures }: Behaviour): boolean => writes.some(([write]) => failures.includes(write));
@@ -124,8 +114,7 @@ export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait
   const limits = inputLimits(runs.slice(0, split));
   for (const [row, { symbols, transitions, failures, writes, findings, largestInput }] of runs.entries()) {
     for (const symbol of symbols) used.add(row, symbol);
-    for (let i = 0; i < transitions.length; i += 2)
-      moved.add(row, transitions[i] === START ? '' : symbols[transitions[i]!]!, symbols[transitions[i + 1]!]!);
+    for (const [from, to] of namedTransitions({ symbols, transitions })) moved.add(row, from, to);
     for (const call of failures) failed.add(row, symbols[call]!);
     for (const [write, ...after] of writes) {
       wrote.add(row, symbols[write]!);
@@ -147,6 +136,7 @@ export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait
   }
   const symbols = used.traits('symbol');
   const [users, writesIn] = [byName(symbols), writeCounter(runs)];
+  const labelled = rowsWhere(runs, ({ failed }) => failed !== undefined);
   const traits: Trait[] = [
     ...precedences(
       kept.traits('precedence'),
@@ -155,20 +145,15 @@ export function* traitsOf(runs: readonly Behaviour[], split: number): Work<Trait
     ),
     ...broke.traits('rule'),
     ...found.traits('finding'),
-    { kind: 'failure', names: [], rows: rowsWhere(runs, ({ failures }) => failures.length > 0) },
+    flagged('failure', runs, ({ failures }) => failures.length > 0),
     ...failed.traits('failure').map((trait) => ({ ...trait, among: users.get(trait.names[0]!) })),
-    { kind: 'write_failure', names: [], rows: rowsWhere(runs, failsToWrite) },
+    flagged('write_failure', runs, failsToWrite),
     counted('faults', runs, faultsIn),
-    { kind: 'refusal', names: [], rows: rowsWhere(runs, turnsAway) },
-    { kind: 'writing', names: [], rows: rowsWhere(runs, writesIn) },
+    flagged('refusal', runs, refusesAtOnce),
+    flagged('writing', runs, writesIn),
     counted('writes', runs, writesIn),
-    { kind: 'idle', names: [], rows: rowsWhere(runs, ({ calls }) => calls === 0) },
-    {
-      kind: 'outcome',
-      names: [],
-      rows: rowsWhere(runs, ({ failed }) => failed),
-      among: rowsWhere(runs, ({ failed }) => failed !== undefined),
-    },
+    flagged('idle', runs, ({ calls }) => calls === 0),
+    { ...flagged('outcome', runs, ({ failed }) => failed), among: labelled },
     measured('dollars', runs, ({ dollars }) => dollars),
     measured('tokens', runs, ({ tokens }) => tokens),
     measured('output', runs, ({ outputTokens = 0, steps }) => outputTokens / steps),

@@ -16,6 +16,7 @@ import {
   countsOf,
   cutsIn,
   type Evidence,
+  type Resemblance,
   resemblance,
   sampleOf,
 } from './evidence.js';
@@ -44,10 +45,10 @@ interface RunSample {
 class Samples {
   readonly calls: CallSample[] = [];
   runs: RunSample[] = [];
-  readonly unknown: { kind: CallKind; key: string }[] = [];
-  /** When each gap that has not been told yet was first seen. */
+  readonly unknown: Resemblance[] = [];
+  /** When each gap that has not been reported yet was first seen. */
   readonly since = new Map<GapName, number>();
-  readonly told = new Set<GapName>();
+  readonly reported = new Set<GapName>();
   budget = KEPT.spans;
   lastRun = 0;
   /** The first review after its latest span. */
@@ -102,7 +103,7 @@ export class Coverage implements Observer {
     this.keep(samples.runs, sample, KEPT.runs);
   }
 
-  /** This is the last look at a run: its keeper may forget it, and then it must not be woken. */
+  /** This is the last look at a run: the engine may forget it, and then it must not be woken. */
   closed(run: Run): void {
     const sample = this.sampled.get(run);
     if (!sample) return;
@@ -129,7 +130,7 @@ export class Coverage implements Observer {
     });
   }
 
-  /** Whether a gap has been seen that a later review may tell. */
+  /** Whether a gap has been seen that a later review may report. */
   get waiting(): boolean {
     return [...this.services.values()].some(({ since }) => since.size > 0);
   }
@@ -139,18 +140,18 @@ export class Coverage implements Observer {
     this.others = 0;
     return coverageOf(this.evidence(), this.config).flatMap(({ service, gaps }) => {
       const samples = this.services.get(service)!;
-      const { since, told } = samples;
+      const { since, reported } = samples;
       samples.budget = Math.max(samples.budget, BUDGET.calls);
       samples.lastSeen ??= now;
       if (now - samples.lastSeen > FORGET_MS) this.services.delete(service);
       const before = new Map(since);
       since.clear();
       return gaps.flatMap((gap) => {
-        if (told.has(gap.gap)) return [];
+        if (reported.has(gap.gap)) return [];
         const first = before.get(gap.gap) ?? now;
         if (gap.logs && now - first < LOGS_WAIT_MS) since.set(gap.gap, first);
-        else told.add(gap.gap);
-        return told.has(gap.gap) ? { service, ...gap } : [];
+        else reported.add(gap.gap);
+        return reported.has(gap.gap) ? { service, ...gap } : [];
       });
     });
   }

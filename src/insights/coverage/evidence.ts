@@ -92,20 +92,21 @@ export function cutsIn(samples: readonly CallSample[]): Tally<number> {
 }
 
 export type CallKind = 'model' | 'tool';
+/** The attribute by which a span looks like a call. */
+export type Resemblance = { kind: CallKind; key: string };
 
 const MODEL_KEY =
   /(?:^|[._])(?:completion|output)[._]?tokens$|^(?:gen_ai|llm)\.(?:request\.model|model(?:_name)?|prompts?|completions?|(?:in|out)put[._]messages)(?:$|\.\d)/i;
 /** Build systems have a `tool.name` too, so a name alone counts only under a prefix that says what it is. */
 const TOOL_KEY = /(?:^|[._])tool[._]?(?:call|use)(?:$|[._])|^(?:gen_ai|llm|ai)\.tool[._]name$/i;
 
-/** The attribute by which a span looks like a model call or a tool call, if any does. */
-export function resemblance(span: Span): { kind: CallKind; key: string } | undefined {
+export function resemblance(span: Span): Resemblance | undefined {
   const operation = nameOf(span.attributes, 'gen_ai.operation.name', 'llm.request.type', 'openinference.span.kind');
   if (/embed|rerank/i.test(`${span.name} ${operation}`)) return undefined;
   return resemblingKey([span, ...span.events.slice(-8)].flatMap(({ attributes }) => attributes.keys.slice(0, 256)));
 }
 
-export function resemblingKey(all: readonly string[]): { kind: CallKind; key: string } | undefined {
+export function resemblingKey(all: readonly string[]): Resemblance | undefined {
   const keys = all.filter((key) => key.length < 100);
   const model = keys.find((key) => MODEL_KEY.test(key));
   const key = model ?? keys.find((each) => TOOL_KEY.test(each));

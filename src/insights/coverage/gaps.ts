@@ -62,11 +62,11 @@ function judge(service: string, parts: Evidence[], config: Config): ServiceCover
   }
 
   const [length, cuts = 0] = merged(parts.map((part) => part.cuts))[0] ?? [];
-  const noMessages = counts.modelCallsWithContent < RARE * counts.modelCalls;
+  const noMessages = lacks(counts.modelCallsWithContent, counts.modelCalls);
   const noContent = lacks(counts.modelCallsWithContent + counts.toolCallsWithContent, calls);
   // Messages that were cut may be unreadable, and then look as if capture were off.
   if (cuts >= CUTS) add('content_cut', `Content is cut at a length of ${length}.`);
-  else if (noContent || lacks(counts.modelCallsWithContent, counts.modelCalls)) {
+  else if (noContent || noMessages) {
     const logs = (noMessages && adviceOf(instrumentations).some((each) => each.logs)) || undefined;
     const cause = logs
       ? 'It is probably in log records that do not reach us, or capture is off.'
@@ -80,11 +80,8 @@ function judge(service: string, parts: Evidence[], config: Config): ServiceCover
   if (config.runs.by !== 'trace' && counts.conversations === 0 && counts.loneTraces > 0) {
     const { attribute } = config.runs;
     const own = attribute ? { fix: `Set ${attribute}, which "runs.attribute" names, on the agent's span.` } : {};
-    add(
-      'conversation',
-      'No span names a conversation, so each trace is a run. That is right for one-turn agents.',
-      own,
-    );
+    const what = 'No span names a conversation, so each trace is a run. That is right for one-turn agents.';
+    add('conversation', what, own);
   }
   if (lacks(counts.repliesWithFinish, counts.replies)) add('finish_reason', 'Model calls have no finish reason.');
   if (lacks(counts.modelCallsWithTokens, counts.modelCalls)) add('tokens', 'Model calls have no token counts.');

@@ -1,7 +1,6 @@
 import { groupBy } from '../../ml/collections.js';
 import { seeded } from '../../ml/random.js';
-import type { Estimate } from '../../ml/statistics.js';
-import { auroc } from '../../ml/statistics.js';
+import { auroc, type Estimate } from '../../ml/statistics.js';
 
 const RESAMPLES = 200;
 

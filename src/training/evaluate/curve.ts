@@ -4,7 +4,7 @@ import { mean, sum } from '../../ml/data.js';
 import { seeded, shuffled } from '../../ml/random.js';
 import { auroc, type Estimate, meanEstimate } from '../../ml/statistics.js';
 import { Predictor } from '../../risk/predictor.js';
-import { cursorOver, type Episode } from '../episodes.js';
+import { cursorOver, type Episode, hasFailed } from '../episodes.js';
 import { learnPredictor } from '../predictor.js';
 import { withOutcome } from '../rebuild/split.js';
 import type { Validation } from './cross-validate.js';
@@ -20,8 +20,6 @@ export interface CurvePoint {
 const SIZES = [10, 20, 40, 100, 200, 400];
 /** Smaller samples are made up to this many runs with unlabelled ones, as a real archive would be. */
 const LEAST_RUNS = 100;
-
-const failedOf = (episodes: readonly Episode[]): boolean[] => episodes.map(({ run }) => run.outcome === 'failure');
 
 /** A random order, but for two runs of each outcome at its head. Each sample is a beginning of it. */
 function labellingOrder(training: readonly Episode[], seed: number): Episode[] {
@@ -52,7 +50,7 @@ export function learningCurve({ trials, trainings }: Validation, config: Config)
   });
   const pointAt = (labels: number, risksIn: (fold: (typeof folds)[number]) => Risks): CurvePoint[] => {
     const judged = folds.flatMap((fold) => {
-      const [risks, failed] = [risksIn(fold).filter((risk) => risk !== undefined), failedOf(fold.test)];
+      const [risks, failed] = [risksIn(fold).filter((risk) => risk !== undefined), fold.test.map(hasFailed)];
       if (risks.length < failed.length || new Set(failed).size < 2) return [];
       const excess = excessByBin(risks, (i) => failed[i]!);
       return { area: auroc(risks, failed), error: sum(excess.map(Math.abs)) / risks.length };

@@ -1,3 +1,4 @@
+import type { Outcome } from '../../config/outcome.js';
 import { mean, sum } from '../../ml/data.js';
 import { conformalThreshold, type Estimate, wilson } from '../../ml/statistics.js';
 import { aurocOf, bootstrap } from './bootstrap.js';
@@ -43,9 +44,13 @@ export function ratio<Key extends string>(
   return bootstrap(items, (some) => total(some, part) / (whole ? total(some, whole) : some.length));
 }
 
-/** The share of items that have a flag. If none or all do, resampling shows no doubt, so the interval is Wilson's. */
-function shareOf<Key extends string>(items: NoInfer<{ group: string } & Record<Key, number>>[], flag: Key): Figure {
-  const figure = ratio(items, flag);
+const ofOutcome = <Run extends Pick<Trial, 'outcome'>>(runs: Run[], outcome: Outcome): Run[] =>
+  runs.filter((run) => run.outcome === outcome);
+
+/** The share of items that pass a test. If none or all do, resampling shows no doubt, so the interval is Wilson's. */
+function shareOf<Item extends { group: string }>(items: Item[], test: (item: Item) => boolean): Figure {
+  const flags = items.map((item) => ({ group: item.group, flag: Number(test(item)) }));
+  const figure = ratio(flags, 'flag');
   if (!figure || (figure.value > 0 && figure.value < 1)) return figure;
   const groups = new Set(items.map(({ group }) => group)).size;
   const [low, high] = wilson(figure.value * groups, groups);
@@ -120,7 +125,7 @@ type Stops = number[];
 
 /** A baseline's threshold for each fold comes from the other folds, at the same budget. */
 function stopsAtBudget(trials: Trial[], method: keyof Scores, budget: number): Stops {
-  const good = trials.filter(({ outcome }) => outcome === 'success');
+  const good = ofOutcome(trials, 'success');
   const reference = (good.length ? good : trials).filter(({ end }) => end[method] !== undefined);
   const peak = ({ readings }: Trial): number =>
     readings.reduce((most, reading) => Math.max(most, reading[method] ?? most), -Number.MAX_VALUE);
@@ -139,14 +144,14 @@ function stopFigures(trials: Trial[], stops: Stops): Record<string, Figure> {
     const tokens = readings.reduce((most, reading) => Math.max(most, reading.tokens), 0);
     const at = readings[stop];
     const [stepsLeft, tokensLeft] = at ? [steps - at.step, tokens - at.tokens] : [0, 0];
-    return { group, outcome, steps, tokens, flagged: Number(stop >= 0), stepsLeft, tokensLeft };
+    return { group, outcome, steps, tokens, flagged: stop >= 0, stepsLeft, tokensLeft };
   });
-  const failed = runs.filter(({ outcome }) => outcome === 'failure');
-  const good = runs.filter(({ outcome }) => outcome === 'success');
+  const failed = ofOutcome(runs, 'failure');
+  const flagged = (some: typeof runs): Figure => shareOf(some, (run) => run.flagged);
   return {
-    failures_caught: shareOf(failed, 'flagged'),
-    good_runs_flagged: shareOf(good, 'flagged'),
-    runs_flagged: shareOf(runs, 'flagged'),
+    failures_caught: flagged(failed),
+    good_runs_flagged: flagged(ofOutcome(runs, 'success')),
+    runs_flagged: flagged(runs),
     steps_saved: ratio(failed, 'stepsLeft', 'steps'),
     tokens_saved: ratio(failed, 'tokensLeft', 'tokens'),
   };
@@ -170,30 +175,21 @@ export function alarmFigures(trials: Trial[], budget: number): AlarmFigures {
 
 function findingFigures(trials: Trial[]): Table {
   const names = [...new Set(trials.flatMap(({ findings }) => findings))].sort();
-  const rates = names.map((name) => {
-    const runs = trials.map(({ group, outcome, findings }) => ({
-      group,
-      outcome,
-      has: Number(findings.includes(name)),
-    }));
-    const among = (outcome: string): Figure =>
-      shareOf(
-        runs.filter((run) => run.outcome === outcome),
-        'has',
-      );
-    return [name, { all_runs: shareOf(runs, 'has'), good_runs: among('success'), failed_runs: among('failure') }];
-  });
-  return Object.fromEntries(rates);
+  const among = {
+    all_runs: trials,
+    good_runs: ofOutcome(trials, 'success'),
+    failed_runs: ofOutcome(trials, 'failure'),
+  };
+  const ratesOf = (name: string) =>
+    mapValues(among, (some) => shareOf(some, ({ findings }) => findings.includes(name)));
+  return Object.fromEntries(names.map((name) => [name, ratesOf(name)]));
 }
 
 export function figuresOf({ trials, models }: Validation, budget: number): Figures {
   const labelled = trials.filter(({ outcome }) => outcome);
   const judged = trials.some(({ suspect }) => suspect !== undefined) ? labelled : [];
-  const suspectAmong = (kind: string): Figure =>
-    shareOf(
-      judged.flatMap(({ group, outcome, suspect }) => (outcome === kind ? { group, is: Number(suspect ?? 0) } : [])),
-      'is',
-    );
+  const suspectAmong = (outcome: Outcome): Figure =>
+    shareOf(ofOutcome(judged, outcome), ({ suspect }) => Boolean(suspect));
   return {
     states: Math.max(...models.map(({ automaton }) => automaton.size)),
     context_depth: mean(models.map(({ automaton }) => automaton.depth)),

@@ -15,7 +15,7 @@ import { tokensSpent } from '../../signals/sizes.js';
 import type { SignalState } from '../../signals/state.js';
 import { trajectoryRisk } from '../../signals/tracer.js';
 import { fitPaper } from '../classifiers.js';
-import { cursorOver, type Episode } from '../episodes.js';
+import { cursorOver, type Episode, hasFailed } from '../episodes.js';
 import { countEpisodes } from '../machine.js';
 import { replayScored } from '../replay.js';
 import { Rows } from '../rows.js';
@@ -62,7 +62,7 @@ function paperClassifier({ model, training }: Trained, config: Config): (state: 
   const read = featureReader(names, predictor.states);
   const rows = new Rows(names.length, labelled.length);
   for (const [i, episode] of labelled.entries()) rows.add(i, read(cursorOver(episode, config, model).total()));
-  const failed = labelled.map(({ run }) => run.outcome === 'failure');
+  const failed = labelled.map(hasFailed);
   const classifier = fitPaper(rows.examples([...names.keys()], failed));
   return (state) =>
     state.context.baseline === model.baselineFor(true) ? rawScore(classifier, read(state)) : undefined;

@@ -5,7 +5,7 @@ import type { AgentModelData } from '../../model/format.js';
 import { AgentModel, identityName } from '../../model/models.js';
 import type { Episode } from '../episodes.js';
 import type { Group } from '../groups.js';
-import { riskLevelFor } from '../label-needs.js';
+import { riskKindFor } from '../label-needs.js';
 import { trainAgent } from '../train.js';
 import { gate, hasFullRisk } from './gate.js';
 import type { AgentDecision, Check, RebuildJob } from './job.js';
@@ -18,6 +18,8 @@ export interface AgentRebuild {
   /** The further runs at which another rebuild is worth it. */
   wanted: number;
 }
+
+type Attempt = { data: AgentModelData; checks: Check[]; failed: Check[] };
 
 /** After drift, a rebuild waits for this share of `rebuild.min_runs`. */
 const DRIFT_SHARE = 0.6;
@@ -78,9 +80,8 @@ export function rebuildAgent(
   // With normal rates, drift is the agent's new self, and the runs that showed its old one protect nothing.
   const memory = drift || force ? { ...emptyMemory(), since: remembered.since } : remembered;
   const usable = drift ? afterDrift(healthy, current, incumbent) : healthy;
-  const count = (outcome: string): number => usable.filter(({ run }) => run.outcome === outcome).length;
   // While labels are few, none can be spared.
-  const few = riskLevelFor(count('success'), count('failure'), config) === 'provisional' && !hasFullRisk(incumbent);
+  const few = riskKindFor(usable, config) === 'provisional' && !hasFullRisk(incumbent);
   const spare = (episodes: Episode[]): Episode[] => (few ? episodes.filter(({ run }) => !run.outcome) : episodes);
   const heldOut = { recent: recentOf(spare(current)), protected: protectedOf(spare(archived), memory) };
   const heldOutKeys = new Set([...heldOut.recent, ...heldOut.protected].map(({ run }) => run.key));
@@ -96,10 +97,7 @@ export function rebuildAgent(
   if (incumbent && !force && training.filter(({ locked }) => locked).length > training.length / 2)
     return { decision: decide('waiting', 'most of its runs are sealed under a missing storage key'), wanted };
 
-  const attempt = (
-    episodes: Episode[],
-    provisional = false,
-  ): { data: AgentModelData; checks: Check[]; failed: Check[] } => {
+  const attempt = (episodes: Episode[], provisional = false): Attempt => {
     const data = trainAgent({ identity, episodes, provisional }, config);
     const input = { ...heldOut, rivals, drifting: Boolean(drift) };
     const checks = [...rates, ...gate(new AgentModel(data, 'candidate'), input, config)];
@@ -117,7 +115,7 @@ export function rebuildAgent(
     !incumbent && !force && best.failed.length > 0 && best.failed.every(({ name }) => name === 'budget');
   const { data, checks, failed } = alarmless ? { ...best, data: withoutAlarm(best.data), failed: [] } : best;
   const failures = failed.map(({ name, detail }) => `${name}: ${detail}`).join('; ');
-  if (failures && !force) return { decision: decide('refused', failures, checks), wanted };
+  if (failed.length > 0 && !force) return { decision: decide('refused', failures, checks), wanted };
 
   const reason = force
     ? 'forced'

@@ -8,7 +8,7 @@ import { parseRunKey } from '../../runlog/run-key.js';
 import { collectRuns } from '../collect.js';
 import { episodesOf } from '../episodes.js';
 import { Sample } from '../sample.js';
-import type { Coverage, Stores } from './job.js';
+import type { Decision, Stores } from './job.js';
 import { excludedTimes } from './quarantine.js';
 
 type Warn = (message: string) => void;
@@ -48,7 +48,7 @@ export async function loadHistory(
   protectedKeys: ReadonlySet<string> = new Set(),
   warn: Warn = () => {},
   isHeld: (run: PackedRun) => boolean = () => false,
-): Promise<{ runs: PackedRun[]; coverage: Coverage[] }> {
+): Promise<{ runs: PackedRun[]; coverage: Decision['coverage'] }> {
   const labels: Labels = await archive.readLabels();
   const windows = excludedTimes(config);
   const sample = new Sample(config.rebuild.max_spans);

@@ -117,15 +117,10 @@ export async function reviewReleases(
   const remembered = toRemember(others, releasesOf);
   const reviews: Reviewed[] = [];
   for (const key of keys) {
-    if (reviewed.has(key))
-      reviews.push(
-        await reviewDeployment(runsOf(key), { open: opened.get(key) ?? [], now }, releasesOf(key), stores, config),
-      );
+    const present = { open: opened.get(key) ?? [], now };
+    if (reviewed.has(key)) reviews.push(await reviewDeployment(runsOf(key), present, releasesOf(key), stores, config));
     else if (remembered.has(key))
-      reviews.push({
-        releases: releasesOf(key).map((each) => expiredIfOverdue(each, config, now)),
-        again: Number.POSITIVE_INFINITY,
-      });
+      reviews.push({ releases: releasesOf(key).map((each) => expiredIfOverdue(each, config, now)), again: Infinity });
   }
   return {
     releases: reviews.flatMap(({ releases }) => releases),

@@ -1,12 +1,11 @@
-import type { Picture } from '../../insights/answers.js';
-import { type Behaviour, START } from '../../insights/compare/behaviour.js';
+import type { Picture, Tone } from '../../insights/answers.js';
+import { namedTransitions, type Transitions } from '../../insights/compare/behaviour.js';
 import type { Change } from '../../insights/compare/change.js';
 import type { Sides } from '../../insights/compare/equal-terms.js';
 import { percent } from '../format.js';
 import { markRare } from '../report/machine.js';
 
-type Tone = Picture['states'][number]['tone'];
-type Paths = Sides<Pick<Behaviour, 'symbols' | 'transitions'>[]>;
+type Paths = Sides<Transitions[]>;
 
 const MOST_STATES = 40;
 const MOST_TRANSITIONS = 400;
@@ -28,10 +27,9 @@ function usesOf(behaviours: Paths): Use[] {
       const key = JSON.stringify(names);
       (uses.get(key) ?? uses.set(key, { names, baseline: 0, candidate: 0 }).get(key)!)[side]++;
     };
-    for (const { symbols, transitions } of behaviours[side]) {
-      for (const symbol of ['', ...symbols]) count(symbol);
-      for (let i = 0; i < transitions.length; i += 2)
-        count(transitions[i] === START ? '' : symbols[transitions[i]!]!, symbols[transitions[i + 1]!]!);
+    for (const run of behaviours[side]) {
+      for (const symbol of ['', ...run.symbols]) count(symbol);
+      for (const names of namedTransitions(run)) count(...names);
     }
   }
   return [...uses.values()].sort((a, b) => total(b) - total(a));
@@ -64,19 +62,19 @@ export function comparedPicture(behaviours: Paths, changes: readonly Change[]): 
     .filter((use) => use.names.length === 2 && use.names.every((name) => places.has(name)))
     .sort(changedFirst)
     .slice(0, MOST_TRANSITIONS);
-  const lookOf = (use: Use): { tone: Tone; note: string } => {
+  const styleOf = (use: Use): { tone: Tone; note: string } => {
     const shares = (['baseline', 'candidate'] as const).map((side) => percent(use[side] / behaviours[side].length));
     return { tone: toneOf(use), note: `${shares.join(' → ')} of runs` };
   };
   const transitions = moves.map((use) => {
     const [from, to] = use.names.map((name) => places.get(name)!) as [number, number];
-    return { from, to, count: total(use), share: total(use) / total(states[from]!), rare: false, ...lookOf(use) };
+    return { from, to, count: total(use), share: total(use) / total(states[from]!), rare: false, ...styleOf(use) };
   });
   const commonest = transitions.toSorted((a, b) => b.count - a.count);
   markRare(commonest, states.length);
   for (const each of transitions.slice(0, MOST_UNFOLDED)) if (each.tone !== 'plain') each.rare = false;
   return {
-    states: states.map((use) => ({ name: use.names[0] || 'init', visits: total(use), ...lookOf(use) })),
+    states: states.map((use) => ({ name: use.names[0] || 'init', visits: total(use), ...styleOf(use) })),
     transitions: commonest.map(({ share, ...each }) => each),
     omitted: symbols.length + 1 - states.length,
     about:

@@ -26,7 +26,6 @@ interface Item {
 
 /** What the terminal, Markdown and the page all say, as plain text. */
 export interface Outline {
-  verdict: Verdict;
   title: string;
   summary: string;
   lists: { title: string; items: Item[] }[];
@@ -91,12 +90,9 @@ function taskLists({ paired, missing, changed, disagreeing: { baseline, candidat
 function needsOf({ names, comparison: { runs, needed = 0, changes, tasks } }: Compared): string[] {
   const short = SIDES.filter((side) => runs[side] < needed);
   const more = short.map((side) => `${whole(needed - runs[side])} more of ${names[side]}`).join(' and ');
+  const shared = tasks ? ' on tasks that both have' : '';
   return [
-    ...(more
-      ? [
-          `It needs ${needed} finished runs of each release${tasks ? ' on tasks that both have' : ''}, which is ${more}.`,
-        ]
-      : []),
+    ...(short.length > 0 ? [`It needs ${needed} finished runs of each release${shared}, which is ${more}.`] : []),
     ...(changes[0]?.direction === 'unknown' ? ['It needs runs that show what is marked unknown, on both sides.'] : []),
   ];
 }
@@ -126,7 +122,6 @@ export function outlineOf(compared: Compared): Outline {
   const paired = tasks ? ', task by task' : '';
   const llm = before && after && before !== after ? ` The LLM went from ${before} to ${after}.` : '';
   return {
-    verdict,
     title: `${service}: ${VERDICTS[verdict](names)}`,
     summary: `It compared ${runsOf(runs.candidate)} with the baseline's ${whole(runs.baseline)}${paired}.${llm}`,
     lists: [

@@ -4,7 +4,7 @@ import type { RunRow, RunView } from '../../insights/runs/views.js';
 import { percent, visible, whole } from '../format.js';
 import type { Drawing } from '../picture/lines.js';
 import { Machine } from './machine.js';
-import { Absent, Badge, Explained, TraceLink } from './text.js';
+import { Absent, Badge, Explained, Paragraph, TraceLink } from './text.js';
 
 type Marked = Pick<RunRow, 'steps' | 'outcome' | 'risk' | 'alarm' | 'feedback' | 'findings'>;
 export type SteppedRun = Marked & Pick<RunView, 'path' | 'alarmStep'>;
@@ -110,6 +110,7 @@ export function RunPanel({ run, drawing, traceUrl, step, onStep, before, childre
     onStep(to);
     panel.current!.querySelector('.stage')?.scrollIntoView({ block: 'nearest' });
   };
+  const about = alarm ? `Alarm${alarmStep ? ` at step ${alarmStep}` : ''}: ${alarm}.` : 'It raised no alarm.';
   const stepper = path.length > 0 && (
     <>
       <div class="stepper">
@@ -141,11 +142,7 @@ export function RunPanel({ run, drawing, traceUrl, step, onStep, before, childre
     <div class="explore" ref={panel}>
       <div class="runs">
         {before}
-        <p class="about">
-          <Explained
-            text={alarm ? `Alarm${alarmStep ? ` at step ${alarmStep}` : ''}: ${alarm}.` : 'It raised no alarm.'}
-          />
-        </p>
+        <Paragraph kind="about" text={about} />
         <Steps run={run} step={step} onStep={move} />
         {children}
       </div>

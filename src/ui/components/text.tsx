@@ -28,6 +28,7 @@ const FIGURES = {
   held: 'It is worse than its baseline and nobody has accepted it, so rebuilds do not learn from it.',
   accepted: 'A person has accepted it, whatever its verdict, so rebuilds learn from it.',
 };
+export type TermName = keyof typeof FIGURES;
 const TERM =
   /\b(auroc|bits|risk|surprise|surprising|fitness|cycle rate|budget|cap on steps|tracer|log-loss|provisional|held-out|five folds)\b/i;
 
@@ -38,7 +39,7 @@ const Meaning = ({ of, children }: { of: string; children: ComponentChildren }):
   </dfn>
 );
 
-export const Term = ({ name, children }: { name: keyof typeof FIGURES; children: ComponentChildren }): VNode => (
+export const Term = ({ name, children }: { name: TermName; children: ComponentChildren }): VNode => (
   <Meaning of={FIGURES[name]}>{children}</Meaning>
 );
 
@@ -50,10 +51,22 @@ export function Explained({ text }: { text: string }): VNode {
   return <>{parts}</>;
 }
 
-export const Note = ({ text }: { text: string }): VNode => (
-  <p class="note">
+export const Paragraph = ({ text, kind }: { text: string; kind?: string }): VNode => (
+  <p class={kind}>
     <Explained text={text} />
   </p>
+);
+
+export const Note = ({ text }: { text: string }): VNode => <Paragraph kind="note" text={text} />;
+
+export const Bullets = ({ lines }: { lines: string[] }): VNode => (
+  <ul>
+    {lines.map((line) => (
+      <li>
+        <Explained text={line} />
+      </li>
+    ))}
+  </ul>
 );
 
 export const Absent = ({ children }: { children: ComponentChildren }): VNode => <p class="absent">{children}</p>;

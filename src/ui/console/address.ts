@@ -14,11 +14,13 @@ export function parseAddress(hash: string): { view: string; params: Params } {
   return { view, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
+export function fingerprintParams({ service, environment, agent, finding, rule, tool }: ProblemFingerprint): Params {
+  return { service, environment, agent, finding, rule, tool };
+}
+
 /** The runs of one problem. */
-export const problemAddress = (
-  { service, environment, agent, finding, rule, tool }: ProblemFingerprint,
-  more: Params = {},
-): string => addressOf('runs', { ...more, service, environment, agent, finding, rule, tool });
+export const problemAddress = (problem: ProblemFingerprint, more: Params = {}): string =>
+  addressOf('runs', { ...more, ...fingerprintParams(problem) });
 
 /** One id may be in use in several services and environments. The page opens at the `step`, or else at the one that breaks the `rule`. */
 export const runAddress = (

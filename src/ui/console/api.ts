@@ -9,7 +9,7 @@ const POLL_MS = 5000;
 const TIMEOUT_SECONDS = 8;
 
 /** It has `changed` when something has been stored, `locked` when the token is refused, and `failed` when storing fails. */
-const news = new EventTarget();
+const events = new EventTarget();
 
 export const getToken = (): string | null => localStorage.getItem(TOKEN);
 
@@ -18,19 +18,21 @@ export function setToken(token: string | undefined): void {
   else localStorage.removeItem(TOKEN);
 }
 
+const pathOf = (route: string, params: Params): string => `${route}?${queryOf(params)}`;
+
 interface Call {
   method?: string;
   body?: unknown;
   seconds?: number | undefined;
 }
 
-async function request<Answer>(path: string, { method, body, seconds = TIMEOUT_SECONDS }: Call): Promise<Answer> {
+async function request<Answer>(path: string, { method, body, seconds = TIMEOUT_SECONDS }: Call = {}): Promise<Answer> {
   const [token, signal] = [getToken(), AbortSignal.timeout(1000 * seconds)];
   const headers = token ? { authorization: `Bearer ${token}` } : undefined;
   const response = await fetch(`v1/${path}`, { method, headers, signal, body: JSON.stringify(body) }).catch(() => {});
   const answer = await response?.json().catch(() => undefined);
   if (response?.status === 401 && token === getToken())
-    news.dispatchEvent(new CustomEvent('locked', { detail: answer?.error }));
+    events.dispatchEvent(new CustomEvent('locked', { detail: answer?.error }));
   if (response?.ok && answer) return answer;
   const silence = signal.aborted ? `the service did not answer in ${seconds} seconds` : 'the service does not answer';
   throw new Error(answer?.error ?? silence);
@@ -40,19 +42,21 @@ async function request<Answer>(path: string, { method, body, seconds = TIMEOUT_S
 export async function store<Answer = object>(path: string, call: Call): Promise<Answer | undefined> {
   try {
     const answer = await request<Answer>(path, { method: 'POST', ...call });
-    news.dispatchEvent(new CustomEvent('changed'));
+    events.dispatchEvent(new CustomEvent('changed'));
     return answer;
   } catch (error) {
-    news.dispatchEvent(new CustomEvent('failed', { detail: (error as Error).message }));
+    events.dispatchEvent(new CustomEvent('failed', { detail: (error as Error).message }));
     return undefined;
   }
 }
 
-export function useNews(type: string, hear: (detail: string | undefined) => void): void {
+export const remove = (path: string): Promise<object | undefined> => store(path, { method: 'DELETE' });
+
+export function useApiEvent(type: string, hear: (detail: string | undefined) => void): void {
   useEffect(() => {
     const listener = (event: Event): void => hear((event as CustomEvent).detail ?? undefined);
-    news.addEventListener(type, listener);
-    return () => news.removeEventListener(type, listener);
+    events.addEventListener(type, listener);
+    return () => events.removeEventListener(type, listener);
   }, [type]);
 }
 
@@ -65,12 +69,18 @@ export interface Loaded<Answer> {
   error?: string;
 }
 
-/** Loads again when `path` or `version` changes, and after a pause if `repeats` says so. The last answer stands until then. */
+interface LoadOptions {
+  /** It loads again when this changes. */
+  version?: unknown;
+  /** Whether to load again after a pause. */
+  repeats?(failed: boolean): boolean;
+}
+
+/** Loads a path, and again when that changes. The last answer stands until the next has come. */
 function useLoaded<Answer>(
   path: string,
-  version: unknown,
-  load: () => Promise<Answer>,
-  repeats: (failed: boolean) => boolean,
+  load: (path: string) => Promise<Answer>,
+  { version, repeats }: LoadOptions,
 ): Loaded<Answer> {
   const [loaded, setLoaded] = useState<Loaded<Answer> & { path?: string }>({});
   const [round, setRound] = useState(0);
@@ -83,9 +93,9 @@ function useLoaded<Answer>(
     const settle = (next: Loaded<Answer>): void => {
       if (!wanted) return;
       setLoaded((last) => ({ ...(next.error && last.path === path ? last : {}), ...next, path }));
-      if (repeats(next.error !== undefined)) poll();
+      if (repeats?.(next.error !== undefined)) poll();
     };
-    load().then(
+    load(path).then(
       (data) => settle({ data, at: Date.now() }),
       ({ message }: Error) => settle({ error: message }),
     );
@@ -100,36 +110,23 @@ function useLoaded<Answer>(
 /** An answer that keeps itself up to date while the page is in view. */
 export function useAnswer<Answer>(route: string, params: Params = {}): Loaded<Answer> {
   const [changes, setChanges] = useState(0);
-  useNews('changed', () => setChanges((count) => count + 1));
-  const path = `${route}?${queryOf(params)}`;
-  return useLoaded(
-    path,
-    changes,
-    () => request<Answer>(path, {}),
-    () => true,
-  );
+  useApiEvent('changed', () => setChanges((count) => count + 1));
+  return useLoaded<Answer>(pathOf(route, params), request, { version: changes, repeats: () => true });
 }
 
 /** An answer that costs another system work, and so is asked for only when `version` changes. */
 export function useOnce<Answer>(route: string, params: Params, version: unknown, seconds: number): Loaded<Answer> {
-  const path = `${route}?${queryOf(params)}`;
-  return useLoaded(
-    path,
-    version,
-    () => request<Answer>(path, { seconds }),
-    () => false,
-  );
+  return useLoaded(pathOf(route, params), (path) => request<Answer>(path, { seconds }), { version });
 }
 
 /** A machine, laid out here so that it costs the service nothing. It is drawn again only when `version` changes. */
-export function useDrawing(route: string, params: Params, version?: unknown): Loaded<Drawing> {
-  const path = `${route}?${queryOf(params)}`;
-  const load = async (): Promise<Drawing> => {
+export function useDrawing(route: string, params: Params, version: unknown): Loaded<Drawing> {
+  const load = async (path: string): Promise<Drawing> => {
     const script = import('../picture/drawing.js').catch(() => {
       throw new Error('the script that draws it did not load; reload the page');
     });
-    const [picture, { draw }] = await Promise.all([request<Picture>(path, {}), script]);
+    const [picture, { draw }] = await Promise.all([request<Picture>(path), script]);
     return draw(picture);
   };
-  return useLoaded(path, version, load, (failed) => failed);
+  return useLoaded(pathOf(route, params), load, { version, repeats: (failed) => failed });
 }

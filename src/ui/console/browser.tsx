@@ -6,7 +6,7 @@ import { Arrows } from '../components/machine.js';
 import { useAddress } from '../components/use-address.js';
 import { visible } from '../format.js';
 import { addressOf } from './address.js';
-import { getToken, setToken, useAnswer, useNews } from './api.js';
+import { getToken, setToken, useAnswer, useApiEvent } from './api.js';
 import { FirstSteps, Health } from './health.js';
 import { Labelling } from './labelling.js';
 import { Problems } from './problems.js';
@@ -25,7 +25,7 @@ const VIEWS = new Map<string, [title: string, FunctionComponent<ViewProps>]>([
   ['health', ['Set-up and health', Health]],
 ]);
 
-/** How long the news of a change that failed stays, unless the page changes or another one works. */
+/** How long the message about a change that failed stays, unless the page changes or another one works. */
 const FAILURE_MS = 12_000;
 
 function Pages(): VNode {
@@ -35,8 +35,8 @@ function Pages(): VNode {
   const services = useAnswer<ServiceList>('services');
   const access = services.data?.access;
   const [failure, setFailure] = useState<string>();
-  useNews('failed', setFailure);
-  useNews('changed', setFailure);
+  useApiEvent('failed', setFailure);
+  useApiEvent('changed', setFailure);
   const page = view === 'run' ? `${params.id} ${params.service} ${params.environment}` : view;
   useEffect(() => {
     const timer = setTimeout(() => setFailure(undefined), FAILURE_MS);
@@ -106,7 +106,7 @@ function Pages(): VNode {
 
 function Console(): VNode {
   const [refusal, setRefusal] = useState<string>();
-  useNews('locked', (why = 'the token was refused') => setRefusal(why));
+  useApiEvent('locked', (why = 'the token was refused') => setRefusal(why));
   if (refusal === undefined) return <Pages />;
   const unlock = (event: SubmitEvent): void => {
     event.preventDefault();

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { CoverageList, ModelList } from '../../insights/answers.js';
-import { Absent, Badge, Explained } from '../components/text.js';
+import type { CoverageList, Decision, ModelList } from '../../insights/answers.js';
+import { Absent, Badge, Bullets, Explained } from '../components/text.js';
 import { runsOf, timeOf, visible } from '../format.js';
 import { getToken, useAnswer } from './api.js';
 import { Rebuild } from './rebuild.js';
@@ -23,12 +23,9 @@ export function FirstSteps(): VNode {
   );
 }
 
-const Traffic = ({
-  service,
-  instrumentations,
-  gaps,
-  runs,
-}: CoverageList['services'][number] & { runs: number }): VNode => (
+type Service = CoverageList['services'][number];
+
+const ServiceItem = ({ service, instrumentations, gaps, runs }: Service & { runs: number }): VNode => (
   <li>
     <h3>
       {visible(service)} <small>{visible([runsOf(runs), ...instrumentations].join(' · '))}</small>
@@ -50,19 +47,13 @@ const Model = ({ name, runs, states, drift, readiness }: ModelList['agents'][num
       {visible(name)} <small>{`${runsOf(runs)} · ${states} states`}</small>{' '}
       {drift && <Badge tone="bad">drifting: {visible(drift)}</Badge>}
     </h3>
-    <ul>
-      {readiness.map((line) => (
-        <li>
-          <Explained text={line} />
-        </li>
-      ))}
-    </ul>
+    <Bullets lines={readiness} />
   </li>
 );
 
 const toneOf = (result: string): string => (result === 'promoted' ? 'good' : result === 'waiting' ? 'plain' : 'bad');
 
-const Decision = ({ at, trigger, result, error, agents, leftOut = [] }: ModelList['decisions'][number]): VNode => (
+const DecisionItem = ({ at, trigger, result, error, agents, leftOut = [] }: Decision): VNode => (
   <li>
     {timeOf(at)} <Badge tone={toneOf(result)}>{result}</Badge> <small>set off by: {trigger}</small>
     {error && <p>{visible(error)}</p>}
@@ -103,7 +94,7 @@ export const Health = ({ known }: ViewProps): VNode => (
           {services.length === 0 && <Absent>No agent's spans have come since the service started.</Absent>}
           <ul class="list">
             {services.map((each) => (
-              <Traffic {...each} runs={known.services.find(({ service }) => service === each.service)?.runs ?? 0} />
+              <ServiceItem {...each} runs={known.services.find(({ service }) => service === each.service)?.runs ?? 0} />
             ))}
           </ul>
         </>
@@ -132,7 +123,7 @@ export const Health = ({ known }: ViewProps): VNode => (
           {decisions.length === 0 && <Absent>There has been no rebuild yet.</Absent>}
           <ul class="list">
             {decisions.map((each) => (
-              <Decision key={each.at} {...each} />
+              <DecisionItem key={each.at} {...each} />
             ))}
           </ul>
         </>

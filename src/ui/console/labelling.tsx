@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Labelling as Sample } from '../../insights/answers.js';
-import type { RunView, ServiceList } from '../../insights/runs/views.js';
+import type { Access, RunView, ServiceList } from '../../insights/runs/views.js';
 import { Steps } from '../components/run.js';
 import { Absent, Explained, Note, TraceLink } from '../components/text.js';
 import { runsOf, visible, whole } from '../format.js';
@@ -86,12 +86,14 @@ function Question({ id, service, known, onNext, onBack }: QuestionProps): VNode 
 }
 
 const Gains = ({
-  sample: { successes, failures, unlabelled, leftOut, milestones, auroc },
-  known,
-}: {
-  sample: Sample;
-  known: ServiceList;
-}): VNode => (
+  successes,
+  failures,
+  unlabelled,
+  leftOut,
+  milestones,
+  auroc,
+  access,
+}: Sample & { access: Access }): VNode => (
   <div class="card">
     <h3>What more labels would give</h3>
     <p class="count">
@@ -115,7 +117,7 @@ const Gains = ({
       />
     )}
     <Note text="The runs are a random sample, since labelling the riskiest first teaches the model no more. The service rebuilds by itself as labels come in." />
-    <Rebuild access={known.access} />
+    <Rebuild access={access} />
   </div>
 );
 
@@ -149,7 +151,7 @@ function Queue({ service, known }: { service: string; known: ServiceList }): VNo
                 />
               )}
             </div>
-            <Gains sample={sample} known={known} />
+            <Gains {...sample} access={known.access} />
           </div>
         );
       }}

@@ -2,15 +2,14 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Problem, ProblemDays, ProblemList } from '../../insights/problems/schema.js';
 import { Line } from '../components/line.js';
-import { Absent, Badge, Explained, Term } from '../components/text.js';
-import { amend } from '../components/use-address.js';
+import { Absent, Badge, Paragraph, Term, type TermName } from '../components/text.js';
 import { percent, problemName, runsOf, timeOf, visible, whole } from '../format.js';
 import { durationText, errorText } from '../problem-text.js';
 import { Action } from './action.js';
-import { problemAddress, runAddress } from './address.js';
+import { fingerprintParams, problemAddress, runAddress } from './address.js';
 import { store, useAnswer } from './api.js';
 import { NotJudged } from './unjudged.js';
-import { Filters, Loading, nameOf, type ViewProps } from './view.js';
+import { Filters, Loading, nameOf, ShowMore, type ViewProps } from './view.js';
 
 const PAGE = 50;
 const EXAMPLES = 3;
@@ -20,21 +19,22 @@ const DAY_MS = 86_400_000;
 const localTime = (ms: number): string =>
   new Date(Date.now() + ms - 60_000 * new Date().getTimezoneOffset()).toJSON().slice(0, 16);
 
+const isQuiet = ({ status }: Problem): boolean => status === 'muted' || status === 'resolved';
+
 function Actions({ problem }: { problem: Problem }): VNode {
-  const { service, environment, agent, finding, rule, tool, status } = problem;
   const [muting, setMuting] = useState(false);
-  const set = (to: string, until?: string): Promise<unknown> =>
-    store('problems/status', { body: { service, environment, agent, finding, rule, tool, status: to, until } });
+  const set = (status: string, until?: string): Promise<unknown> =>
+    store('problems/status', { body: { ...fingerprintParams(problem), status, until } });
   const mute = async (event: SubmitEvent): Promise<void> => {
     event.preventDefault();
     const until = new FormData(event.currentTarget as HTMLFormElement).get('until');
     if (await set('muted', new Date(String(until)).toJSON())) setMuting(false);
   };
-  const quiet = status === 'muted' || status === 'resolved';
+  const quiet = isQuiet(problem);
   return (
     <div class="actions">
       <Action act={() => set(quiet ? 'open' : 'resolved')}>
-        {status === 'muted' ? 'Unmute' : quiet ? 'Reopen' : 'Resolve'}
+        {problem.status === 'muted' ? 'Unmute' : quiet ? 'Reopen' : 'Resolve'}
       </Action>
       {!quiet && (
         <Action expanded={muting} act={() => setMuting(!muting)}>
@@ -69,18 +69,15 @@ function Status({ problem: { status, mutedUntil } }: { problem: Problem }): VNod
   );
 }
 
-function Days({ problem: { service, environment, agent, finding, rule, tool } }: { problem: Problem }): VNode {
-  return (
-    <Loading of={useAnswer<ProblemDays>('problems/days', { service, environment, agent, finding, rule, tool })}>
-      {({ days }) =>
-        days
-          .map(({ day, runs }) => `${day}: ${whole(runs)}`)
-          .reverse()
-          .join(' · ')
-      }
-    </Loading>
-  );
-}
+const daysText = ({ days }: ProblemDays): string =>
+  days
+    .map(({ day, runs }) => `${day}: ${whole(runs)}`)
+    .reverse()
+    .join(' · ');
+
+const Days = ({ problem }: { problem: Problem }): VNode => (
+  <Loading of={useAnswer<ProblemDays>('problems/days', fingerprintParams(problem))}>{daysText}</Loading>
+);
 
 function RunsByDay({ problem }: { problem: Problem }): VNode {
   const [open, setOpen] = useState(false);
@@ -91,6 +88,15 @@ function RunsByDay({ problem }: { problem: Problem }): VNode {
     </details>
   );
 }
+
+const Figure = ({ term, label, text }: { term: TermName; label: string; text: string }): VNode => (
+  <div>
+    <dt>
+      <Term name={term}>{label}</Term>
+    </dt>
+    <dd>{text}</dd>
+  </div>
+);
 
 function ProblemItem({ problem, params, known }: ViewProps & { problem: Problem }): VNode {
   const { finding } = params;
@@ -112,19 +118,14 @@ function ProblemItem({ problem, params, known }: ViewProps & { problem: Problem 
           <a href={problemAddress(problem, { ...params, match: finding ? 'fingerprint' : 'problem' })}>
             {visible(problemName(problem))}
           </a>{' '}
-          <small>
-            in {nameOf({ service: problem.service, agent: problem.agent, environment: problem.environment })}
-          </small>{' '}
-          <Status problem={problem} />
+          <small>in {nameOf(fingerprintParams(problem))}</small> <Status problem={problem} />
         </h3>
         {error && (
           <p>
             <b>{visible(error)}</b>
           </p>
         )}
-        <p>
-          <Explained text={problem.reason} />
-        </p>
+        <Paragraph text={problem.reason} />
         {problem.examples.length > 0 && (
           <p class="note examples">
             Examples:{' '}
@@ -174,31 +175,18 @@ function ProblemItem({ problem, params, known }: ViewProps & { problem: Problem 
             {history && <Line values={history} top={0.01} />}
           </dd>
         </div>
-        <div>
-          <dt>
-            <Term name="wasted tokens">Wasted tokens</Term>
-          </dt>
-          <dd>{tokensAfter === undefined ? '–' : whole(tokensAfter)}</dd>
-        </div>
-        <div>
-          <dt>
-            <Term name="time lost">Time lost</Term>
-          </dt>
-          <dd>{secondsLost === undefined ? '–' : durationText(secondsLost)}</dd>
-        </div>
-        <div>
-          <dt>
-            <Term name="first release">First release</Term>
-          </dt>
-          <dd>{visible(firstRelease ?? '–')}</dd>
-        </div>
+        <Figure
+          term="wasted tokens"
+          label="Wasted tokens"
+          text={tokensAfter === undefined ? '–' : whole(tokensAfter)}
+        />
+        <Figure term="time lost" label="Time lost" text={secondsLost === undefined ? '–' : durationText(secondsLost)} />
+        <Figure term="first release" label="First release" text={visible(firstRelease ?? '–')} />
       </dl>
       {known.access.role === 'write' && <Actions problem={problem} />}
     </li>
   );
 }
-
-const keyOf = (problem: Problem): string => problemAddress(problem);
 
 export function Problems(props: ViewProps): VNode {
   const { shown: given, ...params } = props.params;
@@ -208,8 +196,7 @@ export function Problems(props: ViewProps): VNode {
       <Filters {...props} />
       <Loading of={useAnswer<ProblemList>('problems', params)}>
         {({ problems, checks, omitted = 0, runs, runsWithProblems }) => {
-          const isQuiet = ({ status }: Problem): number => Number(status === 'muted' || status === 'resolved');
-          const sorted = problems.toSorted((a, b) => isQuiet(a) - isQuiet(b));
+          const sorted = problems.toSorted((a, b) => Number(isQuiet(a)) - Number(isQuiet(b)));
           const partial = checks.some(({ unjudged }) => Object.keys(unjudged).length > 0);
           if (sorted.length === 0)
             return (
@@ -230,14 +217,10 @@ export function Problems(props: ViewProps): VNode {
               </p>
               <ul class="list">
                 {sorted.slice(0, shown).map((problem) => (
-                  <ProblemItem key={keyOf(problem)} {...props} problem={problem} params={params} />
+                  <ProblemItem key={problemAddress(problem)} {...props} problem={problem} params={params} />
                 ))}
               </ul>
-              {sorted.length > shown && (
-                <button type="button" onClick={() => amend(props.view, { ...params, shown: String(shown + PAGE) })}>
-                  Show more
-                </button>
-              )}
+              {sorted.length > shown && <ShowMore {...props} name="shown" count={shown + PAGE} />}
               <NotJudged checks={checks} />
             </>
           );

@@ -1,12 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ModelList } from '../../insights/answers.js';
+import type { Decision } from '../../insights/answers.js';
 import type { Access } from '../../insights/runs/views.js';
 import { Explained } from '../components/text.js';
 import { Action } from './action.js';
 import { store } from './api.js';
-
-type Decision = ModelList['decisions'][number];
 
 /** The service answers only when it is done, and stops a rebuild after half an hour. */
 const TIMEOUT_SECONDS = 3600;
@@ -24,18 +22,18 @@ const textOf = ({ result, error, agents }: Decision): string =>
 
 /** A rebuild is of every service's models, so a token for only some has no button. */
 export function Rebuild({ access }: { access: Access }): VNode | null {
-  const [news, setNews] = useState('');
+  const [status, setStatus] = useState('');
   const rebuild = async (): Promise<void> => {
-    setNews('Rebuilding. This can take some minutes.');
+    setStatus('Rebuilding. This can take some minutes.');
     const decision = await store<Decision>('rebuild', { seconds: TIMEOUT_SECONDS });
-    setNews(decision ? textOf(decision) : '');
+    setStatus(decision ? textOf(decision) : '');
   };
   if (access.role !== 'write' || access.services) return null;
   return (
     <div class="actions rebuild">
       <Action act={rebuild}>Rebuild now</Action>
       <small role="status">
-        <Explained text={news} />
+        <Explained text={status} />
       </small>
     </div>
   );

@@ -7,7 +7,7 @@ import { visible, whole } from '../format.js';
 import { durationText } from '../problem-text.js';
 import { Action } from './action.js';
 import { addressOf } from './address.js';
-import { store, useAnswer, useDrawing } from './api.js';
+import { remove, store, useAnswer, useDrawing } from './api.js';
 import { ConversationOf } from './conversation.js';
 import { placeOf, UNDONE } from './runs.js';
 import { Loading, type ViewProps } from './view.js';
@@ -29,22 +29,17 @@ function Feedback({ run: { service, id, environment = '', feedback } }: { run: R
   );
 }
 
-export const removeLabel = ({ id }: RunView): Promise<unknown> =>
-  store(`labels/${encodeURIComponent(id)}`, { method: 'DELETE' });
+export const removeLabel = ({ id }: RunView): Promise<unknown> => remove(`labels/${encodeURIComponent(id)}`);
 
 async function erase({ id, service, environment = '' }: RunView): Promise<void> {
   if (!confirm(`Delete the run ${visible(id)}? ${UNDONE}`)) return;
-  if (
-    await store(`runs/${encodeURIComponent(id)}?${new URLSearchParams({ service, environment })}`, { method: 'DELETE' })
-  )
+  if (await remove(`runs/${encodeURIComponent(id)}?${new URLSearchParams({ service, environment })}`))
     location.replace(addressOf('runs'));
 }
 
 export function Run({ view, params, known }: ViewProps): VNode {
-  const [id, query] = [
-    encodeURIComponent(params.id ?? '-'),
-    { service: params.service, environment: params.environment },
-  ];
+  const id = encodeURIComponent(params.id ?? '-');
+  const query = { service: params.service, environment: params.environment };
   const loaded = useAnswer<RunView>(`steps/${id}`, query);
   const drawing = useDrawing(`machine/${id}`, query, new Set(loaded.data?.path.map(({ symbol }) => symbol)).size);
   const onStep = (step: number): void => amend(view, { ...params, step: String(step) });

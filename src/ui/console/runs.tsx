@@ -2,13 +2,13 @@ import type { VNode } from 'preact';
 import type { RunRow, RunSearch } from '../../insights/runs/views.js';
 import { ERROR_CLASSES } from '../../steps/failures/error-class.js';
 import { RunMarks } from '../components/run.js';
-import { Absent, Explained } from '../components/text.js';
+import { Absent, Paragraph } from '../components/text.js';
 import { amend } from '../components/use-address.js';
 import { problemName, runsOf, timeOf, visible, whole } from '../format.js';
 import { Action } from './action.js';
 import { addressOf, type Params, queryOf, runAddress } from './address.js';
-import { store, useAnswer } from './api.js';
-import { anyOf, Choice, Filters, Loading, nameOf, type ViewProps } from './view.js';
+import { remove, useAnswer } from './api.js';
+import { anyOf, Choice, Filters, Loading, nameOf, ShowMore, type ViewProps } from './view.js';
 
 const [PAGE, MOST] = [50, 1000];
 
@@ -32,11 +32,7 @@ function RunItem({ run, params }: { run: RunRow; params: Params }): VNode {
         {visible(run.id)}
       </a>{' '}
       <RunMarks run={run} />
-      {reason && (
-        <p>
-          <Explained text={reason} />
-        </p>
-      )}
+      {reason && <Paragraph text={reason} />}
       <p class="note">{placeOf(run)}</p>
     </li>
   );
@@ -58,9 +54,7 @@ function DeleteUser({ user }: { user: string }): VNode {
   const question = `Delete every run of the user ${visible(user)}, in all services that you can see and whatever the filters? ${UNDONE}`;
   return (
     <div class="actions">
-      <Action act={() => confirm(question) && store(`runs?${queryOf({ user })}`, { method: 'DELETE' })}>
-        Delete all runs of this user
-      </Action>
+      <Action act={() => confirm(question) && remove(`runs?${queryOf({ user })}`)}>Delete all runs of this user</Action>
     </div>
   );
 }
@@ -123,12 +117,7 @@ export function Runs(props: ViewProps): VNode {
               <a href={addressOf(view, { ...params, limit: '', cursor: next })}>Older runs</a>
             )}
             {next && runs.length < MOST && (
-              <button
-                type="button"
-                onClick={() => amend(view, { ...params, limit: String(Math.min(MOST, runs.length + PAGE)) })}
-              >
-                Show more
-              </button>
+              <ShowMore {...props} name="limit" count={Math.min(MOST, runs.length + PAGE)} />
             )}
           </>
         )}

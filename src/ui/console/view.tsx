@@ -2,6 +2,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { ServiceList } from '../../insights/runs/views.js';
 import { Absent } from '../components/text.js';
+import { amend } from '../components/use-address.js';
 import { visible } from '../format.js';
 import { addressOf, type Params } from './address.js';
 import type { Loaded } from './api.js';
@@ -12,13 +13,9 @@ export interface ViewProps {
   known: ServiceList;
 }
 
-export function Loading<Answer>({
-  of,
-  children,
-}: {
-  of: Loaded<Answer>;
-  children(data: Answer): ComponentChildren;
-}): VNode {
+type LoadingProps<Answer> = { of: Loaded<Answer>; children(data: Answer): ComponentChildren };
+
+export function Loading<Answer>({ of, children }: LoadingProps<Answer>): VNode {
   return (
     <>
       {of.error && (
@@ -53,13 +50,9 @@ interface ChoiceProps extends Pick<ViewProps, 'view' | 'params'> {
 export function Choice({ view, params, name, label, options, clears = [] }: ChoiceProps): VNode {
   const value = params[name] ?? '';
   const all = options.some(([each]) => each === value) ? options : [...options, [value, value]];
+  const cleared = Object.fromEntries(['cursor', ...clears].map((each) => [each, '']));
   const choose = (chosen: string): void => {
-    location.hash = addressOf(view, {
-      ...params,
-      cursor: '',
-      ...Object.fromEntries(clears.map((each) => [each, ''])),
-      [name]: chosen,
-    });
+    location.hash = addressOf(view, { ...params, ...cleared, [name]: chosen });
   };
   return (
     <label>
@@ -72,6 +65,13 @@ export function Choice({ view, params, name, label, options, clears = [] }: Choi
     </label>
   );
 }
+
+/** Lengthens a list, by setting the parameter with this name. */
+export const ShowMore = ({ view, params, name, count }: ViewProps & { name: string; count: number }): VNode => (
+  <button type="button" onClick={() => amend(view, { ...params, [name]: String(count) })}>
+    Show more
+  </button>
+);
 
 export const anyOf = (values: readonly string[]): [string, string][] => [
   ['', 'All'],
@@ -99,20 +99,15 @@ interface FiltersProps extends ViewProps {
 function InForce({ view, params, own = [], more }: FiltersProps): VNode | null {
   const all = Object.entries({ ...OTHERS, ...more }).filter(([name]) => params[name] && !own.includes(name));
   if (all.length === 0) return null;
+  const without = (name: string): string => {
+    const match = ['environment', 'agent', 'rule', 'tool'].includes(name) ? '' : params.match;
+    return addressOf(view, { ...params, match, [name]: '', cursor: '' });
+  };
   return (
     <p class="in-force note">
       Also filtered by:{' '}
       {all.map(([name, label]) => (
-        <a
-          class="badge plain"
-          href={addressOf(view, {
-            ...params,
-            [name]: '',
-            cursor: '',
-            ...(/^(?:environment|agent|rule|tool)$/.test(name) && { match: '' }),
-          })}
-          title="Remove this filter"
-        >
+        <a class="badge plain" href={without(name)} title="Remove this filter">
           {name === 'match' || name === 'cursor' ? label : `${label}: ${visible(params[name]!)}`} ✕
         </a>
       ))}

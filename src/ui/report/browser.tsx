@@ -1,7 +1,7 @@
 // The report's script: each agent's runs, to search and to step through.
 import { render, type VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { matcher } from '../../insights/runs/search.js';
+import { OUTCOME_WORDS, wordsOf } from '../../insights/runs/search.js';
 import { stepsOf } from '../../runlog/path.js';
 import { Line } from '../components/line.js';
 import { RunMarks, RunPanel, stepIn } from '../components/run.js';
@@ -42,19 +42,20 @@ function Series({ run: { series, alarmStep }, step }: { run: ReportedRun; step: 
   );
 }
 
+function matching(word: string): (run: ReportedRun) => boolean {
+  if (OUTCOME_WORDS.has(word)) return ({ outcome }) => outcome === OUTCOME_WORDS.get(word);
+  if (word === 'alarm') return ({ alarm }) => alarm !== undefined;
+  const has = (text: string | undefined): boolean => Boolean(text?.toLowerCase().includes(word));
+  return ({ id, path, findings, alarm }) =>
+    [id, alarm, ...path.symbols, ...findings.map(({ name }) => name)].some(has) ||
+    path.turns.some(([, trace]) => trace.includes(word));
+}
+
 function Explorer({ id: view, drawing, runs, about, traceUrl }: AgentData & { id: string }): VNode {
   const address = useAddress();
   const params = address.view === view ? address.params : {};
   const [shown, setShown] = useState(PAGE);
-  const found = runs.filter(
-    matcher<ReportedRun>(params.q ?? '', {
-      ids: ({ id, path }) => [id.toLowerCase(), ...path.turns.map(([, trace]) => trace)],
-      symbols: ({ path }) => path.symbols,
-      findings: ({ findings }) => findings,
-      outcome: ({ outcome }) => outcome,
-      alarm: ({ alarm }) => alarm,
-    }),
-  );
+  const found = wordsOf(params.q ?? '').reduce((some, word) => some.filter(matching(word)), runs);
   const chosen = runs.find(({ id }) => id === params.run) ?? found[0] ?? runs[0]!;
   const run = { ...chosen, path: stepsOf(chosen.path) };
   const step = stepIn(run, params.step);
@@ -104,9 +105,8 @@ function Explorer({ id: view, drawing, runs, about, traceUrl }: AgentData & { id
 /** The list is one stop for the Tab key, and the arrow keys move within it. */
 function moveFocus(event: KeyboardEvent): void {
   const item = (event.currentTarget as Element).closest('li')!;
-  const next = { ArrowDown: item.nextElementSibling, ArrowUp: item.previousElementSibling }[event.key]?.querySelector(
-    'a',
-  );
+  const sibling = { ArrowDown: item.nextElementSibling, ArrowUp: item.previousElementSibling }[event.key];
+  const next = sibling?.querySelector('a');
   if (!next) return;
   event.preventDefault();
   next.focus();

@@ -1,14 +1,9 @@
 import { Automaton } from '../../automaton/automaton.js';
 import type { Counts } from '../../automaton/counts.js';
 import type { Outcome } from '../../config/outcome.js';
-import type { Picture } from '../../insights/answers.js';
+import type { Picture, Tone } from '../../insights/answers.js';
 import { Z95 } from '../../ml/statistics.js';
 import { percent, whole } from '../format.js';
-
-interface State {
-  name: string;
-  visits: number;
-}
 
 interface Transition {
   /** Indexes of states. */
@@ -25,7 +20,7 @@ interface Transition {
 
 /** A machine as it is drawn. The first state is the start. */
 export interface Machine {
-  states: State[];
+  states: { name: string; visits: number }[];
   transitions: Transition[];
   /** Rarer states that are left out. */
   omitted: number;
@@ -94,7 +89,7 @@ export function machineOf(counts: Counts, episodes: readonly Labelled[], maxStat
 }
 
 /** Names the colour of a transition, in the page's styles and in exports. */
-export const toneOf = ({ lift }: Transition): 'worse' | 'bad' | 'plain' | 'good' =>
+export const toneOf = ({ lift }: Transition): Tone =>
   lift >= 2 ? 'worse' : lift > 1.1 ? 'bad' : lift < 0.9 ? 'good' : 'plain';
 
 function describe({ count, share, taken }: Transition): string {

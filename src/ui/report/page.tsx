@@ -5,8 +5,7 @@ import type { Config } from '../../config/schema.js';
 import { identityKey, identityName } from '../../model/models.js';
 import { parseRunKey } from '../../runlog/run-key.js';
 import { episodesOf } from '../../training/episodes.js';
-import type { Group } from '../../training/groups.js';
-import { groupEpisodes } from '../../training/groups.js';
+import { type Group, groupEpisodes } from '../../training/groups.js';
 import { asset } from '../assets.js';
 import { documentOf } from '../components/document.js';
 import { Machine } from '../components/machine.js';
@@ -17,8 +16,7 @@ import type { Drawing } from '../picture/lines.js';
 import { Cards } from './cards.js';
 import { pictureOf } from './machine.js';
 import { jsonForPage, type ReportedRun } from './runs.js';
-import type { Study, Subject } from './study.js';
-import { studyAgent } from './study.js';
+import { type Study, type Subject, studyAgent } from './study.js';
 import { Verdict } from './verdict.js';
 
 /** These keep a page under 5 MB, however many runs and agents there are. */

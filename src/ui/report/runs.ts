@@ -1,4 +1,3 @@
-import type { Outcome } from '../../config/outcome.js';
 import type { Config } from '../../config/schema.js';
 import { stepAt } from '../../engine/runs/found.js';
 import { pathOfSteps } from '../../engine/runs/summary.js';
@@ -16,16 +15,10 @@ import { runsOf, whole } from '../format.js';
 type Reading = [surprise: number, cycleRate: number, risk: number | null];
 
 /** One run, as the page steps through it. */
-export interface ReportedRun {
-  id: string;
-  outcome: Outcome | undefined;
-  risk: number | undefined;
+export interface ReportedRun
+  extends Pick<RunRow, 'id' | 'outcome' | 'risk' | 'alarm' | 'alarmStep' | 'steps' | 'findings'> {
   /** Its mean surprise. */
   bits: number;
-  alarm: string | undefined;
-  alarmStep: number | undefined;
-  steps: number;
-  findings: RunRow['findings'];
   path: Path;
   /** A reading for each step of its path. Only the riskiest runs keep them. */
   series: Reading[] | undefined;

@@ -2,13 +2,13 @@ import { configFor, type Identity } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
 import { changesBetween } from '../../model/diff.js';
 import { AgentModel, identityName, type Models } from '../../model/models.js';
-import type { Episode } from '../../training/episodes.js';
+import { countOutcomes, type Episode } from '../../training/episodes.js';
 import { crossValidate, unitsOf } from '../../training/evaluate/cross-validate.js';
 import { type AlarmFigures, alarmFigures } from '../../training/evaluate/figures.js';
 import { FOLDS, tasksOf } from '../../training/folds.js';
 import type { Group } from '../../training/groups.js';
 import { countEpisodes } from '../../training/machine.js';
-import { readiness } from '../../training/readiness.js';
+import { unmetNeeds } from '../../training/readiness.js';
 import { trainAgent } from '../../training/train.js';
 import { calibration, catches, type Evidence, influences, learningCurve } from './evidence.js';
 import { type Machine, machineOf, STATES_DRAWN } from './machine.js';
@@ -39,20 +39,20 @@ export interface Study extends Evidence {
   basis: 'folds' | 'given' | 'newer' | 'none';
   /** Runs of one task seem to have been on both sides of a fold. */
   repeats: boolean;
-  runs: Record<'all' | 'failure' | 'success', number>;
+  runs: Record<'all' | 'failures' | 'successes', number>;
   /** The runs that the figures are of. */
-  tried: Record<'all' | 'failure' | 'success', number>;
+  tried: Record<'all' | 'failures' | 'successes', number>;
   figures: AlarmFigures | undefined;
-  readiness: string[];
+  /** What its model cannot do yet, and what that needs. */
+  needs: string[];
   machine: Machine;
   riskiest: Riskiest;
   changes: { from: string; lines: string[] } | undefined;
 }
 
-const countsOf = (outcomes: readonly (string | undefined)[]): Study['runs'] => ({
-  all: outcomes.length,
-  failure: outcomes.filter((each) => each === 'failure').length,
-  success: outcomes.filter((each) => each === 'success').length,
+const countsOf = (episodes: readonly Episode[]): Study['runs'] => ({
+  all: episodes.length,
+  ...countOutcomes(episodes),
 });
 
 /** The runs to try a given model on. With none, we cross-validate: a model flatters itself on runs that it has learned. */
@@ -106,10 +106,10 @@ export function studyAgent(
     basis,
     repeats:
       basis === 'folds' && split === 'run' && new Set(tasksOf(episodes)).size < (1 - REPEATING) * episodes.length,
-    runs: countsOf(episodes.map(({ run }) => run.outcome)),
-    tried: countsOf(trials.map(({ outcome }) => outcome)),
+    runs: countsOf(episodes),
+    tried: countsOf(trials.map(({ episode }) => episode)),
     figures: trials.length > 0 ? alarmFigures(trials, budget) : undefined,
-    readiness: readiness(model, own),
+    needs: unmetNeeds(model, own),
     machine: machineOf(given?.data.automaton ?? countEpisodes(episodes, 1, config), episodes, STATES_DRAWN),
     riskiest,
     catches: catches(trials),

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import type { Figure } from '../../training/evaluate/figures.js';
 import { methodName, versusCap } from '../../training/evaluate/text.js';
-import { Explained, Note, Table } from '../components/text.js';
+import { Bullets, Explained, Note, Paragraph, Table } from '../components/text.js';
 import { percent, runsOf, whole } from '../format.js';
 import type { Study } from './study.js';
 
@@ -14,11 +14,11 @@ function headlineOf({ figures, runs, tried, riskiest, repeats }: Study): string 
   const { model: alarm = {}, step_cap: capped } = figures.alarm;
   const { failures_caught: caught, good_runs_flagged: cost, steps_saved: steps, tokens_saved: tokens } = alarm;
   if (!caught || !cost) {
-    const missing = tried.failure ? 'success' : tried.success ? 'failure' : 'success or failure';
+    const missing = tried.failures ? 'success' : tried.successes ? 'failure' : 'success or failure';
     return `The alarm would have flagged ${percent(alarm.runs_flagged!.value)} of ${runsOf(tried.all)}; whether those are the failures cannot be told, since no run is labelled ${missing}.`;
   }
   const saved = `${percent(steps!.value)} of the failed runs' steps${tokens ? ` and ${percent(tokens.value)} of their tokens` : ''}`;
-  const result = `would have caught ${percent(caught.value)} of ${runsOf(tried.failure, 'failed')}, flagged ${percent(cost.value)} of ${runsOf(tried.success, 'good')}, and saved ${saved}.`;
+  const result = `would have caught ${percent(caught.value)} of ${runsOf(tried.failures, 'failed')}, flagged ${percent(cost.value)} of ${runsOf(tried.successes, 'good')}, and saved ${saved}.`;
   const opening = repeats ? 'On tasks that it has seen before, the alarm' : 'The alarm';
   const cap = capped?.failures_caught
     ? `A cap on steps would have caught ${percent(capped.failures_caught.value)} and saved ${percent(capped.steps_saved!.value)} of those steps.`
@@ -44,27 +44,19 @@ function basisOf({ basis, model, given, runs, riskiest, budget, figures, repeats
 }
 
 export function Verdict({ study, grouped }: { study: Study; grouped: boolean }): VNode {
-  const unlabelled = study.runs.failure + study.runs.success === 0;
+  const unlabelled = study.runs.failures + study.runs.successes === 0;
   const missing = [
     ...(unlabelled ? ['outcomes: none. Give them with --labels, or to a service in its console.'] : []),
-    ...study.readiness.filter((line) => /needs|provisional/.test(line)),
+    ...study.needs,
   ];
   return (
     <>
-      <p class="verdict">
-        <Explained text={headlineOf(study)} />
-      </p>
+      <Paragraph kind="verdict" text={headlineOf(study)} />
       <Note text={basisOf(study, grouped)} />
       {missing.length > 0 && (
         <div class="missing">
           <h3>What is missing</h3>
-          <ul>
-            {missing.map((line) => (
-              <li>
-                <Explained text={line} />
-              </li>
-            ))}
-          </ul>
+          <Bullets lines={missing} />
         </div>
       )}
     </>

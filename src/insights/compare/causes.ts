@@ -1,7 +1,7 @@
 import { dot } from '../../ml/data.js';
 import type { Work } from '../../otlp/work.js';
-import type { Change, Direction } from '../compare/change.js';
-import type { Trait, TraitKind } from '../compare/traits.js';
+import type { Change, Direction } from './change.js';
+import { TRAIT_KINDS, type Trait } from './traits.js';
 
 export interface Difference {
   trait: Trait;
@@ -10,17 +10,11 @@ export interface Difference {
 }
 
 const DIRECTIONS: Direction[] = ['worse', 'unknown', 'better', 'changed'];
-/** What names a cause comes before what may follow from it. */
-// biome-ignore format: a short list
-const KINDS: TraitKind[] = [
-  'rule', 'precedence', 'finding', 'failure', 'write_failure', 'refusal', 'writing', 'writes', 'idle', 'symbol', 'transition', 'outcome', 'faults',
-  'dollars', 'tokens', 'output', 'steps', 'duration',
-];
 /** Later changes are listed by themselves, which bounds the work. */
 const MOST_CAUSES = 30;
 
 const rankOf = ({ trait: { kind, names } }: Difference): number =>
-  (kind === 'finding' || kind === 'failure') && !names[0] ? KINDS.indexOf('outcome') : KINDS.indexOf(kind);
+  TRAIT_KINDS.indexOf((kind === 'finding' || kind === 'failure') && !names[0] ? 'outcome' : kind);
 
 export const worstFirst = (a: Change, b: Change): number =>
   DIRECTIONS.indexOf(a.direction) - DIRECTIONS.indexOf(b.direction);
