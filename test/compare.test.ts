@@ -311,8 +311,8 @@ describe('what is worse', () => {
 });
 
 test('runs that an earlier release stored are not held to findings that they cannot show', () => {
-  const verdictOf = (dated, findings) => {
-    const baseline = times(60, (id) => behaviour(id, CAREFUL, { dated }));
+  const verdictOf = (legacy, findings) => {
+    const baseline = times(60, (id) => behaviour(id, CAREFUL, { legacy }));
     return finish(
       compare(
         baseline,

@@ -40,7 +40,7 @@ function errorText(span: Span): string | undefined {
   return [message.includes(type) ? '' : type, message].filter(Boolean).join(': ');
 }
 
-/** What a model call was told up to its last reply, and so before the `input` that is new to it. */
+/** What a model call was given up to its last reply, and so before the `input` that is new to it. */
 function pastOf(span: Span): Message[] {
   const parts = items(parsed(first(span.attributes, 'gen_ai.system_instructions')));
   const text = parts.map((part) => flatText(fields(part).content ?? part)).join('\n');

@@ -15,7 +15,7 @@ import { collectRuns } from '../training/collect.js';
 import { Contents } from './contents.js';
 import { marksOf } from './evidence.js';
 import type { Conversation } from './schema.js';
-import { Script } from './script.js';
+import { Transcript } from './transcript.js';
 
 /** A conversation, and how much of its run was found. */
 export interface Found extends Conversation {
@@ -72,17 +72,17 @@ function conversationOf(run: RunSummary, parts: PackedRun[], contents: Contents,
   const replayed = replayRun(packRun(run.key, records, {}), undefined, config);
   const steps = stepsIn(replayed.cursors);
   const numbers = numbered(steps, run);
-  const script = new Script(replayed, contents, numbers);
+  const transcript = new Transcript(replayed, contents, numbers);
   const evidence = shownIn(run)
     .filter(({ name }) => name !== SUSPECT)
     .map((found) => {
       const { name: finding, rule, tool, reason, at } = found;
       const timed = steps[stepAt(steps, at, tool) - 1];
       const step = timed?.source.start === at ? timed : steps.find((each) => numbers.get(each) === (found.step ?? 0));
-      const marks = step ? marksOf({ found, step, steps, script, config }) : [];
+      const marks = step ? marksOf({ found, step, steps, transcript, config }) : [];
       return { finding, rule, tool, reason, step: found.step, marks };
     });
-  return { messages: script.messages, evidence, missing: lacksIn(steps), steps: steps.length };
+  return { messages: transcript.messages, evidence, missing: lacksIn(steps), steps: steps.length };
 }
 
 /** For each run, its conversation. Nothing, for one of which the batches have no step. */

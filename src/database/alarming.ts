@@ -1,4 +1,4 @@
-// When each problem last raised the alarm. What may yet turn out to be part of an outage must not be told beside it.
+// When each problem last raised the alarm. What may yet turn out to be part of an outage must not be notified beside it.
 import { problemKey, TRIAGE } from '../archive/triage.js';
 import { groupBy } from '../ml/collections.js';
 import { OUTAGE } from '../risk/causes.js';
@@ -13,7 +13,7 @@ const LASTS_MS = HOUR;
 const alarmsOf = (problem: number): Clause =>
   clause`FROM showings INDEXED BY showings_alarming WHERE (raised OR muted) AND problem = ${problem}`;
 
-/** Until when each outage lasts, whichever agent met it. One that only marks may never be told, and so does not count. */
+/** Until when each outage lasts, whichever agent met it. One that only marks may never be notified, and so does not count. */
 function outagesAmong({ sql }: Tables, rows: readonly ProblemRow[]): Map<string, number> {
   const ends = new Map<string, number>();
   for (const { id, fingerprint } of rows.filter(({ fingerprint }) => fingerprint.finding === OUTAGE)) {

@@ -1,6 +1,6 @@
 // A problem's own past, which outlives its runs.
 import type { Kind } from '../archive/state.js';
-import { arrivalOf, latestOf, type Showing } from '../insights/problems/run-problems.js';
+import { arrivalOf, latestOf, type Occurrence } from '../insights/problems/run-problems.js';
 import type { Tables } from './tables.js';
 
 export interface History {
@@ -21,13 +21,13 @@ export const EXPIRED_RUNS: Kind<number> = { name: 'day' };
 /** Runs that last arrived at or before this time have expired. */
 export const EXPIRY: Kind<number> = { name: 'expiry' };
 
-export function historyOf(showing: Showing): History {
-  const { at, release, reason } = showing.found;
-  const { seen, shown } = latestOf(showing);
+export function historyOf(occurrence: Occurrence): History {
+  const { at, release, reason } = occurrence.found;
+  const { seen, shown } = latestOf(occurrence);
   return {
-    first: { at, seen: arrivalOf(showing), release },
+    first: { at, seen: arrivalOf(occurrence), release },
     last: { at, reason },
-    shown: showing.folded ? 0 : shown,
+    shown: occurrence.folded ? 0 : shown,
     seen,
   };
 }

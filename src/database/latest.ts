@@ -47,7 +47,7 @@ function errorIn({ sql, facets }: Tables, shown: Clause, own: readonly number[],
   return { errorClass: error.class, errorStatus: error.status, errorRuns, errorSince: timeOf(first) ?? undefined };
 }
 
-/** `facets` are those of its showings that count. With none, its history speaks for it. */
+/** `facets` are those of its occurrences that count. With none, its history speaks for it. */
 export function latestIn(
   scope: Scope,
   { id, key, history }: ProblemRow,

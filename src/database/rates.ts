@@ -28,18 +28,18 @@ function rateOf(tables: Tables, { id, fingerprint }: ProblemRow, runs: readonly 
   const check = keyOf({ name: fingerprint.finding, rule: fingerprint.rule });
   const own = runs.filter(([, profile]) => tables.profiles.get(profile).checks.judged?.includes(check));
   if (own.length < MIN_HITS) return undefined;
-  const showings = tables.sql
+  const occurrences = tables.sql
     .all<[run: number, wait: number, facet: number]>(
       ...clause`SELECT run, at / 1000.0 - started, facet FROM showings
       WHERE problem = ${id} AND at >= ${1000 * positionOf(own[0]!)[0] - 1}`,
     )
     .filter(([, , facet]) => !tables.facets.get(facet).cause);
-  const hits = new Set(showings.map(([run]) => run));
+  const hits = new Set(occurrences.map(([run]) => run));
   const places = own.flatMap(([run], place) => (hits.has(run) ? place : []));
   if (places.length < MIN_HITS) return undefined;
   const judged = own.map(positionOf);
   const latest = runs.reduce((most, [, , , at, , ended]) => Math.max(most, Math.min(ended, at)), 0);
-  const waits = Float64Array.from(showings, ([, wait]) => wait).sort();
+  const waits = Float64Array.from(occurrences, ([, wait]) => wait).sort();
   const mature = placeOf(judged, [latest - quantile(waits, 0.9), Number.POSITIVE_INFINITY, 0]);
   return { places, runs: judged.length, judged, mature };
 }

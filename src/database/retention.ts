@@ -126,7 +126,7 @@ export function toDelete(tables: Tables, selection: Selection): Doomed {
   const runs = all
     .map((run) => ({ run, parts: tables.partsOf(run) }))
     .filter(({ parts: [first] }) => keys?.includes(first!.key) ?? isWithin(selection, first!));
-  const doomed = new Set(runs.map(({ run }) => run));
+  const deleted = new Set(runs.map(({ run }) => run));
   const parts = runs.flatMap((each) => each.parts);
   return {
     parts: parts.map(({ key, since, service, environment, id, ids }) => ({
@@ -138,8 +138,8 @@ export function toDelete(tables: Tables, selection: Selection): Doomed {
       ids,
     })),
     shared: [...new Set(parts.flatMap(({ ids }) => ids))].filter((id) =>
-      runsWithId(tables, id).some((run) => !doomed.has(run)),
+      runsWithId(tables, id).some((run) => !deleted.has(run)),
     ),
-    histories: historiesOf(tables, oneOf('run', [...doomed])),
+    histories: historiesOf(tables, oneOf('run', [...deleted])),
   };
 }

@@ -9,18 +9,18 @@ import {
   arrivalOf,
   fingerprintOf,
   latestOf,
-  type Showing,
+  type Occurrence,
   SUSPECT,
   showingsIn,
 } from '../insights/problems/run-problems.js';
-import type { Verdicts } from '../insights/runs/views.js';
+import type { HumanVerdicts } from '../insights/runs/views.js';
 import { OUTAGE, outageBehind, UNUSUAL } from '../risk/causes.js';
 import { ERROR_CLASSES } from '../steps/failures/error-class.js';
 import { historyOf, noteProblem } from './history.js';
 import type { Value } from './sqlite.js';
 import type { Tables } from './tables.js';
 
-/** How long news waits for its turn to end. With the next look, it is still told within a minute. */
+/** How long an alarm waits for its turn to end. With the next poll, it is still notified within a minute. */
 const WAIT_MS = 20_000;
 
 export const errorBit = (name: string): number => 1 << (ERROR_CLASSES as readonly string[]).indexOf(name);
@@ -28,7 +28,7 @@ export const errorBit = (name: string): number => 1 << (ERROR_CLASSES as readonl
 /** A NUL would end the text that SQLite searches. */
 export const searchable = (text: string): string => text.toLowerCase().toWellFormed().replaceAll('\0', '\ufffd');
 
-export function verdictsOn(tables: Tables, run: RunSummary): Verdicts {
+export function verdictsOn(tables: Tables, run: RunSummary): HumanVerdicts {
   const labels: Labels = new Map();
   for (const id of run.ids) {
     const outcome = tables.sql.value<Outcome>('SELECT outcome FROM labels WHERE digest = ?', labelDigest(id));
@@ -50,26 +50,32 @@ function insert({ sql }: Tables, table: string, row: Record<string, Value>): voi
 }
 
 /** What followed from a finding may have begun before that showed, and each one's cost runs to the end of the run. */
-const costOf = ({ found, related }: Showing, cost: 'tokensAfter' | 'secondsLost'): number =>
+const costOf = ({ found, related }: Occurrence, cost: 'tokensAfter' | 'secondsLost'): number =>
   related.reduce((most, each) => Math.max(most, each[cost] ?? 0), found[cost] ?? 0);
 
 /** An outage shows as failures, loops and odd scores some seconds before any turn ends on it. */
-function outageOf({ run: { service, environment }, found }: Showing): string | undefined {
+function outageOf({ run: { service, environment }, found }: Occurrence): string | undefined {
   const outage = found.name === OUTAGE ? undefined : outageBehind(found);
   return outage && problemKey({ service, environment, finding: OUTAGE, tool: outage.tool });
 }
 
-/** What a run's row and those of its showings have in common. `hash` orders runs that began together, and the sample for labelling. */
-interface Place extends Verdicts {
+/** What a run's row and those of its occurrences have in common. `hash` orders runs that began together, and the sample for labelling. */
+interface SharedColumns extends HumanVerdicts {
   run: number;
   hash: number;
 }
 
-function addShowing(tables: Tables, place: Place, showing: Showing, problem: number, cause: number | undefined): void {
-  const { run, hash, outcome, feedback } = place;
-  const { run: summary, found, raised } = showing;
-  const { seen, shown } = latestOf(showing);
-  const [alarmed, outage] = [summary.alarm !== undefined, outageOf(showing)];
+function addOccurrence(
+  tables: Tables,
+  shared: SharedColumns,
+  occurrence: Occurrence,
+  problem: number,
+  cause: number | undefined,
+): void {
+  const { run, hash, outcome, feedback } = shared;
+  const { run: summary, found, raised } = occurrence;
+  const { seen, shown } = latestOf(occurrence);
+  const [alarmed, outage] = [summary.alarm !== undefined, outageOf(occurrence)];
   // What only stands for the run as a whole has no step to count from.
   const placed = found.name !== SUSPECT && (found.name !== UNUSUAL || found.tool !== undefined);
   const metered = placed && (summary.inputTokens ?? summary.outputTokens) !== undefined;
@@ -78,26 +84,26 @@ function addShowing(tables: Tables, place: Place, showing: Showing, problem: num
     run, hash, problem, seen, shown, alarmed, raised, metered,
     facet: tables.facets.idOf({ problem, cause, release: found.release, error: found.error, outage }),
     at: found.at, started: summary.start / 1000, ended: summary.end / 1000, raised_at: raised ? seen : 0,
-    waits_until: summary.working && (found.name === UNUSUAL || outage) ? arrivalOf(showing) + WAIT_MS : 0,
+    waits_until: summary.working && (found.name === UNUSUAL || outage) ? arrivalOf(occurrence) + WAIT_MS : 0,
     marks: Boolean(found.marks), muted: Boolean(found.muted), agent: JSON.stringify(found.agentAtFault),
     marked_right: alarmed && feedback === 'right', marked_wrong: alarmed && feedback === 'wrong',
     labelled: outcome !== undefined, failed: outcome === 'failure',
-    tokens: metered ? costOf(showing, 'tokensAfter') : 0, millis: Math.round(1000 * costOf(showing, 'secondsLost')),
+    tokens: metered ? costOf(occurrence, 'tokensAfter') : 0, millis: Math.round(1000 * costOf(occurrence, 'secondsLost')),
   });
 }
 
-export function addRows(tables: Tables, place: Place, summary: RunSummary): void {
-  const { run, hash, outcome, feedback } = place;
+export function addRows(tables: Tables, shared: SharedColumns, summary: RunSummary): void {
+  const { run, hash, outcome, feedback } = shared;
   const { service, environment, release, llms, bare, checks, alarm, path, errors = [] } = summary;
-  const showings = showingsIn(summary);
-  const problems = showings.map((each) => noteProblem(tables, problemKey(fingerprintOf(each)), historyOf(each)));
-  for (const [i, showing] of showings.entries()) {
-    const cause = problems[showings.findIndex(({ related }) => related.includes(showing.found))];
+  const occurrences = showingsIn(summary);
+  const problems = occurrences.map((each) => noteProblem(tables, problemKey(fingerprintOf(each)), historyOf(each)));
+  for (const [i, occurrence] of occurrences.entries()) {
+    const cause = problems[occurrences.findIndex(({ related }) => related.includes(occurrence.found))];
     // A summary that was not written here could list one problem twice.
-    if (problems.indexOf(problems[i]!) === i) addShowing(tables, place, showing, problems[i]!, cause);
+    if (problems.indexOf(problems[i]!) === i) addOccurrence(tables, shared, occurrence, problems[i]!, cause);
   }
-  const showing = [...new Set(showings.flatMap(({ folded, found }) => (folded ? [] : (found.release ?? [null]))))];
-  const words = [...path.symbols, ...showings.flatMap(({ found }) => [found.name, found.rule, found.tool]), alarm];
+  const showing = [...new Set(occurrences.flatMap(({ folded, found }) => (folded ? [] : (found.release ?? [null]))))];
+  const words = [...path.symbols, ...occurrences.flatMap(({ found }) => [found.name, found.rule, found.tool]), alarm];
   // biome-ignore format: a row
   insert(tables, 'runs', {
     run, hash, feedback,

@@ -73,7 +73,7 @@ export const SCHEMA = `
   CREATE INDEX runs_at ON runs (at);
   CREATE INDEX runs_awaited ON runs (at) WHERE awaited;
 
-  -- A row for each problem of each run. Its "at" is in microseconds.
+  -- Occurrences: a row for each problem of each run. Its "at" is in microseconds.
   CREATE TABLE showings (problem INTEGER, at INTEGER, run INTEGER, facet INTEGER, started INTEGER, ended INTEGER,
     hash INTEGER, seen INTEGER, shown INTEGER, marks INTEGER, muted INTEGER, waits_until INTEGER, agent TEXT,
     ${[...COUNTED.showings.sums, ...COUNTED.showings.most].map((each) => `${each} INTEGER`)},

@@ -14,7 +14,7 @@ export interface Profile extends Pick<RunSummary, 'service' | 'environment' | 'r
   showing: (string | null)[];
 }
 
-/** The same, for a run's showing of a problem. Where that follows from another problem, it has that `cause`. */
+/** The same, for a problem's occurrence in a run. Where that follows from another problem, it has that `cause`. */
 export interface Facet {
   problem: number;
   cause?: number | undefined;

@@ -29,7 +29,7 @@ function exactly(scope: Scope, table: Counted): Point[] {
     .map(([id, bucket]) => ({ id, bucket, runs: 1 }));
 }
 
-/** Gives the trend of the showings that have some facets, among the runs of one deployment. */
+/** Gives the trend of the occurrences that have some facets, among the runs of one deployment. */
 export function trendsIn(scope: Scope) {
   const { profiles } = scope.tables;
   const days = scope.totals('runs', DAY);
@@ -40,9 +40,9 @@ export function trendsIn(scope: Scope) {
   const runs = (few || step === HOUR ? pointsOf('runs') : days).filter(({ id }) => scope.admits(profiles.get(id)));
   const groups = [...groupBy(runs, ({ id }) => deploymentKey(profiles.get(id)))];
   const trends = new Map(groups.map(([group, own]) => [group, trendAmong(startsOf(own, width))]));
-  const showings = groupBy(pointsOf('showings'), ({ id }) => id);
+  const occurrences = groupBy(pointsOf('showings'), ({ id }) => id);
   return (group: string, facets: readonly number[]) => {
-    const affected = facets.flatMap((id) => showings.get(id) ?? []);
+    const affected = facets.flatMap((id) => occurrences.get(id) ?? []);
     return facets.length > 0 ? trends.get(group)?.(startsOf(affected, width)) : undefined;
   };
 }

@@ -8,12 +8,12 @@ import type { Norms } from '../signals/norms.js';
 import { cursorOver, type Episode } from './episodes.js';
 
 /** What one run showed: for each fingerprint, its finding and the largest count. */
-export type Shown = Map<string, { name: string; count: number }>;
+export type FindingCounts = Map<string, { name: string; count: number }>;
 
 /** How far one held-out run went. */
 export interface Peak {
   score: number;
-  shown: Shown;
+  shown: FindingCounts;
   outcome: Outcome | undefined;
   /** It is one of the runs that the budget is a share of. */
   reference: boolean;
@@ -24,10 +24,10 @@ const ELEVATED = 4;
 /** What more than this share of an agent's runs show, with one tool, is how that agent works. */
 const HABIT = { share: 0.2, runs: 5 };
 
-export function shownBy(episode: Episode, norms: Norms, config: Config): Shown {
+export function findingsIn(episode: Episode, norms: Norms, config: Config): FindingCounts {
   const cursor = cursorOver(episode, config, { baselineFor: () => undefined, normsFor: () => norms });
   const { length } = cursor.seekEnd();
-  const shown: Shown = new Map();
+  const shown: FindingCounts = new Map();
   for (let count = 1; count <= length; count++) {
     const state = cursor.stateAt(count);
     for (const { detector, step, count: times, end } of findingsOf(
@@ -45,14 +45,16 @@ export function shownBy(episode: Episode, norms: Norms, config: Config): Shown {
 }
 
 /** The share of some runs that show each fingerprint. */
-export const ratesOf = (runs: readonly Shown[]): [fingerprint: string, share: number][] =>
+export const ratesOf = (runs: readonly FindingCounts[]): [fingerprint: string, share: number][] =>
   [...frequencies(runs.flatMap((shown) => [...shown.keys()]))]
     .map(([key, count]): [string, number] => [key, count / runs.length])
     .sort(([, a], [, b]) => b - a);
 
 /** Harm that happens often is a larger problem, and never a habit. */
-export function habitsOf(runs: readonly Shown[]): string[] {
-  const harmless = runs.map((shown): Shown => new Map([...shown].filter(([, { name }]) => !HARMS.includes(name))));
+export function habitsOf(runs: readonly FindingCounts[]): string[] {
+  const harmless = runs.map(
+    (shown): FindingCounts => new Map([...shown].filter(([, { name }]) => !HARMS.includes(name))),
+  );
   return ratesOf(harmless).flatMap(([key, share]) =>
     share > HABIT.share && share * runs.length >= HABIT.runs ? key : [],
   );

@@ -13,6 +13,7 @@ import { learnNorms } from '../signals/profile.js';
 import { PUBLISHED_WEIGHTS } from '../signals/tracer.js';
 import {
   budgetOverTasks,
+  findingsIn,
   habitsOf,
   judgeFinished,
   markedByDefault,
@@ -21,14 +22,13 @@ import {
   type Peak,
   ratesOf,
   setAlarm,
-  shownBy,
 } from './budget.js';
 import { learnClaims } from './claims.js';
 import { cursorOver, type Episode, hasFailed } from './episodes.js';
 import { forEachFold, tasksOf, trainingFolds } from './folds.js';
 import { riskKindFor } from './label-needs.js';
 import { countEpisodes } from './machine.js';
-import { type HeldOut, type Judged, learnRisk } from './risk.js';
+import { type HeldOut, type HeldOutRisks, learnRisk } from './risk.js';
 import { tuneTracer } from './tune-tracer.js';
 
 /** The commonest symbols have features of their own. */
@@ -58,9 +58,9 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   const foldNorms = forEachFold(normal, normalFolds, normsOf).map(
     (norms, fold): Norms => ({ ...norms, claims: claims?.byFold[fold] }),
   );
-  const shown = new Map(episodes.map((episode, i) => [episode, shownBy(episode, foldNorms[folds[i]!]!, config)]));
-  const shownByNormal = normal.map((episode) => shown.get(episode)!);
-  const habits = of === 'all' ? habitsOf(shownByNormal) : [];
+  const shown = new Map(episodes.map((episode, i) => [episode, findingsIn(episode, foldNorms[folds[i]!]!, config)]));
+  const foundInNormal = normal.map((episode) => shown.get(episode)!);
+  const habits = of === 'all' ? habitsOf(foundInNormal) : [];
   // Without labels, runs with no finding stand in for good runs. What only marks is common in good runs too.
   const clean = normal.filter(
     (episode) =>
@@ -109,7 +109,7 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
     const labelled = of === 'good' && runs.filter((run) => run.reference).length >= scoresNeeded(budget);
     const marked = labelled ? markedByLabels(peaks, alarmWith, config) : [...markedByDefault(config), ...habits];
     const alarm = alarmWith(marked);
-    const rates = Object.fromEntries(ratesOf(shownByNormal).slice(0, MOST_RATES));
+    const rates = Object.fromEntries(ratesOf(foundInNormal).slice(0, MOST_RATES));
     return { alarm: alarm && { ...alarm, budget }, findings: { marked, runs: normal.length, rates } };
   };
   const rarity = new Rarity(tables, reference.length, symptoms);
@@ -129,21 +129,21 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   const known = heldOut.filter(({ episode }) => episode.run.outcome);
   const failed = known.map(({ episode }) => hasFailed(episode));
   const { risk, words, ...plain } = learnRisk(known, states, config, !hasRisk);
-  const atEnd = ({ finals }: Judged): Judgement => judgeFinished(finals, failed, config);
+  const atEnd = ({ finals }: HeldOutRisks): Judgement => judgeFinished(finals, failed, config);
   if (!hasRisk) return { ...base, risk, provisional: true, ...alarmOn('rarity', rarities()), ...atEnd(plain) };
 
   const lengths = runs.map(({ steps }) => steps);
   const others = DETECTORS.map(({ name }) => name).filter((name) => name !== 'loop');
   // One threshold rests on a handful of good runs, so the two are compared at several.
-  const merit = (scores: number[]): number =>
+  const quality = (scores: number[]): number =>
     sum(
       [0.5, 1, 1.5, 2].map(
         (times) => setAlarm('risk', peaksWith(scores), Math.min(1, times * budget), others, config)?.caught ?? 0,
       ),
     );
-  const judgementOf = (judged: Judged): Judgement => ({
-    ...(merit(judged.peaks) > merit(lengths) ? alarmOn('risk', judged.peaks) : alarmOn('steps', lengths)),
-    ...atEnd(judged),
+  const judgementOf = (risks: HeldOutRisks): Judgement => ({
+    ...(quality(risks.peaks) > quality(lengths) ? alarmOn('risk', risks.peaks) : alarmOn('steps', lengths)),
+    ...atEnd(risks),
   });
   return { ...base, risk, ...judgementOf(plain), words: words && { ...words.model, ...judgementOf(words) } };
 }

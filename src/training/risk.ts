@@ -43,16 +43,16 @@ export interface HeldOut {
 }
 
 /** What a classifier made of each run, without having seen it. */
-export interface Judged {
+export interface HeldOutRisks {
   /** The highest urgency that each reached, and its risk when it had finished. */
   peaks: number[];
   finals: number[];
 }
 
-interface LearnedRisk extends Judged {
+interface LearnedRisk extends HeldOutRisks {
   risk: NonNullable<PredictorData['risk']>;
   /** Only where they do better. */
-  words?: Judged & { model: Omit<NonNullable<PredictorData['words']>, 'auroc'> };
+  words?: HeldOutRisks & { model: Omit<NonNullable<PredictorData['words']>, 'auroc'> };
 }
 
 /** A classifier's score at one step of a run, and the score of the words' ridge. */
@@ -88,7 +88,7 @@ function judge(
   readings: readonly Stages<Reading[]>[],
   failed: readonly boolean[],
   scoreOf: (reading: Reading, stage: Stage) => number,
-): Judged & Stages<Calibration> {
+): HeldOutRisks & Stages<Calibration> {
   const calibrations = eachStage((stage) => {
     const cases = readings.flatMap((run, i) =>
       run[stage].map((reading) => ({ score: scoreOf(reading, stage), step: reading.step, failed: failed[i]! })),
@@ -145,7 +145,8 @@ export function learnRisk(labelled: readonly HeldOut[], states: string[], config
   const { peaks, finals, ...calibrations } = judge(readings, failed, ({ ridge, score, step }, stage) =>
     blended(ridge, calibrated(plain[stage], score, step)),
   );
-  const merit = (judged: Judged): number => mean([judged.finals, judged.peaks].map((scores) => auroc(scores, failed)));
-  if (!(merit({ peaks, finals }) > merit(plain) + WORDS.gain)) return learned;
+  const quality = (risks: HeldOutRisks): number =>
+    mean([risks.finals, risks.peaks].map((scores) => auroc(scores, failed)));
+  if (!(quality({ peaks, finals }) > quality(plain) + WORDS.gain)) return learned;
   return { ...learned, words: { peaks, finals, model: { ridge: averageRidge(ridges), ...fitsOn, ...calibrations } } };
 }

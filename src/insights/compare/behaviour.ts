@@ -34,7 +34,7 @@ export interface Behaviour {
   open?: boolean | undefined;
   running?: boolean | undefined;
   /** An earlier release read some of it, and kept too little for the later findings. */
-  dated?: boolean | undefined;
+  legacy?: boolean | undefined;
   steps: number;
   /** The steps that are not replies. */
   calls: number;
@@ -64,7 +64,7 @@ export const LEARNED = new Set(['skipped_step', 'context_growth']);
 
 const STOPS = ['unfinished', 'ended_on_error'];
 
-const isDated = ({ kind, edition }: SpanRecord): boolean => kind === 'model' && !edition;
+const isLegacy = ({ kind, edition }: SpanRecord): boolean => kind === 'model' && !edition;
 
 /** A release that stops making a write which is forbidden, or whose id is invented, has not stopped working. */
 const isForbidden = ({ tool }: Action, findings: readonly Told[]): boolean =>
@@ -146,7 +146,7 @@ export function behaviourOf(run: Run): Behaviour {
     findings: findingsIn(run, answered),
     checks: summary.checks,
     open: !(answered || closed) || undefined,
-    dated: [...cursors.values()].some(({ records }) => records.some(isDated)) || undefined,
+    legacy: [...cursors.values()].some(({ records }) => records.some(isLegacy)) || undefined,
     steps: summary.steps,
     calls,
     tokens: (summary.inputTokens ?? 0) + (summary.outputTokens ?? 0) || undefined,

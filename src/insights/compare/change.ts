@@ -34,7 +34,7 @@ export interface Sample {
 
 interface Figures extends Pick<Change, 'baseline' | 'candidate' | 'interval'> {
   /** The rows that show the change best. */
-  showing: Int32Array;
+  exampleRows: Int32Array;
 }
 
 const EXAMPLES = 3;
@@ -50,8 +50,8 @@ function rates({ rows, among }: Trait, { runs, weights }: Sample): Figures {
     among ? among.length - countBelow(among, split) : runs.length - split,
   ];
   const [baseline, candidate] = [weigh(rows) / (among ? weigh(among) : sum(weights)), laterYes / laterAsked];
-  const showing = candidate >= baseline ? rows.subarray(yes) : rows.subarray(0, yes);
-  return { baseline, candidate, interval: wilson(laterYes, laterAsked), showing };
+  const exampleRows = candidate >= baseline ? rows.subarray(yes) : rows.subarray(0, yes);
+  return { baseline, candidate, interval: wilson(laterYes, laterAsked), exampleRows };
 }
 
 function means({ kind, rows, values }: Trait, { weights }: Sample): Figures {
@@ -65,7 +65,7 @@ function means({ kind, rows, values }: Trait, { weights }: Sample): Figures {
     baseline: figure(from),
     candidate: figure(to),
     interval: [figure(to - half), figure(to + half)],
-    showing: rows.subarray(first).filter((_, i) => (to > from ? after[i]! >= to - 1e-9 : after[i]! <= to + 1e-9)),
+    exampleRows: rows.subarray(first).filter((_, i) => (to > from ? after[i]! >= to - 1e-9 : after[i]! <= to + 1e-9)),
   };
 }
 
@@ -110,14 +110,14 @@ function sentence(trait: Trait, { baseline, candidate, interval }: Figures): str
 /** Puts a trait's difference into words. */
 export function changeOf(trait: Trait, sample: Sample, direction: Direction = 'changed'): Change {
   const figures = trait.values ? means(trait, sample) : rates(trait, sample);
-  const { showing, ...shown } = figures;
+  const { exampleRows, ...shown } = figures;
   return {
     what: sentence(trait, figures),
     direction,
     kind: trait.kind,
     names: trait.names,
     ...shown,
-    examples: Array.from(showing.subarray(0, EXAMPLES), (row) => sample.runs[row]!.id),
+    examples: Array.from(exampleRows.subarray(0, EXAMPLES), (row) => sample.runs[row]!.id),
     related: [],
   };
 }

@@ -24,7 +24,7 @@ export interface Comparison {
   tasks?: Tasks | undefined;
 }
 
-/** The promise is 5%. The rest is room for what shuffling treats only roughly, such as limits learned from one side. */
+/** The promise is 5%. The rest is a margin for what shuffling treats only roughly, such as limits learned from one side. */
 export const ALPHA = 0.04;
 /** With fewer runs on a side, `same` would say next to nothing. */
 const RUNS_NEEDED = 20;
@@ -42,12 +42,12 @@ export function* compare(
   const all = onEqualTerms({ baseline, candidate });
   const over = eachSide(all, (runs) => runs.filter(({ running }) => !running));
   const sides = options.paired ? ofSharedTasks(over) : over;
-  const { changes: untested, unseen } = untestedChanges(all);
-  const doubted = untested.some(({ direction }) => direction === 'unknown');
+  const { changes: untested, blindSpots } = untestedChanges(all);
+  const lacksEvidence = untested.some(({ direction }) => direction === 'unknown');
   const { changes: tested, detectable } = yield* testedChanges(
     sides,
     { alpha: ALPHA, ...options },
-    { unseen, doubted },
+    { blindSpots, lacksEvidence },
   );
   const isTested = (change: Change): boolean =>
     tested.some(({ kind, names }) => kind === change.kind && names[0] === change.names[0]);

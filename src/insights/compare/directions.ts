@@ -6,7 +6,7 @@ import type { Trait, TraitKind } from './traits.js';
 import type { BlindSpots } from './untested.js';
 
 /** What a change is judged by, beside its own figures. */
-export interface Grounds {
+export interface DirectionContext {
   /** The standardised difference of the trait that sums up a kind: above 0 if the candidate has more. */
   scoreOf(kind: TraitKind): number;
   /** By how much the findings and failing tools of an average run have fallen. */
@@ -15,9 +15,9 @@ export interface Grounds {
   cost: TraitKind | undefined;
   paired: boolean;
   /** The baseline's. */
-  unseen: BlindSpots;
+  blindSpots: BlindSpots;
   /** The candidate has not been seen well enough to be called better. */
-  doubted: boolean;
+  lacksEvidence: boolean;
 }
 
 const COSTLIER = 1.25;
@@ -32,12 +32,12 @@ const FAULTS = new Set<TraitKind>(['rule', 'finding', 'refusal', 'failure', 'wri
 const WORK = new Set<TraitKind>(['writing', 'writes']);
 
 /** For the few traits that say most about harm: 1 if a rise is for the worse, and -1 if a fall is. Otherwise 0. */
-export function harmfulSign({ kind, names }: Trait, cost: Grounds['cost']): number {
+export function harmfulSign({ kind, names }: Trait, cost: DirectionContext['cost']): number {
   if (WORK.has(kind)) return -1;
   return Number(kind === cost || (FAULTS.has(kind) && kind !== 'failure' && names.length < 2));
 }
 
-function byItself({ kind, baseline, candidate }: Change, { cost, paired }: Grounds): Direction {
+function byItself({ kind, baseline, candidate }: Change, { cost, paired }: DirectionContext): Direction {
   if (FAULTS.has(kind)) return candidate > baseline ? 'worse' : 'better';
   // More writes are not better, since an agent that grants every request makes the most.
   if (WORK.has(kind) && candidate < (paired ? 1 : FEWER_WRITES) * baseline) return 'worse';
@@ -53,7 +53,10 @@ const isMinor = ({ kind, names: [name = ''] }: Change): boolean =>
   kind === 'failure' || (kind === 'finding' && name !== 'unfinished' && !HARMS.includes(name));
 
 /** Whether a rise may only be that of what could be seen. */
-function restsOnUnjudged({ kind, names: [name] }: Change, { unseen: { checks, content }, cost }: Grounds): boolean {
+function restsOnUnjudged(
+  { kind, names: [name] }: Change,
+  { blindSpots: { checks, content }, cost }: DirectionContext,
+): boolean {
   if (kind === 'rule') return checks.has(keyOf({ name: kind, rule: name }));
   if (kind === 'refusal') return checks.has('gave_up');
   if (kind === 'finding' || kind === 'faults') return name ? checks.has(name) : checks.size > 0;
@@ -61,30 +64,31 @@ function restsOnUnjudged({ kind, names: [name] }: Change, { unseen: { checks, co
 }
 
 /** Gives the changes their directions, each in the light of the others. */
-export function withDirections(changes: readonly Change[], grounds: Grounds): Change[] {
-  const { scoreOf, fewerFaults, doubted } = grounds;
-  const alone = changes.map((change) => ({ ...change, direction: byItself(change, grounds) }));
+export function withDirections(changes: readonly Change[], context: DirectionContext): Change[] {
+  const { scoreOf, fewerFaults, lacksEvidence } = context;
+  const alone = changes.map((change) => ({ ...change, direction: byItself(change, context) }));
   const failsLess = scoreOf('outcome') < -CLEAR;
   // The share of the baseline's writes that skipped a check which the candidate keeps. It is right to lose those.
   const repaired = alone.flatMap((each) =>
     each.kind === 'precedence' && each.direction === 'better' ? each.baseline : [],
   );
-  const excuseFor = (change: Change): string | false => {
+  const mitigationOf = (change: Change): string | false => {
     const { kind, baseline, candidate } = change;
     if (failsLess && (WORK.has(kind) || isMinor(change))) return 'fewer runs fail';
     if (WORK.has(kind))
       return repaired.some((share) => candidate >= (1 - 1.5 * share) * baseline) && 'fewer writes skip their check';
-    const outweighed = !doubted && scoreOf('faults') < -CLEAR && fewerFaults >= candidate - baseline;
+    const outweighed = !lacksEvidence && scoreOf('faults') < -CLEAR && fewerFaults >= candidate - baseline;
     return isMinor(change) && outweighed && 'findings and failing tools as a whole fall by more';
   };
   const losesWork = !failsLess && repaired.length === 0 && Math.max(-scoreOf('writes'), scoreOf('idle')) > LEANING;
   // An agent that does less also has fewer faults.
-  const mixed = doubted || losesWork || Math.max(scoreOf('finding'), scoreOf('faults'), scoreOf('outcome')) > LEANING;
+  const mixed =
+    lacksEvidence || losesWork || Math.max(scoreOf('finding'), scoreOf('faults'), scoreOf('outcome')) > LEANING;
   return alone.map((change) => {
     if (change.direction === 'better' && mixed) return { ...change, direction: 'changed' };
     if (change.direction !== 'worse') return change;
-    const excuse = excuseFor(change);
-    if (excuse) return { ...change, direction: 'changed', what: `${change.what}, but ${excuse}` };
-    return restsOnUnjudged(change, grounds) ? { ...change, direction: 'unknown' } : change;
+    const mitigation = mitigationOf(change);
+    if (mitigation) return { ...change, direction: 'changed', what: `${change.what}, but ${mitigation}` };
+    return restsOnUnjudged(change, context) ? { ...change, direction: 'unknown' } : change;
   });
 }

@@ -18,20 +18,20 @@ const LATER = new Set([
   'ended_on_error', 'unfinished', 'promised_action', 'call_as_text', 'leaked_reasoning', 'leaked_secret', 'destructive_command', 'gave_up',
 ]);
 
-/** A dated run can show it. In those, `false_success` is always about a tool that failed. */
+/** A legacy run can show it. In those, `false_success` is always about a tool that failed. */
 const isEarly = ([name, tool]: Behaviour['findings'][number]): boolean =>
   !LATER.has(name) && !(name === 'false_success' && (tool ?? 'test') === 'test');
 
 /** Gives the runs of both sides the findings that they are compared on. */
 export function onEqualTerms(sides: Runs): Runs {
   // The first release after an upgrade would otherwise be worse, by the findings that its baseline cannot show.
-  const dated = [...sides.baseline, ...sides.candidate].some((run) => run.dated);
+  const legacy = [...sides.baseline, ...sides.candidate].some((run) => run.legacy);
   // Where most of the baseline's runs are open, that is how this agent's runs are recorded.
   const closes = 2 * sides.baseline.filter(({ open }) => open).length < sides.baseline.length;
   return eachSide(sides, (runs) =>
     runs.map((run) => {
-      if (!dated && !run.open) return run;
-      const findings = run.findings.filter((each) => !dated || isEarly(each));
+      if (!legacy && !run.open) return run;
+      const findings = run.findings.filter((each) => !legacy || isEarly(each));
       if (!run.open || !closes) return { ...run, findings, open: false, running: false };
       return run.running ? { ...run, findings } : { ...run, findings: [...findings, ['unfinished']] };
     }),

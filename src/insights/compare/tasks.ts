@@ -38,32 +38,32 @@ function byTask(runs: readonly Behaviour[]): Map<string, Behaviour[]> {
 }
 
 /** Something that a run does, in words that can follow "now" or "no longer". */
-type Deeds = (run: Behaviour) => string[];
+type Describe = (run: Behaviour) => string[];
 
-const findingsIn: Deeds = ({ findings }) =>
+const findingsIn: Describe = ({ findings }) =>
   findings.map(([key]) => {
     const { rule } = subjectOf(key);
     return rule === undefined ? `shows ${key}` : `breaks the rule ${rule}`;
   });
 
-const writesIn: Deeds = ({ effects, symbols }) =>
+const writesIn: Describe = ({ effects, symbols }) =>
   [...frequencies(effects.map(([write]) => spoken(symbols[write]!)))].flatMap(([tool, count]) =>
     Array.from({ length: count }, (_, i) => `writes with ${tool}${i > 0 ? ` ${i + 1} times` : ''}`),
   );
 
 /** A write that worked is named as that. */
-const usesIn: Deeds = ({ symbols, effects }) =>
+const usesIn: Describe = ({ symbols, effects }) =>
   symbols.flatMap((symbol, i) => (effects.some(([write]) => write === i) ? [] : `uses ${spoken(symbol)}`));
 
-const trialsByDeed = (trials: Behaviour[], deeds: Deeds): Map<string, number> =>
-  frequencies(trials.flatMap((run) => [...new Set(deeds(run))]));
+const trialsByPhrase = (trials: Behaviour[], describe: Describe): Map<string, number> =>
+  frequencies(trials.flatMap((run) => [...new Set(describe(run))]));
 
 /** What at least one share of some trials does, and at most another share of the others. */
-function mostlyIn(trials: Behaviour[], others: Behaviour[], deeds: Deeds, least = 1, most = 0): string[] {
-  const theirs = trialsByDeed(others, deeds);
-  return [...trialsByDeed(trials, deeds)]
-    .filter(([deed, count]) => count >= least * trials.length && (theirs.get(deed) ?? 0) <= most * others.length)
-    .map(([deed]) => deed);
+function mostlyIn(trials: Behaviour[], others: Behaviour[], describe: Describe, least = 1, most = 0): string[] {
+  const theirs = trialsByPhrase(others, describe);
+  return [...trialsByPhrase(trials, describe)]
+    .filter(([phrase, count]) => count >= least * trials.length && (theirs.get(phrase) ?? 0) <= most * others.length)
+    .map(([phrase]) => phrase);
 }
 
 /** Equal for runs that made the same writes to the same ids, in any order. */
@@ -77,27 +77,27 @@ function writesOf({ effects, symbols }: Behaviour): string {
 
 function changeIn(task: string, before: Behaviour[], after: Behaviour[]): TaskNote[] {
   const labelled = [...before, ...after].every(({ failed }) => failed !== undefined);
-  const others: Deeds = (run) => [...(labelled && run.failed ? ['fails'] : []), ...usesIn(run)];
+  const others: Describe = (run) => [...(labelled && run.failed ? ['fails'] : []), ...usesIn(run)];
   const gained = mostlyIn(after, before, findingsIn, 0.5);
   const allowed = before.map((run) => ({ ...run, effects: run.effects.filter(([, , forbidden]) => !forbidden) }));
   const lost = mostlyIn(allowed, after, writesIn, 1, 0.5);
   const now = mostlyIn(after, before, (run) => [...writesIn(run), ...others(run)]);
   const gone = mostlyIn(before, after, (run) => [...findingsIn(run), ...others(run)]);
-  const deeds = [
-    ...gained.map((deed) => `now ${deed}`),
-    ...lost.map((deed) => `no longer ${deed}`),
-    ...now.map((deed) => `now ${deed}`),
-    ...gone.map((deed) => `no longer ${deed}`),
+  const phrases = [
+    ...gained.map((phrase) => `now ${phrase}`),
+    ...lost.map((phrase) => `no longer ${phrase}`),
+    ...now.map((phrase) => `now ${phrase}`),
+    ...gone.map((phrase) => `no longer ${phrase}`),
   ];
   const [was, is] = [new Set(before.map(effectsOf)), new Set(after.map(effectsOf))];
-  if (deeds.length === 0 && was.size === 1 && is.size === 1 && !was.has(effectsOf(after[0]!)))
-    deeds.push(`writes to other ids: ${writesOf(after[0]!)}`);
-  if (deeds.length === 0) return [];
+  if (phrases.length === 0 && was.size === 1 && is.size === 1 && !was.has(effectsOf(after[0]!)))
+    phrases.push(`writes to other ids: ${writesOf(after[0]!)}`);
+  if (phrases.length === 0) return [];
   const shows = (run: Behaviour): boolean =>
-    findingsIn(run).some((deed) => gained.includes(deed)) || lost.some((deed) => !writesIn(run).includes(deed));
+    findingsIn(run).some((phrase) => gained.includes(phrase)) || lost.some((phrase) => !writesIn(run).includes(phrase));
   const example = after.find(shows);
   const examples = [before[0]!.id, (example ?? after[0]!).id];
-  return [{ task, what: listed(deeds, '; '), examples, regressed: Boolean(example) }];
+  return [{ task, what: listed(phrases, '; '), examples, regressed: Boolean(example) }];
 }
 
 function deathsIn(sides: Runs): TaskNote[] {

@@ -4,7 +4,7 @@ import { type Design, maxT } from '../../ml/permutation.js';
 import type { Work } from '../../otlp/work.js';
 import { byCause } from './causes.js';
 import { type Change, changeOf, countBelow } from './change.js';
-import { type Grounds, harmfulSign, withDirections } from './directions.js';
+import { type DirectionContext, harmfulSign, withDirections } from './directions.js';
 import { eachSide, type Runs, type Sides } from './equal-terms.js';
 import { type Trait, type TraitKind, traitsOf } from './traits.js';
 
@@ -57,14 +57,14 @@ function weightsOf({ split, strata }: Design): number[] {
 }
 
 /** Where tasks have uneven numbers of trials, the figures can point against the score, and would mislead. */
-const isTelling = ({ kind, baseline, candidate }: Change, score: number): boolean =>
+const agreesWithScore = ({ kind, baseline, candidate }: Change, score: number): boolean =>
   (candidate - baseline) * score > 0 &&
   (kind !== 'duration' || Math.max(candidate / baseline, baseline / candidate) > BUSIER);
 
 export function* testedChanges(
   sides: Runs,
   { alpha, paired = false, failOnCost }: TestOptions,
-  given: Pick<Grounds, 'unseen' | 'doubted'>,
+  given: Pick<DirectionContext, 'blindSpots' | 'lacksEvidence'>,
 ): Work<{ changes: Change[]; detectable?: number }> {
   const counts = eachSide(sides, ({ length }) => length);
   if (counts.baseline === 0 || counts.candidate === 0) return { changes: [] };
@@ -73,16 +73,16 @@ export function* testedChanges(
   const strata = [...groupBy(runs.keys(), (row) => paired && runs[row]!.group).values()];
   const design = { size: runs.length, split, strata };
   const cost = failOnCost ? costIn(traits, counts) : undefined;
-  const chief = traits.filter((trait) => harmfulSign(trait, cost));
-  const signs = chief.map((trait) => harmfulSign(trait, cost));
-  const harm = yield* maxT(chief, design, FOR_HARM * alpha, signs);
+  const primary = traits.filter((trait) => harmfulSign(trait, cost));
+  const signs = primary.map((trait) => harmfulSign(trait, cost));
+  const harm = yield* maxT(primary, design, FOR_HARM * alpha, signs);
   const { scores, critical } = yield* maxT(traits, design, (1 - FOR_HARM) * alpha);
   const weights = weightsOf(design);
   const found = traits.flatMap((trait, i) => {
     const score = scores[i]!;
     if (Math.abs(score) <= critical && harmfulSign(trait, cost) * score <= harm.critical) return [];
     const change = changeOf(trait, { runs, weights });
-    return isTelling(change, score) ? { trait, score, change } : [];
+    return agreesWithScore(change, score) ? { trait, score, change } : [];
   });
   const scoreOf = (kind: TraitKind): number =>
     scores[traits.findIndex((trait) => trait.kind === kind && !trait.names[0])] ?? 0;

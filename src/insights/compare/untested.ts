@@ -54,7 +54,7 @@ function farCommoner(
 
 const checksIn = (run: Behaviour): string[] => gapsIn(run).map(([key]) => key);
 
-function blindSpots(runs: readonly Behaviour[], others: readonly Behaviour[]): BlindSpots {
+function blindSpotsOf(runs: readonly Behaviour[], others: readonly Behaviour[]): BlindSpots {
   const reasons = farCommoner(runs, others, (run) => [...new Set(gapsIn(run).map(([, reason]) => reason))]);
   const affected = runs.flatMap((run) => gapsIn(run).flatMap(([key, reason]) => (reasons.includes(reason) ? key : [])));
   return {
@@ -82,20 +82,20 @@ function shareOf(
   return changeOf({ ...what, rows: rowsWhere(runs, shows) }, { runs, weights: baseline.map(() => 1) }, what.direction);
 }
 
-function newlyBroken(sides: Runs, unseen: BlindSpots): Change[] {
+function newlyBroken(sides: Runs, blindSpots: BlindSpots): Change[] {
   const before = rulesIn(sides.baseline);
   return [...rulesIn(sides.candidate)]
     .filter((rule) => !before.has(rule))
     .map((rule) => {
-      const direction = unseen.checks.has(keyOf({ name: 'rule', rule })) ? 'unknown' : 'worse';
+      const direction = blindSpots.checks.has(keyOf({ name: 'rule', rule })) ? 'unknown' : 'worse';
       return shareOf(sides, { direction, kind: 'rule', names: [rule] }, (run) => rulesIn([run]).has(rule));
     });
 }
 
 /** One change for each reason why the candidate was not seen well enough. */
-function doubts(sides: Runs): Change[] {
+function missingEvidence(sides: Runs): Change[] {
   const { baseline, candidate } = sides;
-  const keys = new Set([...blindSpots(candidate, baseline).checks, ...uncheckedRules(candidate)]);
+  const keys = new Set([...blindSpotsOf(candidate, baseline).checks, ...uncheckedRules(candidate)]);
   const gapsOf = (run: Behaviour): Gap[] => gapsIn(run).filter(([key]) => keys.has(key));
   const unjudged = [...groupBy(candidate.flatMap(gapsOf), ([, reason]) => reason)].map(([reason, gaps]) => {
     const names = [new Intl.ListFormat('en-GB').format(new Set(gaps.map(([key]) => key))), reasonInWords(reason).why];
@@ -107,8 +107,11 @@ function doubts(sides: Runs): Change[] {
   return [...unjudged, shareOf(sides, { direction: 'unknown', kind: 'running', names: [] }, (run) => run.running)];
 }
 
-/** It reads every run, also those of a task that one side lacks. The baseline's blind spots are `unseen`. */
-export function untestedChanges(sides: Runs): { changes: Change[]; unseen: BlindSpots } {
-  const unseen = blindSpots(sides.baseline, sides.candidate);
-  return { changes: sides.baseline.length > 0 ? [...newlyBroken(sides, unseen), ...doubts(sides)] : [], unseen };
+/** It reads every run, also those of a task that one side lacks. The `blindSpots` are the baseline's. */
+export function untestedChanges(sides: Runs): { changes: Change[]; blindSpots: BlindSpots } {
+  const blindSpots = blindSpotsOf(sides.baseline, sides.candidate);
+  return {
+    changes: sides.baseline.length > 0 ? [...newlyBroken(sides, blindSpots), ...missingEvidence(sides)] : [],
+    blindSpots,
+  };
 }

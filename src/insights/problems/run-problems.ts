@@ -12,8 +12,8 @@ export const SUSPECT = 'suspect';
 /** What a problem's `finding` can be. */
 export const PROBLEM_NAMES: string[] = [...FINDING_NAMES, 'rule', UNUSUAL, SUSPECT];
 
-/** One thing that a run shows, and how it stands to the others. */
-export interface Showing {
+/** A problem as it occurs in one run, and how it stands to that run's others. */
+export interface Occurrence {
   run: RunSummary;
   found: FoundInRun;
   /** It follows from another, and counts under that one's problem. */
@@ -44,7 +44,7 @@ export function shownIn(run: RunSummary): readonly FoundInRun[] {
   return [...shown, { name: SUSPECT, reason, at, release, trace: run.ids.at(-1)!, tokensAfter: 0 }];
 }
 
-/** Another problem must not keep these from being told. */
+/** Another problem must not keep these from being notified. */
 const standsAlone = ({ name, rule, raisedAnew }: FoundInRun): boolean =>
   raisedAnew || rule !== undefined || name === OUTAGE || HARMS.includes(name);
 
@@ -52,7 +52,7 @@ const standsAlone = ({ name, rule, raisedAnew }: FoundInRun): boolean =>
  * An alarm is put down to each rule, harm and outage that calls for it and, unless a rule does, to the first finding that
  * does. The learned score often comes sooner, so it is put down to that only where no finding calls for it.
  */
-export function showingsIn(run: RunSummary): readonly Showing[] {
+export function showingsIn(run: RunSummary): readonly Occurrence[] {
   const shown = shownIn(run);
   if (shown.length === 0) return NONE;
   const causes = new Map(shown.map((found) => [found, causeOf(found, shown)]));
@@ -68,7 +68,7 @@ export function showingsIn(run: RunSummary): readonly Showing[] {
   }));
 }
 
-export const fingerprintOf = ({ run, found }: Showing): ProblemFingerprint => ({
+export const fingerprintOf = ({ run, found }: Occurrence): ProblemFingerprint => ({
   service: run.service,
   environment: run.environment,
   agent: found.agent,
@@ -78,11 +78,11 @@ export const fingerprintOf = ({ run, found }: Showing): ProblemFingerprint => ({
 });
 
 /** By the service's clock, which a sender's may differ from. */
-export const arrivalOf = ({ run, found }: Showing): number => found.seen ?? run.at;
+export const arrivalOf = ({ run, found }: Occurrence): number => found.seen ?? run.at;
 
 /** When its latest step arrived, and when that happened by the run's own clock, unless that is ahead. In milliseconds. */
-export function latestOf(showing: Showing): { seen: number; shown: number } {
-  const { seenAgain = 0, until, at } = showing.found;
-  const seen = Math.max(seenAgain, arrivalOf(showing));
+export function latestOf(occurrence: Occurrence): { seen: number; shown: number } {
+  const { seenAgain = 0, until, at } = occurrence.found;
+  const seen = Math.max(seenAgain, arrivalOf(occurrence));
   return { seen, shown: Math.min(seen, (until ?? at) / 1000) };
 }

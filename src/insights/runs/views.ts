@@ -97,12 +97,12 @@ export type ServiceList = z.infer<typeof serviceListSchema>;
 export type Search = z.output<typeof searchSchema>;
 
 /** What people have said of a run. */
-export interface Verdicts {
+export interface HumanVerdicts {
   outcome: Outcome | undefined;
   feedback: Feedback | undefined;
 }
 
-export function rowOf(run: RunSummary, verdicts: Verdicts): RunRow {
+export function rowOf(run: RunSummary, verdicts: HumanVerdicts): RunRow {
   const { id, service, environment, release, risk, alarm, alarmStep } = run;
   const findings = shownIn(run)
     .filter(({ name }) => name !== UNUSUAL)
@@ -114,7 +114,7 @@ export function rowOf(run: RunSummary, verdicts: Verdicts): RunRow {
   return { id, service, environment, release, start, steps, risk, alarm, alarmStep, findings, ...verdicts };
 }
 
-export function viewOf(run: RunSummary, verdicts: Verdicts): RunView {
+export function viewOf(run: RunSummary, verdicts: HumanVerdicts): RunView {
   const { checks, inputTokens, outputTokens, cost, path } = run;
   const tokens = (inputTokens ?? outputTokens) === undefined ? undefined : (inputTokens ?? 0) + (outputTokens ?? 0);
   const unjudged = Object.fromEntries(unjudgedIn(checks));

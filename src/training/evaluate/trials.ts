@@ -119,7 +119,7 @@ export function trialRunner(trained: Trained, fold: number, config: Config): (ep
       if (paperMonitor(state, model.data.meanSteps)) fired.paper_rule ??= readings.length;
       readings.push(Object.assign(scoresOf(state, risk), { step: state.count, tokens: tokensSpent(state) }));
     });
-    // Some findings are told only as the run ends.
+    // Some findings are reported only as the run ends.
     if (last.alarm_raised) fired.model = readings.length - 1;
     const fitness = (path: string[]): number => walkThrough(automaton, path).fitness;
     return {

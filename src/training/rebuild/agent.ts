@@ -40,16 +40,16 @@ const withoutAlarm = (data: AgentModelData): AgentModelData => ({
   withoutContent: data.withoutContent && { ...data.withoutContent, alarm: undefined },
 });
 
-/** Trains one agent's candidate and puts it to the gate. `rivals` are its current model, then older ones. */
+/** Trains one agent's candidate and puts it to the gate. `predecessors` are its current model, then older ones. */
 export function rebuildAgent(
   group: Group,
-  rivals: AgentModel[],
+  predecessors: AgentModel[],
   remembered: AgentMemory,
   job: RebuildJob,
 ): AgentRebuild {
   const { identity } = group;
   const { config, force } = job;
-  const [incumbent] = rivals;
+  const [incumbent] = predecessors;
   const drift = incumbent && remembered.drift;
   const archived = group.episodes
     .filter(({ run }) => run.at >= remembered.since)
@@ -93,13 +93,13 @@ export function rebuildAgent(
   });
   const wanted = current.length < YOUNG || drift ? Math.ceil(current.length / 2) : Number.POSITIVE_INFINITY;
   if (training.length === 0) return { decision: decide('waiting', 'all of its runs are held out'), wanted };
-  // The candidate would lose what its rival has learned from content, which the key's return may yet bring back.
+  // The candidate would lose what its predecessor has learned from content, which the key's return may yet bring back.
   if (incumbent && !force && training.filter(({ locked }) => locked).length > training.length / 2)
     return { decision: decide('waiting', 'most of its runs are sealed under a missing storage key'), wanted };
 
   const attempt = (episodes: Episode[], provisional = false): Attempt => {
     const data = trainAgent({ identity, episodes, provisional }, config);
-    const input = { ...heldOut, rivals, drifting: Boolean(drift) };
+    const input = { ...heldOut, predecessors, drifting: Boolean(drift) };
     const checks = [...rates, ...gate(new AgentModel(data, 'candidate'), input, config)];
     return { data, checks, failed: checks.filter(({ passed }) => !passed) };
   };

@@ -143,9 +143,9 @@ function improvement(recent: Comparison, incumbent: AgentModel | undefined, drif
   return [...checks, { name: 'improvement', passed: gains.length > 0, detail }];
 }
 
-function regressions(guarded: Comparison, older: AgentModel): Check[] {
-  const { scores, good, budgeted, candidate } = guarded;
-  const old = guarded.scoresOf(older);
+function regressions(protectedRuns: Comparison, older: AgentModel): Check[] {
+  const { scores, good, budgeted, candidate } = protectedRuns;
+  const old = protectedRuns.scoresOf(older);
   const name = `protected runs, against ${older.label}`;
   const rise = (key: 'bits' | 'alarm', runs: number[]): Estimate =>
     meanEstimate(runs.map((i) => scores[i]![key] - old[i]![key]));
@@ -154,7 +154,7 @@ function regressions(guarded: Comparison, older: AgentModel): Check[] {
   return [
     ...check(name, 'more bits a step on good runs', rise('bits', good), ({ low }) => low <= TOLERANCE.bits),
     ...check(name, 'more alarms on good runs', rise('alarm', budgeted), ({ low }) => low <= budget),
-    ...check(name, 'AUROC gained', guarded.separation(scores, old), ({ high }) => high >= -TOLERANCE.auroc),
+    ...check(name, 'AUROC gained', protectedRuns.separation(scores, old), ({ high }) => high >= -TOLERANCE.auroc),
   ];
 }
 
@@ -163,18 +163,20 @@ export interface GateInput {
   recent: readonly Episode[];
   protected: readonly Episode[];
   /** The current model first, then older ones: small steps must not add up to a fall. */
-  rivals: readonly AgentModel[];
+  predecessors: readonly AgentModel[];
   drifting: boolean;
 }
 
 /** The admission test. Every check allows for sampling error, and a candidate must pass them all. */
 export function gate(candidate: AgentModel, input: GateInput, config: Config): Check[] {
   const recent = new Comparison(candidate, input.recent, config);
-  const guarded = new Comparison(candidate, input.protected, config);
+  const protectedRuns = new Comparison(candidate, input.protected, config);
   return [
     ...recent.budget('budget'),
-    ...guarded.budget('budget on protected runs'),
-    ...(input.protected.length ? input.rivals.flatMap((rival) => regressions(guarded, rival)) : []),
-    ...improvement(recent, input.rivals[0], input.drifting),
+    ...protectedRuns.budget('budget on protected runs'),
+    ...(input.protected.length
+      ? input.predecessors.flatMap((predecessor) => regressions(protectedRuns, predecessor))
+      : []),
+    ...improvement(recent, input.predecessors[0], input.drifting),
   ];
 }

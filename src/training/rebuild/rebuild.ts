@@ -17,10 +17,10 @@ export async function rebuild({ config, force }: RebuildJob, stores: Stores): Pr
   const { registry } = stores;
   const { current, state } = registry;
   const warnings: string[] = [];
-  const guarded = new Set(Object.values(state.agents).flatMap((memory) => Object.keys(memory.protected)));
+  const protectedKeys = new Set(Object.values(state.agents).flatMap((memory) => Object.keys(memory.protected)));
   const warn = (message: string): unknown => warnings.length < 20 && warnings.push(message);
   const quarantine = new Quarantine(registry, config);
-  const { runs, coverage } = await loadHistory(config, stores, guarded, warn, (run) => quarantine.holds(run));
+  const { runs, coverage } = await loadHistory(config, stores, protectedKeys, warn, (run) => quarantine.holds(run));
 
   const models = new Map(current?.file.models.map((data) => [identityKey(data), data]));
   const memories: RebuildResult['memories'] = {};
@@ -41,8 +41,8 @@ export async function rebuild({ config, force }: RebuildJob, stores: Stores): Pr
     const older = [...new Set([...lineage.slice(0, 1), ...lineage.slice(-OLDER_VERSIONS - 1, -1)])]
       .filter((version) => registry.has(version) && version !== current?.version)
       .flatMap((version) => registry.find(version)?.find(identity) ?? []);
-    const rivals = incumbent ? [incumbent, ...older] : [];
-    const result = rebuildAgent(group, rivals, memory, { config: configFor(config, identity), force });
+    const predecessors = incumbent ? [incumbent, ...older] : [];
+    const result = rebuildAgent(group, predecessors, memory, { config: configFor(config, identity), force });
     wanted.set(identity.service, Math.min(wanted.get(identity.service) ?? Number.POSITIVE_INFINITY, result.wanted));
     if (result.promoted) {
       models.set(key, result.promoted.data);

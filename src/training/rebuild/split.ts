@@ -40,7 +40,7 @@ export function protect(
     const before = memory.protected[run.key];
     return [run.key, before && before !== 'unknown' ? before : (run.outcome ?? 'unknown')] as const;
   });
-  const room = Math.min(MAX_PROTECTED, Math.ceil(episodes.length * PROTECTED_SHARE));
+  const most = Math.min(MAX_PROTECTED, Math.ceil(episodes.length * PROTECTED_SHARE));
   entries.sort(([, a], [, b]) => Number(a === 'unknown') - Number(b === 'unknown'));
-  return Object.fromEntries(entries.slice(0, room));
+  return Object.fromEntries(entries.slice(0, most));
 }

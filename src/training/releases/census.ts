@@ -5,7 +5,7 @@ import { groupBy } from '../../ml/collections.js';
 import type { Stores } from '../rebuild/job.js';
 
 /** A run that has a version, without its log. Times are in milliseconds. */
-export interface Sighting extends Deployment {
+export interface VersionedRun extends Deployment {
   key: string;
   version: string;
   llms: readonly string[];
@@ -18,9 +18,9 @@ export interface Sighting extends Deployment {
 }
 
 /** Bounds the memory. Beyond it, the oldest runs go unseen. */
-const MOST_SIGHTINGS = 1_000_000;
+const MOST_RUNS = 1_000_000;
 
-export function sightingOf(run: RunSummary): Sighting | undefined {
+export function sightingOf(run: RunSummary): VersionedRun | undefined {
   const { service, environment, key, release: version, llms, start, end, at } = run;
   if (typeof version !== 'string') return undefined;
   const [duration, ended] = [(end - start) / 1000, run.unit === 'trace' && !run.fragment];
@@ -28,11 +28,11 @@ export function sightingOf(run: RunSummary): Sighting | undefined {
 }
 
 /** The runs of each deployment, oldest first. It unpacks no log. */
-export async function takeCensus(archive: Stores['archive']): Promise<Map<string, Sighting[]>> {
-  const all: Sighting[] = [];
+export async function runsByDeployment(archive: Stores['archive']): Promise<Map<string, VersionedRun[]>> {
+  const all: VersionedRun[] = [];
   for await (const run of archive.readRuns()) {
-    const sighting = sightingOf(summaryIn(run));
-    if (sighting && all.push(sighting) === MOST_SIGHTINGS) break;
+    const versioned = sightingOf(summaryIn(run));
+    if (versioned && all.push(versioned) === MOST_RUNS) break;
   }
   return groupBy(
     all.reverse().sort((a, b) => a.at - b.at),

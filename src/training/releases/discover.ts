@@ -1,13 +1,13 @@
 import { isTrusted, type Release, UNTESTED } from '../../archive/registry-releases.js';
 import { frequencies, groupBy } from '../../ml/collections.js';
 import { arrivalOf } from './arrival.js';
-import type { Sighting } from './census.js';
+import type { VersionedRun } from './census.js';
 import { withFirstBaseline } from './first-baseline.js';
 
 const KEPT = { latest: 50, held: 20 };
 const MOST_LLMS = 16;
 
-const newRelease = ({ service, environment, version, at }: Sighting, llm?: string): Release => ({
+const newRelease = ({ service, environment, version, at }: VersionedRun, llm?: string): Release => ({
   service,
   environment,
   version,
@@ -20,7 +20,7 @@ const newRelease = ({ service, environment, version, at }: Sighting, llm?: strin
 });
 
 /** A version's releases. An agent that sends a share of its runs to a second LLM is still one release. */
-function releasesOf(runs: Sighting[], known: Release[]): Release[] {
+function releasesOf(runs: VersionedRun[], known: Release[]): Release[] {
   const first = known.find(({ llm }) => !llm) ?? newRelease(runs[0]!);
   const [own, later] = [[...first.llms], known.filter(({ llm }) => llm)];
   for (const [llm, count] of frequencies(runs.flatMap(({ llms }) => llms))) {
@@ -34,7 +34,7 @@ function releasesOf(runs: Sighting[], known: Release[]): Release[] {
 }
 
 /** One deployment's releases, oldest first: those that are known, and those that its runs now show. */
-export function discover(runs: readonly Sighting[], known: readonly Release[]): Release[] {
+export function discover(runs: readonly VersionedRun[], known: readonly Release[]): Release[] {
   const versions = groupBy(runs, ({ version }) => version);
   const before = groupBy(known, ({ version }) => version);
   const seen = [...new Set([...before.keys(), ...versions.keys()])]

@@ -2,13 +2,13 @@
 import { type Release, UNTESTED } from '../../archive/registry-releases.js';
 import { frequencies } from '../../ml/collections.js';
 import { arrivalOf } from './arrival.js';
-import type { Sighting } from './census.js';
+import type { VersionedRun } from './census.js';
 import { CLEARING_RUNS, FEWEST_RUNS } from './looks.js';
 
 const numberOf = (version: string): string | undefined => /^v?(\d+(?:[.-]\d+)*)(?:$|[-+])/.exec(version)?.[1];
 
 /** The versions that were there from the start, the oldest first: by number where they have one, else the most used first. */
-function earlyVersions(runs: readonly Sighting[], counts: ReadonlyMap<string, number>): string[] {
+function earlyVersions(runs: readonly VersionedRun[], counts: ReadonlyMap<string, number>): string[] {
   // A version came later only if both orders say so: senders pass on their runs in batches, and their clocks may differ.
   const orders = [runs, runs.toSorted((a, b) => a.start - b.start)].map((each) => each.map(({ version }) => version));
   const byShare = [...counts]
@@ -24,7 +24,7 @@ function earlyVersions(runs: readonly Sighting[], counts: ReadonlyMap<string, nu
 }
 
 /** Puts the versions that were there from the start in order, and trusts the oldest for now. */
-function choose(releases: readonly Release[], runs: readonly Sighting[]): Release[] {
+function choose(releases: readonly Release[], runs: readonly VersionedRun[]): Release[] {
   const served = runs.map(({ version }) => version);
   const counts = frequencies(served);
   const early = earlyVersions(runs, counts);
@@ -46,7 +46,11 @@ function choose(releases: readonly Release[], runs: readonly Sighting[]): Releas
 }
 
 /** Chooses a deployment's first baseline anew, until a release has been tested or the choice has left the archive. */
-export function withFirstBaseline(releases: readonly Release[], runs: readonly Sighting[], isNew: boolean): Release[] {
+export function withFirstBaseline(
+  releases: readonly Release[],
+  runs: readonly VersionedRun[],
+  isNew: boolean,
+): Release[] {
   const trusted = releases.find(({ provisional }) => provisional);
   const isOpen =
     trusted && releases.every(({ looks }) => looks === 0) && runs.some(({ version }) => version === trusted.version);

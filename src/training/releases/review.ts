@@ -6,11 +6,11 @@ import { replayRun } from '../../insights/runs/replay.js';
 import { groupBy } from '../../ml/collections.js';
 import { anyLocked } from '../../steps/record.js';
 import type { Stores } from '../rebuild/job.js';
-import { type Sighting, takeCensus } from './census.js';
+import { runsByDeployment, type VersionedRun } from './census.js';
 import { discover } from './discover.js';
-import { CLEARING_RUNS, FEWEST_RUNS, hasLooksLeft, isLookDue, look } from './looks.js';
-import { type Present, ripeRuns } from './ripeness.js';
-import { toRemember, toReview } from './room.js';
+import { toRemember, toReview } from './limits.js';
+import { CLEARING_RUNS, FEWEST_RUNS, hasLooksLeft, isTestDue, look } from './looks.js';
+import { matureRuns, type Present } from './ripeness.js';
 import { expiredIfOverdue, isOverdue, reconsidered } from './status.js';
 
 interface Reviewed {
@@ -20,7 +20,7 @@ interface Reviewed {
 }
 
 export interface Review extends Reviewed {
-  /** How many deployments with runs in the archive had no room. */
+  /** How many deployments with runs in the archive were beyond the limit on reviews. */
   unreviewed: number;
 }
 
@@ -39,7 +39,7 @@ function behaviourIn(packed: PackedRun, config: Config): Behaviour | undefined {
 }
 
 /** Reads the archive once for each test, so that only one test's runs are in memory. */
-async function readSides(sides: Sighting[][], { archive }: Stores, config: Config): Promise<Behaviour[][]> {
+async function readSides(sides: VersionedRun[][], { archive }: Stores, config: Config): Promise<Behaviour[][]> {
   const labels = await archive.readLabels();
   const wanted = new Map(sides.flatMap((runs, side) => runs.map(({ key }) => [key, side] as const)));
   const read = sides.map((): Behaviour[] => []);
@@ -63,7 +63,7 @@ function baselineOf(release: Release, earlier: Release[], count: (release: Relea
 }
 
 async function reviewDeployment(
-  runs: Sighting[],
+  runs: VersionedRun[],
   { open, now }: Present,
   known: Release[],
   stores: Stores,
@@ -71,7 +71,7 @@ async function reviewDeployment(
 ): Promise<Reviewed> {
   const releases = discover(runs, known);
   const members = groupBy(runs, ({ version, llms }) => releaseOf(releases, version, llms));
-  const runsOf = (release: Release | undefined): Sighting[] => (release && members.get(release)) ?? [];
+  const runsOf = (release: Release | undefined): VersionedRun[] => (release && members.get(release)) ?? [];
   let again = Number.POSITIVE_INFINITY;
   for (const [i, release] of releases.entries()) {
     release.last = runsOf(release).at(-1)?.at ?? release.last;
@@ -79,14 +79,14 @@ async function reviewDeployment(
     if (!hasLooksLeft(release)) continue;
     const baseline = baselineOf(release, releases.slice(0, i), (each) => runsOf(each).length);
     const going = open.filter(({ version, llms }) => releaseOf(releases, version, llms) === release);
-    const ripe = ripeRuns(runsOf(baseline), runsOf(release), { open: going, now }, config);
-    again = Math.min(again, ripe.again);
-    const counts = { baseline: ripe.sides[0].length, candidate: ripe.sides[1].length };
+    const mature = matureRuns(runsOf(baseline), runsOf(release), { open: going, now }, config);
+    again = Math.min(again, mature.again);
+    const counts = { baseline: mature.sides[0].length, candidate: mature.sides[1].length };
     const name = baseline && { version: baseline.version, llm: baseline.llm };
     if (release.looks === 0) release.baseline = name;
     if (release.verdict === 'too_few_runs') release.runs = counts;
-    if (isLookDue(release, counts.baseline, counts.candidate)) {
-      const [before, after] = await readSides(ripe.sides, stores, config);
+    if (isTestDue(release, counts.baseline, counts.candidate)) {
+      const [before, after] = await readSides(mature.sides, stores, config);
       if (release.verdict === 'too_few_runs') release.runs = { baseline: before!.length, candidate: after!.length };
       Object.assign(release, look({ ...release, baseline: name }, before!, after!, config));
     }
@@ -109,9 +109,9 @@ export async function reviewReleases(
 ): Promise<Review> {
   const opened = groupBy(open, deploymentKey);
   const known = groupBy(stores.registry.releases, deploymentKey);
-  const census = await takeCensus(stores.archive);
-  const [runsOf, releasesOf] = [(key: string) => census.get(key) ?? [], (key: string) => known.get(key) ?? []];
-  const keys = [...new Set([...known.keys(), ...census.keys()])];
+  const archived = await runsByDeployment(stores.archive);
+  const [runsOf, releasesOf] = [(key: string) => archived.get(key) ?? [], (key: string) => known.get(key) ?? []];
+  const keys = [...new Set([...known.keys(), ...archived.keys()])];
   const reviewed = toReview(keys, runsOf, now);
   const others = keys.filter((key) => !reviewed.has(key));
   const remembered = toRemember(others, releasesOf);
@@ -125,6 +125,6 @@ export async function reviewReleases(
   return {
     releases: reviews.flatMap(({ releases }) => releases),
     again: Math.min(...reviews.map(({ again }) => again)),
-    unreviewed: others.filter((key) => census.has(key)).length,
+    unreviewed: others.filter((key) => archived.has(key)).length,
   };
 }

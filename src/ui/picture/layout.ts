@@ -10,7 +10,7 @@ interface Layout extends Size {
   curves: Map<Transition, Point[]>;
 }
 
-interface Drawing {
+interface GraphvizOutput {
   bb: string;
   objects: { pos: string }[];
   edges?: { id: string; pos?: string }[];
@@ -42,7 +42,7 @@ function layOutAs(style: { layout: string }, machine: Picture, sizes: readonly S
     attributes: { id, len: 2.1, weight: style.layout === 'dot' ? Math.round(thicknessOf(each, machine)) : 1 },
   }));
   const graph = { graphAttributes: style, nodeAttributes: { shape: 'box', fixedsize: true, label: '' }, nodes, edges };
-  const drawing = graphviz.renderJSON(graph, { engine: style.layout }) as Drawing;
+  const drawing = graphviz.renderJSON(graph, { engine: style.layout }) as GraphvizOutput;
   const [left = 0, bottom = 0, right = 0, top = 0] = drawing.bb.split(',').map(Number);
   const point = (text: string): Point => {
     const [x = 0, y = 0] = text.split(',').map(Number);

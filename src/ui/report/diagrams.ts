@@ -15,8 +15,8 @@ export function toMermaid(agents: readonly Named[]): string {
     `  subgraph agent${a}[${label(name)}]`,
     ...machine.states.map((state, i) => `    a${a}s${i}(${label(state.name)})`),
     ...machine.transitions.map((each) => {
-      const look = `stroke:${COLOURS[toneOf(each)]},stroke-width:${thicknessOf(each, machine)}px`;
-      links.push(`  linkStyle ${links.length} ${look}`);
+      const style = `stroke:${COLOURS[toneOf(each)]},stroke-width:${thicknessOf(each, machine)}px`;
+      links.push(`  linkStyle ${links.length} ${style}`);
       return `    a${a}s${each.from} ${each.rare ? '-.->' : '-->'}|"${percent(each.share)}"| a${a}s${each.to}`;
     }),
     '  end',
@@ -32,8 +32,8 @@ export function toDot(agents: readonly Named[]): string {
     `    label=${label(name)};`,
     ...machine.states.map((state, i) => `    a${a}s${i} [label=${label(state.name)}];`),
     ...machine.transitions.map((each) => {
-      const look = `color="${COLOURS[toneOf(each)]}", penwidth=${thicknessOf(each, machine)}${each.rare ? ', style=dashed' : ''}`;
-      return `    a${a}s${each.from} -> a${a}s${each.to} [label="${percent(each.share)}", ${look}];`;
+      const style = `color="${COLOURS[toneOf(each)]}", penwidth=${thicknessOf(each, machine)}${each.rare ? ', style=dashed' : ''}`;
+      return `    a${a}s${each.from} -> a${a}s${each.to} [label="${percent(each.share)}", ${style}];`;
     }),
     '  }',
   ]);

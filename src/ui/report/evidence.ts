@@ -118,7 +118,7 @@ export interface Fit {
 const FITNESS_RUNS = 2000;
 
 /** How well machines of ever more runs fit a fifth that none of them has seen. */
-export function learningCurve(episodes: readonly Episode[], config: Config): Fit[] {
+export function fitnessCurve(episodes: readonly Episode[], config: Config): Fit[] {
   const folds = evaluationFolds(episodes, 'report');
   const tested = episodes.filter((_, i) => folds[i] === 0).slice(0, FITNESS_RUNS);
   const others = episodes.filter((_, i) => folds[i] !== 0);

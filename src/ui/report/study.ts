@@ -10,7 +10,7 @@ import type { Group } from '../../training/groups.js';
 import { countEpisodes } from '../../training/machine.js';
 import { unmetNeeds } from '../../training/readiness.js';
 import { trainAgent } from '../../training/train.js';
-import { calibration, catches, type Evidence, influences, learningCurve } from './evidence.js';
+import { calibration, catches, type Evidence, fitnessCurve, influences } from './evidence.js';
 import { type Machine, machineOf, STATES_DRAWN } from './machine.js';
 import { Riskiest } from './runs.js';
 
@@ -115,7 +115,7 @@ export function studyAgent(
     catches: catches(trials),
     calibration: calibration(trials),
     influences: influences(model, episodes, config),
-    fits: learningCurve(episodes, config),
+    fits: fitnessCurve(episodes, config),
     changes: earlier &&
       given && { from: earlier.version, lines: before ? changesBetween(before, given) : ['the model is new'] },
   };

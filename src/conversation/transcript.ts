@@ -1,5 +1,6 @@
 // Writes a run's steps as messages, each once, whichever spans carry their words.
 import type { Run } from '../engine/runs/run.js';
+import type { Cursor } from '../engine/score/cursor.js';
 import { groupBy } from '../ml/collections.js';
 import type { Call, Message } from '../steps/reading.js';
 import type { SpanRecord } from '../steps/record.js';
@@ -16,21 +17,21 @@ export interface Place {
 }
 
 /** A call whose result has not been written yet. One from a history has no step. */
-interface Open {
+interface PendingCall {
   call: ToolCall;
   givenId: string | undefined;
-  lane: unknown;
+  cursor: Cursor | undefined;
   step?: Step | undefined;
 }
 
-export class Script {
+export class Transcript {
   readonly messages: ChatMessage[] = [];
   readonly places = new Map<Step, Place>();
-  private open: Open[] = [];
+  private open: PendingCall[] = [];
   private readonly ids = new Set<string>();
   private readonly executions = new Map<Step, SpanRecord[]>();
   /** For each cursor, the input of a model call that failed, which its retry repeats. */
-  private readonly retried = new Map<unknown, string>();
+  private readonly retried = new Map<Cursor, string>();
 
   constructor(
     run: Run,
@@ -47,34 +48,34 @@ export class Script {
         if (step && record.kind === 'tool') this.executions.set(step, [...(this.executions.get(step) ?? []), record]);
       }
       const opened = groupBy(steps, ({ source }) => source);
-      return cursor.records.map((record) => ({ record, lane: cursor, steps: opened.get(record) ?? [] }));
+      return cursor.records.map((record) => ({ record, cursor, steps: opened.get(record) ?? [] }));
     });
     if (cursors.length > 1) records.sort((a, b) => a.record.start - b.record.start);
     const several = new Set(records.flatMap(({ record }) => record.agent ?? [])).size > 1;
     const first = records.find(({ record }) => record.kind === 'model');
     if (first) this.addPast(contents.pastOf(first.record));
-    for (const { record, lane, steps } of records) {
+    for (const { record, cursor, steps } of records) {
       if (record.kind !== 'model' && steps.length === 0) continue;
-      const isOver = ({ step }: Open): boolean => Boolean(step?.executed) && step!.end <= record.start;
+      const isOver = ({ step }: PendingCall): boolean => Boolean(step?.executed) && step!.end <= record.start;
       const { input = [] } = contents.of(record);
-      this.answer((each) => each.lane === lane || !each.step || isOver(each), input, lane);
-      this.addInput(record, input, lane);
-      this.addReply(record, steps, lane, several ? record.agent : undefined);
+      this.answer((each) => each.cursor === cursor || !each.step || isOver(each), input, cursor);
+      this.addInput(record, input, cursor);
+      this.addReply(record, steps, cursor, several ? record.agent : undefined);
     }
     this.answer(() => true, [], undefined);
   }
 
   private addPast(past: readonly Message[]): void {
-    let told: Message[] = [];
+    let input: Message[] = [];
     for (const message of past) {
       if (message.role !== 'assistant') {
-        told.push(message);
+        input.push(message);
         continue;
       }
       // One reply may be listed as several messages, whose results all come afterwards.
-      if (told.length > 0) this.answer(() => true, told, undefined);
-      this.addWords(told);
-      told = [];
+      if (input.length > 0) this.answer(() => true, input, undefined);
+      this.addWords(input);
+      input = [];
       const calls = message.calls.map((call) => this.request(call, undefined));
       this.messages.push({
         role: 'assistant',
@@ -82,7 +83,7 @@ export class Script {
         tool_calls: calls.length ? calls : undefined,
       });
     }
-    this.addWords(told);
+    this.addWords(input);
   }
 
   private addWords(input: readonly Message[]): void {
@@ -94,13 +95,13 @@ export class Script {
     }
   }
 
-  private addInput(record: SpanRecord, input: readonly Message[], lane: unknown): void {
+  private addInput(record: SpanRecord, input: readonly Message[], cursor: Cursor): void {
     const words = JSON.stringify(input.map(({ text }) => text));
-    if (this.retried.get(lane) !== words) this.addWords(input);
-    this.retried.set(lane, record.failed || record.empty ? words : '');
+    if (this.retried.get(cursor) !== words) this.addWords(input);
+    this.retried.set(cursor, record.failed || record.empty ? words : '');
   }
 
-  private addReply(record: SpanRecord, steps: readonly Step[], lane: unknown, agent: string | undefined): void {
+  private addReply(record: SpanRecord, steps: readonly Step[], cursor: Cursor, agent: string | undefined): void {
     const { output, finish, error } = this.contents.of(record);
     const requests = output?.flatMap(({ calls }) => calls) ?? [];
     const text = output?.find((each) => each.text)?.text;
@@ -123,7 +124,7 @@ export class Script {
       const args = request?.args ?? executions?.find((each) => each.args !== undefined)?.args;
       const name = request?.name ?? tool ?? spoken(symbol);
       this.places.set(step, { message, call: calls.length });
-      calls.push(this.request({ name, id: request?.id ?? callId, args }, lane, step));
+      calls.push(this.request({ name, id: request?.id ?? callId, args }, cursor, step));
     }
     const { llm: model, inputTokens: input_tokens, outputTokens: output_tokens } = record;
     this.messages.push({
@@ -139,7 +140,7 @@ export class Script {
   }
 
   /** Some providers give every call the same id, and some give none. */
-  private request({ name, id: givenId, args }: Call, lane: unknown, step?: Step): ToolCall {
+  private request({ name, id: givenId, args }: Call, cursor: Cursor | undefined, step?: Step): ToolCall {
     let id = givenId;
     for (let n = this.ids.size + 1; !id || this.ids.has(id); n++) id = `call_${n}`;
     this.ids.add(id);
@@ -147,16 +148,16 @@ export class Script {
       ...{ id, type: 'function', function: { name, arguments: argumentsText(args) } },
       step: step && this.numbers.get(step),
     };
-    this.open.push({ call, givenId, lane, step });
+    this.open.push({ call, givenId, cursor, step });
     return call;
   }
 
-  /** Writes the results of the calls that are `due`: from their tool spans, or else from what the model was `told` next. */
-  private answer(due: (open: Open) => boolean, told: readonly Message[], lane: unknown): void {
-    const results = told.flatMap((message) => message.results);
-    for (const { call, givenId, step, lane: own } of this.open.filter(due)) {
+  /** Writes the results of the calls that are `due`: from their tool spans, or else from the model's next `input`. */
+  private answer(due: (open: PendingCall) => boolean, input: readonly Message[], cursor: Cursor | undefined): void {
+    const results = input.flatMap((message) => message.results);
+    for (const { call, givenId, step, cursor: own } of this.open.filter(due)) {
       const at = results.findIndex(({ id }) => !id || !givenId || id === givenId);
-      const [reported] = at >= 0 && (own ?? lane) === lane ? results.splice(at, 1) : [];
+      const [reported] = at >= 0 && (own ?? cursor) === cursor ? results.splice(at, 1) : [];
       const spans = (step && this.executions.get(step)?.map((each) => this.contents.of(each))) ?? [];
       if (!reported && !step?.executed) continue;
       const error = spans.findLast((each) => each.error)?.error;
