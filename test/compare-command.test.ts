@@ -1,23 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import { describe, expect, test, vi } from 'vitest';
-import { compare } from '../src/cli/compare.js';
-import { writeWhole } from '../src/files/write.js';
+import { describe, expect, test } from 'vitest';
 import { cli, scratch } from './support/processes.js';
 import { times } from './support/scripts.js';
 import { agent, chat, hex, lines, request, span, tool } from './support/spans.js';
 
-vi.mock('../src/files/write.js');
-
 const CAREFUL = ['find_order', 'verify_identity', 'issue_refund'];
 const HASTY = ['find_order', 'issue_refund'];
 
-/** Runs the command in this process, which is quicker. */
-async function compared(paths, options) {
-  await compare(paths, options);
-  const status = process.exitCode;
-  process.exitCode = undefined;
-  return { status, stdout: vi.mocked(writeWhole).mock.lastCall[1].join('') };
+/** Runs the command with options such as `{ groupBy: 'task.id' }`, for `--group-by task.id`. */
+function compared(paths, options) {
+  const flagOf = (name) => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+  return cli(['compare', ...paths, ...Object.entries(options).flatMap(([name, value]) => [flagOf(name), `${value}`])]);
 }
 
 const oneAgainstTwo = (spans) => compared([scratch().file('spans.jsonl', spans)], { baseline: '1', candidate: '2' });
@@ -48,8 +42,8 @@ describe('a suite of 30 tasks on the OpenAI Agents SDK', () => {
     ['costly', { ...byTask, failOn: ['cost'] }, 2, /worse +US dollars/],
     ['one-task', byTask, 0, /13-refund has regressed: no longer writes with issue_refund/],
     ['one-task', { ...byTask, failOn: ['task-change'] }, 2, /no difference is seen/],
-  ])('%s with %j exits with %i', async (release, options, status, stdout) => {
-    expect(await against(release, options)).toMatchObject({ status, stdout: expect.stringMatching(stdout) });
+  ])('%s with %j exits with %i', (release, options, status, stdout) => {
+    expect(against(release, options)).toMatchObject({ status, stdout: expect.stringMatching(stdout) });
   });
 
   test('the last task may still be going, so task-change cannot pass it', () => {
@@ -68,15 +62,15 @@ describe('a suite of 30 tasks on the OpenAI Agents SDK', () => {
     expect([status, stdout]).toEqual([3, expect.stringContaining('has no finished run: 1\n  30-refund')]);
   });
 
-  test("a model knows the agent's writes, so it finds every claim", async () => {
+  test("a model knows the agent's writes, so it finds every claim", () => {
     const model = scratch().file('model.json');
     cli(['learn', fileOf('baseline'), '-o', model]);
-    expect((await against('claims', { model })).stdout).toContain('false_success: 0% → 33%');
+    expect(against('claims', { model }).stdout).toContain('false_success: 0% → 33%');
   });
 
-  test("the config's rules apply", async () => {
+  test("the config's rules apply", () => {
     const rules = 'rules: [{ name: large-refund, step: "tool:issue_refund", when: args.amount > 500, at_most: 0 }]';
-    const { status, stdout } = await against('rule', { ...byTask, config: scratch().file('config.yaml', rules) });
+    const { status, stdout } = against('rule', { ...byTask, config: scratch().file('config.yaml', rules) });
     expect([status, stdout]).toEqual([2, expect.stringContaining('Runs that break the rule large-refund: 0% → 10%')]);
     expect(stdout).toContain('06-refund has regressed: now breaks the rule large-refund\n');
   });
@@ -127,10 +121,10 @@ describe('the command', () => {
     ]);
   });
 
-  test('a service with too few runs is not hidden by another, and it exits with 3', async () => {
+  test('a service with too few runs is not hidden by another, and it exits with 3', () => {
     const few = release('2', CAREFUL, { service: 'b' }).split('\n').slice(0, 8).join('\n');
     const input = release('1', CAREFUL) + release('2', CAREFUL) + release('1', CAREFUL, { service: 'b' }) + few;
-    const { status, stdout } = await oneAgainstTwo(input);
+    const { status, stdout } = oneAgainstTwo(input);
     expect([status, stdout]).toEqual([
       3,
       expect.stringContaining('needs 20 finished runs of each release, which is 12 more of 2'),
@@ -157,7 +151,7 @@ describe('the command', () => {
       (trace) => [agent({ trace, ms: 2, status: { code: 2, message: 'KeyError' } })],
       2,
     ],
-  ])('runs that stop short, when %s', async (_, stopping, status) => {
+  ])('runs that stop short, when %s', (_, stopping, status) => {
     const runs = (version, count, spansOf) =>
       lines(times(count, (i) => request(spansOf(`${version} ${count} ${i}`, i), { 'service.version': version })));
     const whole = (trace, i) => [
@@ -167,14 +161,14 @@ describe('the command', () => {
     ];
     const input = runs('1', 40, whole) + runs('2', 24, whole) + runs('2', 8, stopping);
     const stdout = expect.stringContaining(status ? 'finding unfinished: 0% → 25%' : 'left out 8 runs of 2');
-    expect(await oneAgainstTwo(input)).toMatchObject({ status, stdout });
+    expect(oneAgainstTwo(input)).toMatchObject({ status, stdout });
   });
 
-  test('labels add outcomes, and a release that is better exits with 0', async () => {
+  test('labels add outcomes, and a release that is better exits with 0', () => {
     const { file } = scratch();
     const rows = times(24, (i) => `${hex(`shop 1 ${i}`, 32)},${i % 2}\n${hex(`shop 2 ${i}`, 32)},1\n`);
     const files = [file('a.jsonl', release('1', CAREFUL)), file('b.jsonl', release('2', CAREFUL))];
-    const { status, stdout } = await compared(files, { labels: file('labels.csv', rows.join('')) });
+    const { status, stdout } = compared(files, { labels: file('labels.csv', rows.join('')) });
     expect([status, stdout]).toEqual([0, expect.stringContaining('better   Runs that failed: 50% → 0%')]);
   });
 

@@ -14,7 +14,7 @@ import type { RunSource } from './sources/source.js';
 import { counted, status, tell, warn } from './terminal.js';
 
 /** Files are read twice, so what comes through a pipe is kept in a private folder until the command ends. */
-export async function readableTwice(paths: string[], target: string): Promise<string[]> {
+export async function spoolPipes(paths: string[], target: string): Promise<string[]> {
   const statsOf = (path: string) => statSync(path, { throwIfNoEntry: false });
   const [old, all] = [statsOf(target), [] as string[]];
   for (const path of paths.length > 0 || process.stdin.isTTY ? paths : ['-']) {
@@ -49,7 +49,8 @@ export async function writeCases(
   const examples = [...groupBy(all, ({ run }) => JSON.stringify(run)).values()];
   status(`reading the conversations of ${counted(examples.length, 'example')}`);
   const conversations = await source.conversations(examples.map(([first]) => first!.run));
-  const [cases, absent]: [Case[], string[]] = [[], []];
+  const cases: Case[] = [];
+  const absent: string[] = [];
   for (const [i, conversation] of conversations.entries()) {
     const own = examples[i]!;
     if (typeof conversation === 'string') absent.push(conversation);

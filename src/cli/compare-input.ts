@@ -10,7 +10,7 @@ import { collectRuns } from '../training/collect.js';
 import { Input } from './input.js';
 
 /** A run from a file, as far as a comparison needs it. */
-export interface ReadRun {
+export interface ComparedRun {
   service: string;
   /** More than one, if it was under way during a deployment. */
   releases: string[];
@@ -38,9 +38,9 @@ export async function readRuns(
   labels: Labels | undefined,
   config: Config,
   models?: Models,
-): Promise<ReadRun[]> {
+): Promise<ComparedRun[]> {
   const input = new Input(paths);
-  const runs: ReadRun[] = [];
+  const runs: ComparedRun[] = [];
   const working = new Set<string>();
   // Runs share one copy of each name.
   const names = new Map<string, string>();

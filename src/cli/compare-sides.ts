@@ -7,19 +7,19 @@ import { eachSide, type Sides } from '../insights/compare/equal-terms.js';
 import { groupBy } from '../ml/collections.js';
 import { quantile } from '../ml/statistics.js';
 import type { Models } from '../model/models.js';
-import { type ReadRun, readRuns } from './compare-input.js';
+import { type ComparedRun, readRuns } from './compare-input.js';
 import { counted, warn } from './terminal.js';
 
 export interface Side {
   name: string;
-  runs: ReadRun[];
+  runs: ComparedRun[];
 }
 
 const USAGE = 'give two files, as in "compare old.jsonl new.jsonl", or both --baseline VERSION and --candidate VERSION';
 
 export const topNames = (names: string[]): string[] => commonest([names], 10);
 
-function ofRelease(runs: ReadRun[], name: string, { releases: { attribute } }: Config): Side {
+function ofRelease(runs: ComparedRun[], name: string, { releases: { attribute } }: Config): Side {
   const own = runs.filter(({ releases }) => releases.includes(name));
   if (own.length === 0) {
     const seen = topNames(runs.flatMap(({ releases }) => releases));
@@ -43,7 +43,7 @@ export async function readSides(
   config: Config,
   models: Models | undefined,
 ): Promise<[Side, Side]> {
-  const read = (some: string[]): Promise<ReadRun[]> => readRuns(some, labels, config, models);
+  const read = (some: string[]): Promise<ComparedRun[]> => readRuns(some, labels, config, models);
   if (baseline !== undefined && candidate !== undefined) {
     if (baseline === candidate) throw new InputError(`--baseline and --candidate are both ${baseline}`);
     const runs = await read(paths);
@@ -67,19 +67,19 @@ export async function readSides(
  */
 export function behavioursOf(sides: Sides<Side>): Sides<Behaviour[]> {
   const waits = Float64Array.from([...sides.baseline.runs, ...sides.candidate.runs], (run) => run.longestWait).sort();
-  const patience = 2 * quantile(waits, 0.95);
+  const maxSilence = 2 * quantile(waits, 0.95);
   return eachSide(sides, ({ runs }) => {
     const finished = runs.filter(({ behaviour }) => !behaviour.open);
     const now = (finished.length > 0 ? finished : runs).reduce((latest, { end }) => Math.max(latest, end), 0);
     return runs.map(({ behaviour, cutShort, end }) =>
-      behaviour.open && cutShort && now - end <= patience ? { ...behaviour, running: true } : behaviour,
+      behaviour.open && cutShort && now - end <= maxSilence ? { ...behaviour, running: true } : behaviour,
     );
   });
 }
 
 /** The runs of each service that both sides have. One service a side is taken to be the same, whatever its names. */
 export function byService(baseline: Side, candidate: Side): [service: string, Side, Side][] {
-  const services = ({ runs }: Side): Map<string, ReadRun[]> => groupBy(runs, ({ service }) => service);
+  const services = ({ runs }: Side): Map<string, ComparedRun[]> => groupBy(runs, ({ service }) => service);
   const [before, after] = [services(baseline), services(candidate)];
   if (before.size === 1 && after.size === 1) return [[candidate.runs[0]!.service, baseline, candidate]];
   const names = [...new Set([...before.keys(), ...after.keys()])].sort();

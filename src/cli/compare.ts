@@ -10,6 +10,7 @@ import { finish } from '../otlp/work.js';
 import { type Compared, outlineOf } from '../ui/comparison/outline.js';
 import { toMarkdown, toText } from '../ui/comparison/text.js';
 import { behavioursOf, byService, readSides, type Side, topNames } from './compare-sides.js';
+import { unmatchedLabels } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';
 import { counted, status, tell, warn } from './terminal.js';
 
@@ -87,8 +88,7 @@ export async function compare(paths: string[], options: CompareOptions): Promise
   const labels = path === undefined ? undefined : readLabelFile(path);
   const sides = await readSides(paths, options, labels, config, options.model ? modelsOf(config, warn) : undefined);
   const unlabelled = labels ? sides.filter(({ runs }) => !runs.some(({ labelled }) => labelled)) : [];
-  if (labels?.size && unlabelled.length === 2)
-    throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
+  if (labels?.size && unlabelled.length === 2) throw unmatchedLabels(path);
   for (const { name } of unlabelled) warn(`${path} labels no run of ${name}`);
   if (groupBy) checkTasks(sides, groupBy);
 

@@ -1,6 +1,5 @@
 import { configFor } from '../config/agents.js';
 import { InputError } from '../config/input-error.js';
-import { writeWhole } from '../files/write.js';
 import { identityName } from '../model/models.js';
 import { crossValidate, type Split, unitsOf } from '../training/evaluate/cross-validate.js';
 import { learningCurve } from '../training/evaluate/curve.js';
@@ -9,8 +8,9 @@ import { setFigures } from '../training/evaluate/sets.js';
 import { conclusion, renderFigures } from '../training/evaluate/text.js';
 import { FOLDS } from '../training/folds.js';
 import type { Group } from '../training/groups.js';
+import { printAnswer } from './answer.js';
 import { configOf, type Options } from './options.js';
-import { counted, printable, status, warn } from './terminal.js';
+import { counted, status, warn } from './terminal.js';
 import { readGroups } from './training-input.js';
 
 type EvaluateOptions = Options & { json?: boolean; byTime?: boolean };
@@ -52,8 +52,5 @@ export async function evaluate(paths: string[], options: EvaluateOptions): Promi
     (agent) =>
       `${agent.name}, ${counted(agent.runs, 'run')}\n${agent.conclusion}\n\n${renderFigures(agent, agent.false_alarms)}`,
   );
-  const text = options.json
-    ? JSON.stringify({ ...header, agents }, null, 2)
-    : printable([...sections, notes.join('\n')].join('\n\n'));
-  await writeWhole('-', [`${text}\n`]);
+  await printAnswer({ ...header, agents }, options, () => [...sections, notes.join('\n')].join('\n\n'));
 }

@@ -5,6 +5,9 @@ import type { Batch, LogEvent } from '../otlp/span.js';
 import { NameCounts } from './name-counts.js';
 import { counted, status, warn } from './terminal.js';
 
+export const unmatchedLabels = (path: string | undefined): InputError =>
+  new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
+
 /** The spans of the files on the command line, with progress on a terminal. */
 export class Input implements AsyncIterable<Batch> {
   spans = 0;
@@ -14,7 +17,7 @@ export class Input implements AsyncIterable<Batch> {
 
   constructor(
     private readonly paths: string[],
-    private readonly tell: (message: string) => void = warn,
+    private readonly onWarning: (message: string) => void = warn,
   ) {
     if (paths.length === 0 && process.stdin.isTTY)
       throw new InputError('name a file or folder of spans, or pipe them in');
@@ -45,7 +48,7 @@ export class Input implements AsyncIterable<Batch> {
       const share = read <= total ? ` (${Math.floor((100 * read) / total)}%)` : '';
       status(`reading: ${Math.round(read / 1e6)} MB${share}, ${counted(this.spans, 'span')}`);
     };
-    for await (const batch of readBatches(sources, { progress, warn: this.tell })) {
+    for await (const batch of readBatches(sources, { progress, warn: this.onWarning })) {
       this.spans += batch.spans.length;
       this.logs += batch.logs?.length ?? 0;
       this.names.add(batch.spans);

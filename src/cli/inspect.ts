@@ -14,7 +14,7 @@ import { recordId } from '../steps/record.js';
 import type { Step } from '../steps/timeline/timeline.js';
 import { Input } from './input.js';
 import { configOf, type Options } from './options.js';
-import { counted, printable, tell, warn } from './terminal.js';
+import { counted, oneLine, printable, tell, warn } from './terminal.js';
 
 type Scored = Entry & { run: Run };
 
@@ -71,14 +71,9 @@ function describeCoverage({ service, instrumentations, sampled, gaps }: ServiceC
     `${counted(toolCalls, 'tool call')} (${toolCallsWithContent} with content)`,
   ];
   return [
-    `service ${service.replaceAll('\n', ' ')} [${instrumentations.join(', ') || 'no known dialect'}]`,
+    `service ${oneLine(service)} [${instrumentations.join(', ') || 'no known dialect'}]`,
     ...(sampled.runs > 0 ? recognised : []).map((line) => `  found: ${line}`),
-    ...gaps.map(
-      (gap) =>
-        `  missing: ${describeGap(gap)
-          .map((line) => line.replaceAll('\n', ' '))
-          .join('\n    ')}`,
-    ),
+    ...gaps.map((gap) => `  missing: ${describeGap(gap).map(oneLine).join('\n    ')}`),
   ].join('\n');
 }
 
@@ -105,6 +100,7 @@ export async function inspect(paths: string[], options: Options & { trace?: stri
   if (!(options.limit >= 1)) throw new InputError('--limit must be a number of traces, 1 or more');
   const config = configOf(options);
   const input = new Input(paths);
+  const prefix = options.trace?.toLowerCase() ?? '';
   const traces = new Map<string, Map<unknown, Span>>();
   let [repeats, beyond] = [0, 0];
   let dropped = false;
@@ -124,9 +120,9 @@ export async function inspect(paths: string[], options: Options & { trace?: stri
   for await (const { spans, logs = [] } of input) {
     // Logs wait for their spans, so those of traces that will not be shown must not take up the room.
     const shown = ({ traceId }: { traceId: string }): boolean =>
-      traces.has(traceId) || (traces.size < options.limit && traceId.startsWith(options.trace?.toLowerCase() ?? ''));
+      traces.has(traceId) || (traces.size < options.limit && traceId.startsWith(prefix));
     finish(engine.readingLogs(logs.filter(shown), 0));
-    for (const span of spans.filter(({ traceId }) => traceId.startsWith(options.trace?.toLowerCase() ?? ''))) {
+    for (const span of spans.filter(({ traceId }) => traceId.startsWith(prefix))) {
       if (!traces.has(span.traceId) && traces.size < options.limit) traces.set(span.traceId, new Map());
       const trace = traces.get(span.traceId);
       if (!trace) beyond++;
@@ -164,7 +160,7 @@ export async function inspect(paths: string[], options: Options & { trace?: stri
     });
     const width = rows.reduce((most, [name]) => Math.max(most, name!.length), 0);
     const lines = [`trace ${id}`, ...rows.map(([name, note]) => `${name!.padEnd(width)}  ${note}`)];
-    return `${lines.map((line) => printable(line.replaceAll('\n', ' '))).join('\n')}\n\n`;
+    return `${lines.map((line) => printable(oneLine(line))).join('\n')}\n\n`;
   });
   await writeWhole('-', sections);
   // A transcript or a session's log has no instrumentation to mend.

@@ -4,7 +4,7 @@ import type { Problem, ProblemList } from '../insights/problems/schema.js';
 import { identityName } from '../model/models.js';
 import { problemName } from '../ui/format.js';
 import { errorText, lossText, relatedText } from '../ui/problem-text.js';
-import { readableTwice, writeCases } from './cases.js';
+import { spoolPipes, writeCases } from './cases.js';
 import { configOf, modelsOf } from './options.js';
 import { fileSource } from './sources/files.js';
 import { requireOneSource, type SourceOptions } from './sources/source.js';
@@ -72,7 +72,7 @@ export async function problems(
   const source =
     url === undefined
       ? await fileSource({
-          paths: cases === undefined ? paths : await readableTwice(paths, cases),
+          paths: cases === undefined ? paths : await spoolPipes(paths, cases),
           config,
           models,
           labels,

@@ -5,9 +5,10 @@ import { Instrumentations } from '../insights/coverage/instrumentations.js';
 import { suggestedRules } from '../insights/rules/suggested.js';
 import { type RuleResult, type Trial, tryRules } from '../insights/rules/trial.js';
 import { collectRuns } from '../training/collect.js';
+import { printAnswer } from './answer.js';
 import { Input } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';
-import { counted, printable, warn } from './terminal.js';
+import { counted, oneLine, warn } from './terminal.js';
 import { unjudgedText } from './unjudged.js';
 
 const EXAMPLES_SHOWN = 3;
@@ -24,7 +25,7 @@ function describe({ rule, runs, flagged, examples }: RuleResult): string {
     return `${name} applies to none of these runs. Check the service, environment and agent of its entry.`;
   return [
     `${name} would have flagged ${flagged.toLocaleString('en')} of ${counted(runs, 'run')}.`,
-    ...examples.slice(0, EXAMPLES_SHOWN).map(({ run, reason }) => `${run}: ${reason}`.replaceAll('\n', ' ')),
+    ...examples.slice(0, EXAMPLES_SHOWN).map(({ run, reason }) => oneLine(`${run}: ${reason}`)),
   ].join('\n   ');
 }
 
@@ -45,7 +46,5 @@ export async function test(paths: string[], options: Options & { json?: boolean 
   if (trial.runs === 0) throw new InputError(input.noSteps);
   trial.warnings.forEach(warn);
   if (trial.alarming > 0) process.exitCode = 2;
-  process.stdout.write(
-    `${options.json ? JSON.stringify(trial, null, 2) : printable(asText(trial, instrumentations))}\n`,
-  );
+  await printAnswer(trial, options, () => asText(trial, instrumentations));
 }

@@ -1,6 +1,8 @@
 /** Names come from spans, and must not be able to move the cursor or recolour the terminal. */
 export const printable = (text: string): string => text.replace(/[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 
+export const oneLine = (text: string): string => text.replaceAll('\n', ' ');
+
 const CLEAR_LINE = '\r\u001b[K';
 
 /** Says something to the person at the terminal, leaving standard output for results. */

@@ -1,5 +1,6 @@
 import type { Check } from '../insights/coverage/checks.js';
 import { describeUnjudged } from '../insights/coverage/unjudged.js';
+import { oneLine } from './terminal.js';
 
 const SHOWN = 20;
 
@@ -13,9 +14,7 @@ export function unjudgedText(
   const paragraphs = all
     .slice(0, SHOWN)
     .map(({ service, what, fix }) =>
-      [...what.map((line) => (several ? `In ${service}, ${line}` : line)), `   ${fix}`]
-        .map((line) => line.replaceAll('\n', ' '))
-        .join('\n'),
+      [...what.map((line) => (several ? `In ${service}, ${line}` : line)), `   ${fix}`].map(oneLine).join('\n'),
     );
   return all.length > SHOWN
     ? [...paragraphs, `${all.length - SHOWN} more reasons are not shown. Add --json to list them.`]

@@ -1,16 +1,15 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { onTestFinished, vi } from 'vitest';
 import { convertRequest } from '../../src/otlp/convert.js';
+import { CLI } from './command.js';
 import { spansIn } from './spans.js';
-
-const CLI = resolve('dist/cli/main.js');
 
 export const until = (check, timeout = 100_000) => vi.waitUntil(check, { timeout, interval: 25 });
 
@@ -36,15 +35,6 @@ export async function listen(server) {
   });
   return server.address().port;
 }
-
-export const cli = (args, { input, env } = {}) =>
-  spawnSync(process.execPath, [CLI, ...args], {
-    input,
-    env: { ...process.env, ...env },
-    encoding: 'utf8',
-    timeout: 100_000,
-    maxBuffer: 2 ** 28,
-  });
 
 /** Starts a program, and collects what it prints. */
 function start(command, args, env) {
@@ -129,4 +119,5 @@ export async function sink() {
   return Object.assign(state, { url: `http://127.0.0.1:${server.address().port}`, server });
 }
 
+export { cli } from './command.js';
 export { freePort } from './ports.mjs';

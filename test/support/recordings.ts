@@ -1,12 +1,12 @@
 // The recordings of past releases in test/fixtures/released, and the one rule by which they are compared.
 import { readdirSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
 import { expect } from 'vitest';
 
 const FOLDER = 'test/fixtures/released';
 
-export const CLI = resolve('dist/cli/main.js');
+export { CLI } from './command.js';
 
 export const RELEASES = readdirSync(FOLDER, { withFileTypes: true })
   .filter((entry) => entry.isDirectory())

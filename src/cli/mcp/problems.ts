@@ -28,7 +28,7 @@ export async function problemWith(id: string, source: RunSource) {
   throw new InputError('no problem has this id; list_problems gives them');
 }
 
-const briefly = (problem: Problem) => {
+const summarise = (problem: Problem) => {
   const { service, environment, agent, finding, rule, tool, title, runs, share, trend, status, reason } = problem;
   const names = { id: idOf(problem), service, environment, agent, finding, rule, tool, title };
   return { ...names, runs, share: Number(share.toPrecision(3)), trend, status, reason };
@@ -41,9 +41,9 @@ export const PROBLEM_TOOLS = {
     async ({ source }, { limit, cursor, ...filter }) => {
       const { problems, checks, runs, runsWithProblems, omitted } = await source.problems(filter);
       const { items, ...page } = pageOf(problems, { limit, cursor });
-      const blind =
+      const unjudged =
         runs === 0 ? [{ what: 'No run matches, so nothing was looked at.' }] : await notJudged(checks, source);
-      return { runs, runsWithProblems, problems: items.map(briefly), ...page, omitted, not_judged: blind };
+      return { runs, runsWithProblems, problems: items.map(summarise), ...page, omitted, not_judged: unjudged };
     },
   ),
   get_problem: tool(
@@ -57,7 +57,7 @@ export const PROBLEM_TOOLS = {
       );
       return {
         ...rest,
-        ...briefly(problem),
+        ...summarise(problem),
         examples: examples.map((run, i) => ({ id: run, service, environment, step: exampleSteps[i] ?? undefined })),
         not_judged: await notJudged(own, source),
       };

@@ -2,7 +2,7 @@ import { isWithin } from '../../insights/runs/filter.js';
 import { FILTERS } from './problems.js';
 import { pageOf, paging, tool } from './tool.js';
 
-const MOST_CHANGES = 8;
+const MAX_CHANGES = 8;
 
 export const RELEASE_TOOLS = {
   list_releases: tool(
@@ -14,9 +14,9 @@ export const RELEASE_TOOLS = {
       const releases = items.map(({ changes, ...release }) => ({
         ...release,
         changes: changes
-          .slice(0, MOST_CHANGES)
+          .slice(0, MAX_CHANGES)
           .map(({ direction, what, examples }) => ({ direction, what, examples: examples?.slice(0, 2) })),
-        changes_left_out: Math.max(0, changes.length - MOST_CHANGES) || undefined,
+        changes_left_out: Math.max(0, changes.length - MAX_CHANGES) || undefined,
       }));
       const undecided = items.filter(({ verdict }) => verdict === 'too_few_runs');
       const not_judged =

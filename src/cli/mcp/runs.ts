@@ -9,7 +9,7 @@ import { notJudged, pageOf, paging, tool } from './tool.js';
 
 /** How many messages before the step at fault the first page begins. */
 const LEAD = 6;
-const MOST_CALLS = 20;
+const MAX_CALLS = 20;
 
 /** The part of a long text in which its first quote stands. */
 function excerpt(text: string, most: number, quotes: readonly string[] = []): string {
@@ -28,7 +28,7 @@ function shown({ role, content, tool_calls, name, error, step, agent }: ChatMess
       step: call.step,
       untrusted_text: textOf(call.function.arguments, i),
     }))
-    .filter((_, i) => i < MOST_CALLS || marks.some(({ call }) => call === i));
+    .filter((_, i) => i < MAX_CALLS || marks.some(({ call }) => call === i));
   const text = [content, error !== true && error].filter((part) => typeof part === 'string').join('\n');
   return {
     ...{ role, step, agent, tool: name && excerpt(name, 200), failed: error ? true : undefined, calls },
@@ -69,7 +69,7 @@ function pageAround({ messages, evidence, missing }: Conversation, { step, limit
   };
 }
 
-const briefly = ({ findings, environment = '', ...run }: RunRow) => ({
+const summarise = ({ findings, environment = '', ...run }: RunRow) => ({
   ...{ ...run, environment },
   findings: findings.slice(0, 10).map(({ name, rule, tool, step }) => ({ name, rule, tool, step })),
 });
@@ -98,7 +98,7 @@ export const RUN_TOOLS = {
         cursor,
       });
       return {
-        runs: runs.map(briefly),
+        runs: runs.map(summarise),
         ...page,
         not_judged: await notJudged((await source.problems(filter)).checks, source),
       };

@@ -16,7 +16,7 @@ import { type Context, NOTICE, replyOf } from './tool.js';
 
 const INSTRUCTIONS = `agent-fsm finds what went wrong in the runs of an LLM agent. Begin with list_problems, then get_problem, then get_run on one of its examples to read the conversation at the step at fault. An answer's "not_judged" says what could not be looked at, so an empty list is good news only without it. ${NOTICE}`;
 const TOOLS = { ...PROBLEM_TOOLS, ...RUN_TOOLS, ...RELEASE_TOOLS, ...RULE_TOOLS };
-const MOST_WARNINGS = 10;
+const MAX_WARNINGS = 10;
 
 /** Files are read at the first question, and again once they have changed, as they do when a fix is tried. */
 async function overFiles(files: Files): Promise<() => Promise<Context>> {
@@ -34,7 +34,7 @@ async function overFiles(files: Files): Promise<() => Promise<Context>> {
       const warnings: string[] = [];
       const source = await fileSource({
         ...files,
-        warn: (each) => warnings.length < MOST_WARNINGS && warnings.push(each),
+        onWarning: (each) => warnings.length < MAX_WARNINGS && warnings.push(each),
       });
       read = { state, context: { source, files, warnings } };
       return read.context;

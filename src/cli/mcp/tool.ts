@@ -45,13 +45,13 @@ export function pageOf<Item>(all: readonly Item[], { limit, cursor }: { limit: n
   return { items: all.slice(from, to), total: all.length, next: to < all.length ? String(to) : undefined };
 }
 
-const MOST_REASONS = 8;
+const MAX_REASONS = 8;
 
 export async function notJudged(checks: readonly Check[], source: RunSource): Promise<object[]> {
   const all = describeUnjudged(checks, await source.instrumentations());
-  const more = all.length > MOST_REASONS ? [{ what: `There are ${all.length - MOST_REASONS} rarer reasons.` }] : [];
+  const more = all.length > MAX_REASONS ? [{ what: `There are ${all.length - MAX_REASONS} rarer reasons.` }] : [];
   return [
-    ...all.slice(0, MOST_REASONS).map(({ service, what, fix }) => ({ service, what: what.join(' '), fix })),
+    ...all.slice(0, MAX_REASONS).map(({ service, what, fix }) => ({ service, what: what.join(' '), fix })),
     ...more,
   ];
 }

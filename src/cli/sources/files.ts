@@ -15,11 +15,11 @@ import { replayRun } from '../../insights/runs/replay.js';
 import { viewOf } from '../../insights/runs/views.js';
 import type { Models } from '../../model/models.js';
 import { collectRuns } from '../../training/collect.js';
-import { Input } from '../input.js';
+import { Input, unmatchedLabels } from '../input.js';
 import { counted, status, warn } from '../terminal.js';
 import type { RunId, RunSource } from './source.js';
 
-const MOST_WARNINGS = 20;
+const MAX_WARNINGS = 20;
 
 export interface Files {
   paths: string[];
@@ -28,14 +28,14 @@ export interface Files {
   /** The label file. */
   labels: string | undefined;
   /** Hears of what is left out. */
-  warn?: (message: string) => void;
+  onWarning?: (message: string) => void;
 }
 
 /** Reads the files into a database in memory. Conversations are not kept, so those take another reading. */
 export async function fileSource(files: Files): Promise<RunSource> {
-  const { paths, config, models, labels: path, warn: tell = warn } = files;
+  const { paths, config, models, labels: path, onWarning = warn } = files;
   const labels = path === undefined ? undefined : readLabelFile(path);
-  const input = new Input(paths, tell);
+  const input = new Input(paths, onWarning);
   const tables = new Tables();
   const writer = new Writer(tables);
   tables.sql.exec('BEGIN');
@@ -57,10 +57,9 @@ export async function fileSource(files: Files): Promise<RunSource> {
   }
   status('');
   if (runs === 0) throw new InputError(input.noSteps);
-  if (labels?.size && !matched)
-    throw new InputError(`${path}: none of its labels matches a run; an id is a trace id or a conversation id`);
-  for (const service of [...unknown].slice(0, MOST_WARNINGS))
-    tell(`${config.model} has no model for the service ${service}`);
+  if (labels?.size && !matched) throw unmatchedLabels(path);
+  for (const service of [...unknown].slice(0, MAX_WARNINGS))
+    onWarning(`${config.model} has no model for the service ${service}`);
 
   function summaryOf({ id, ...within }: RunId): RunSummary {
     const [run] = findRuns(tables, id, within);
