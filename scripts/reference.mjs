@@ -3,7 +3,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { listSettings } from '../dist/config/settings.js';
 import { GAPS } from '../dist/insights/coverage/advice.js';
-import { costsOf } from '../dist/insights/coverage/gaps.js';
 import { UNJUDGED } from '../dist/insights/coverage/unjudged.js';
 import { openApi } from '../dist/service/api/openapi.js';
 import { METRICS } from '../dist/service/telemetry/metrics.js';
@@ -16,6 +15,7 @@ const table = (head, rows) =>
   [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const needsOf = (needs) => needs.map((need) => need.replace('_', ' ')).join(', ');
 const SCENARIOS = parse(readFileSync('test/fixtures/matrix/scenarios.yaml', 'utf8'));
 
 function matrixRow([scenario, row]) {
@@ -39,12 +39,7 @@ const TABLES = {
   'docs/reference/findings.md': [
     table(
       ['Name', 'Meaning', 'It needs', 'What to do'],
-      DETECTORS.map(({ name, title, about, needs, advice }) => [
-        code(name),
-        `**${title}.** ${about}`,
-        needs.map((need) => need.replace('_', ' ')).join(', '),
-        advice,
-      ]),
+      DETECTORS.map(({ name, about, needs, advice }) => [code(name), about, needsOf(needs), advice]),
     ),
     table(
       ['Reason', 'Runs were not judged because', 'To mend it'],
@@ -55,25 +50,29 @@ const TABLES = {
       ]),
     ),
   ],
-  'docs/reference/frameworks.md': table(
+  'docs/reference/quality.md': table(
     ['Scenario', 'It should show', ...Object.values(FRAMEWORKS), 'Content off'],
-    Object.entries(MATRIX).map(matrixRow),
+    Object.entries(MATRIX)
+      .filter(([, row]) => row.instead || row.cannotTell || row.contentOff)
+      .map(matrixRow),
   ),
-  'docs/guides/coverage.md': table(
+  'docs/reference/dialects.md': table(
     ['Gap', 'It is named when', 'It costs'],
-    Object.entries(GAPS).map(([gap, { when }]) => [
+    Object.entries(GAPS).map(([gap, { when, lacks, costs }]) => [
       code(gap),
       when,
-      costsOf(gap)
-        .map((cost) => (/^[a-z]+_|^loop$|^truncated$/.test(cost) ? code(cost) : cost))
-        .join(', '),
+      [lacks && `findings that need ${needsOf(lacks)}`, costs].filter(Boolean).join('; '),
     ]),
   ),
   'docs/reference/attributes.md': table(
     ['`agent_fsm.…`', 'Type', 'Present', 'Meaning'],
-    Object.entries(ATTRIBUTES)
-      .sort(([, a], [, b]) => a.tag - b.tag)
-      .map(([name, { type, when, about }]) => [code(name), type, when, about]),
+    [
+      ...Object.entries(ATTRIBUTES)
+        .filter(([name]) => !DETECTORS.some((detector) => name === `found.${detector.name}`))
+        .sort(([, a], [, b]) => a.tag - b.tag)
+        .map(([name, { type, when, about }]) => [code(name), type, when, about]),
+      ['`found.NAME`', 'bool', 'only ever true', 'This span shows the [finding](findings.md) of that name.'],
+    ],
   ),
   'docs/reference/metrics.md': table(
     ['`agent_fsm_…`', 'Type', 'Labels', 'Meaning'],
