@@ -37,13 +37,21 @@ const INSTALLERS = {
 
 /** Links just the packages that the page's `npm install` names, so that one which it leaves out cannot be imported. */
 function linkPackages(code, folder) {
-  const names = /^npm install "\$FSM" ((?:.*\\\n)*.*)/m.exec(code)?.[1].match(/[^\s\\]+/g);
-  if (!names) return;
-  const sourceOf = (name) => [AGENTS, '.'].map((root) => resolve(root, 'node_modules', name)).find(existsSync);
-  for (const [name, source] of [['otel-agent-fsm', resolve('.')], ...names.map((name) => [name, sourceOf(name)])]) {
-    const link = join(folder, 'node_modules', name);
-    mkdirSync(dirname(link), { recursive: true });
-    symlinkSync(source, link);
+  const packages = /^npm install "\$FSM" ((?:.*\\\n)*.*)/m.exec(code)?.[1].match(/[^\s\\]+/g);
+  if (!packages) return;
+  const link = (name, source) => {
+    const path = join(folder, 'node_modules', name);
+    mkdirSync(dirname(path), { recursive: true });
+    symlinkSync(source, path);
+  };
+  link('otel-agent-fsm', resolve('.'));
+  for (const each of packages) {
+    // Without versions, npm takes packages of OpenTelemetry's SDK 2 and 3 together, and cannot resolve them.
+    const [name, range] = each.split(/(?<=.)@/);
+    const source = [AGENTS, '.'].map((root) => resolve(root, 'node_modules', name)).find(existsSync);
+    const { version } = JSON.parse(readFileSync(join(source, 'package.json'), 'utf8'));
+    expect(version.startsWith(`${range}.`), `${each} is tested at ${version}`).toBe(true);
+    link(name, source);
   }
 }
 
