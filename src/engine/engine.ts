@@ -11,7 +11,7 @@ import { isWaitingKey, LogJoin } from './log-join.js';
 import type { Change, Observer } from './observer.js';
 import { type Instruction, type Recall, Resolver } from './resolve/resolver.js';
 import type { Run } from './runs/run.js';
-import { type FirstChange, Runs } from './runs/runs.js';
+import { Runs } from './runs/runs.js';
 import { SLICE_WEIGHT, tracesInOrder } from './slices.js';
 
 const READ_AT_ONCE = 32;
@@ -57,9 +57,9 @@ export class Engine {
   }
 
   /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
-  restore(changes: Iterable<Change | FirstChange>, versionOf: (version: string) => Models | undefined): void {
-    const waiting: (Change | FirstChange)[] = [];
-    function* ofRuns(): Generator<Change | FirstChange> {
+  restore(changes: Iterable<Change>, versionOf: (version: string) => Models | undefined): void {
+    const waiting: Change[] = [];
+    function* ofRuns(): Generator<Change> {
       for (const change of changes) {
         if (isWaitingKey(change.run)) waiting.push(change);
         else yield change;

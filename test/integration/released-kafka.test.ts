@@ -1,7 +1,7 @@
 // The topics that past releases wrote, from synthetic runs, must open whole. See test/fixtures/released/README.md.
 import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
-import { openEnvelope } from '../../src/worker/envelope.js';
+import { openEnvelope } from '../../src/kafka/envelope.js';
 import { startBroker } from '../support/broker.mjs';
 import { CLI, expectRecorded, RELEASES, recording } from '../support/recordings.js';
 import { askWorker, connect, follow, load } from '../support/released-kafka.mjs';

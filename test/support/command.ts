@@ -9,7 +9,7 @@ const TIMEOUT_MS = 100_000;
 export const CLI = inject('command') ?? resolve('dist/cli/main.js');
 
 /** Runs the command to its end, as a process. */
-export const spawnCli = (args, { input, env } = {}) =>
+const spawnCli = (args, { input, env } = {}) =>
   spawnSync(process.execPath, [CLI, ...args], {
     input,
     env: { ...process.env, ...env },

@@ -3,9 +3,9 @@ import { parseConfig } from '../../src/config/parse.js';
 import { withAdmin } from '../../src/kafka/admin.js';
 import { createClient } from '../../src/kafka/client.js';
 import { readRange } from '../../src/kafka/read.js';
+import { connectTo, prepareTopics } from '../../src/kafka/topics.js';
 import { Transactor } from '../../src/kafka/write.js';
 import { convertRequest } from '../../src/otlp/convert.js';
-import { connectTo, prepareTopics } from '../../src/worker/topics.js';
 import { launch, scratch, serve, toolPath } from './processes.js';
 import { spansIn } from './spans.js';
 

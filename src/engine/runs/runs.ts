@@ -1,7 +1,6 @@
 import type { Config } from '../../config/schema.js';
 import type { Models } from '../../model/models.js';
 import type { Entry } from '../../runlog/lines.js';
-import { fromJson } from '../../runlog/untagged.js';
 import type { Annotations } from '../../signals/attributes.js';
 import { recordId, type SpanRecord, weightOf } from '../../steps/record.js';
 import { type Change, changeOf, forgetting, type Observer } from '../observer.js';
@@ -14,13 +13,6 @@ import { type Arrival, firstTime, Run, type RunHooks } from './run.js';
 /** Runs that came in one burst are due together, and closing one takes a write to the archive. */
 const EXPIRED_AT_ONCE = 256;
 const MAX_SERVICES = 1000;
-
-/** A change as version 1 of the journal held it. */
-export type FirstChange = Pick<Change, 'run' | 'at' | 'model' | 'closed'> & {
-  reset?: boolean;
-  remove?: string[];
-  add?: { record: object; verdict: Annotations }[];
-};
 
 /**
  * The second stage, keyed by run: scores spans, and closes and forgets runs. It never reads a trace.
@@ -183,20 +175,12 @@ export class Runs {
   }
 
   /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
-  restore(changes: Iterable<Change | FirstChange>, versionOf: (version: string) => Models | undefined): void {
+  restore(changes: Iterable<Change>, versionOf: (version: string) => Models | undefined): void {
     for (const change of changes) {
       const { run: key, model } = change;
-      if ('log' in change ? change.from === 0 : change.reset) this.all.delete(key);
+      if (change.from === 0) this.all.delete(key);
       const run = this.all.get(key) ?? new Run(key, model ? versionOf(model) : undefined, this.config, this.hooks);
-      if ('log' in change) run.load(change);
-      else {
-        if (change.remove) run.release(change.remove);
-        for (const added of change.add ?? []) {
-          const entry = { record: fromJson(added.record), annotations: added.verdict };
-          run.restore(entry);
-          run.traces.add(entry.record.trace);
-        }
-      }
+      run.load(change);
       run.lastSeen = change.at;
       run.closed = Boolean(change.closed);
       if (run.size > 0) this.all.set(key, run);

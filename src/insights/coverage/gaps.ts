@@ -39,7 +39,7 @@ const needing = (lacks: readonly Need[]): string[] =>
   DETECTORS.flatMap(({ name, needs }) => (needs.some((need) => lacks.includes(need)) ? name : []));
 
 /** The findings that a gap keeps from judging some runs, and whatever else it costs. */
-export function costsOf(gap: GapName): string[] {
+function costsOf(gap: GapName): string[] {
   const { lacks = [], costs }: GapDeclaration = GAPS[gap];
   return needing(lacks).concat(costs ?? []);
 }
