@@ -1,6 +1,6 @@
 # Two analyses for a canary, for Argo Rollouts 1.8 or later. Apply them in the Rollout's namespace, and use both.
 # They were run with Argo's 1.10.1 controller against a real Kubernetes API server, but without pods or traffic.
-# docs/guides/live-releases.md has the Rollout's side, and says what was checked.
+# docs/guides/compare.md has the Rollout's side, and says what was checked.
 apiVersion: v1
 kind: List
 items:

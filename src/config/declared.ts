@@ -17,7 +17,7 @@ const flag = z.boolean().nullish();
 
 const stateSchema = section({ symbols: names, next: names, terminal: flag, optional: flag });
 
-/** A machine that a person has written down. docs/guides/declared.md explains each key. */
+/** A machine that a person has written down. docs/guides/rules.md explains each key. */
 const declaredSchema = z
   .strictObject({
     version: positiveInteger.refine((version = 1) => version === 1, 'this release reads version 1'),

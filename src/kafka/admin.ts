@@ -37,7 +37,7 @@ async function create(admin: Admin, replicationFactor: number, topic: string, wa
     const configs = withinLimits(wanted.configs, cause);
     if (configs) return create(admin, replicationFactor, topic, { ...wanted, configs });
     throw new InputError(
-      `cannot create the topic ${topic}: ${cause}; see docs/reference/kafka-details.md to create it yourself`,
+      `cannot create the topic ${topic}: ${cause}; see docs/guides/deploy.md#topics to create it yourself`,
     );
   }
 }

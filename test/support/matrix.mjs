@@ -1,5 +1,5 @@
 // The framework matrix: what each finding and rule says of the same scenarios, as six real frameworks recorded them.
-// test/matrix.test.ts holds the product to this table, and docs/reference/frameworks.md is made from it.
+// test/matrix.test.ts holds the product to this table, and a table in docs/reference/quality.md is made from it.
 import { readFileSync } from 'node:fs';
 import { brotliDecompressSync } from 'node:zlib';
 
