@@ -6,7 +6,7 @@ import type { Annotations } from '../signals/attributes.js';
 import type { OnDamage } from '../store/damage.js';
 import { decoded, isChange, Journal } from '../store/journal.js';
 import type { Segment } from '../store/segments.js';
-import { fromJson, migrateChanges } from './untagged.js';
+import { entryOf, fromJson, migrateChanges } from './untagged.js';
 
 interface ChangeV1 extends Pick<Change, 'run' | 'at' | 'model' | 'closed'> {
   reset?: boolean;
@@ -46,7 +46,7 @@ export class MigratingJournal extends Journal {
     const run = known?.size ? known : new Run(key, undefined, { ...this.config, keyring: [] });
     this.runs.set(key, run);
     run.release(remove);
-    const entries = add.map(({ record, verdict }) => ({ record: fromJson(record), annotations: verdict }));
+    const entries = add.map(({ record, verdict }) => entryOf(fromJson(record), verdict));
     for (const entry of entries) run.restore(entry);
     const { from, log } = run.log.takeNew();
     const traces = entries.map(({ record }) => record.trace);

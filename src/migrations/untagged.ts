@@ -2,8 +2,9 @@
 // journal 1 and archive 1.
 import type { Keyring } from '../config/keyring.js';
 import type { Change } from '../engine/observer.js';
-import { isKnownLine, type Line, readAnnotations, readLog, writeLog } from '../runlog/lines.js';
+import { type Entry, isKnownLine, type Line, readAnnotations, readLog, writeLog } from '../runlog/lines.js';
 import { KINDS, type Unpacker } from '../runlog/packing.js';
+import type { Annotations } from '../signals/attributes.js';
 import { blankRecord } from '../steps/fact-table.js';
 import type { Fingerprint } from '../steps/hashing/fingerprint.js';
 import type { Action, Answer, SpanRecord } from '../steps/record.js';
@@ -21,6 +22,13 @@ export function fromJson(stored: object): SpanRecord {
   const fields = Object.entries(stored).filter(([, value]) => value !== false);
   const renamed = fields.map(([name, value]) => [RENAMED[name as keyof typeof RENAMED] ?? name, value]);
   return Object.assign(blankRecord(), Object.fromEntries(renamed));
+}
+
+/** Before there were findings, a span only said that it was part of a loop. */
+export function entryOf(record: SpanRecord, annotations: Annotations): Entry {
+  if (!annotations.loop || annotations.told) return { record, annotations };
+  const told = [{ name: 'loop', reason: annotations.reason!, at: record.start }];
+  return { record, annotations: { ...annotations, told } };
 }
 
 /** `bits` has the record's kind, and a bit for each part that follows. */
@@ -54,8 +62,7 @@ function readRecord(from: Unpacker, bits: number): SpanRecord {
 function readLine(from: Unpacker, first: number): Line {
   const { firstNumber } = from;
   from.firstNumber = FIRST_NUMBER;
-  const line =
-    first === LEFT ? from.value<string>() : { record: readRecord(from, first), annotations: readAnnotations(from) };
+  const line = first === LEFT ? from.value<string>() : entryOf(readRecord(from, first), readAnnotations(from));
   from.firstNumber = firstNumber;
   return line;
 }

@@ -196,12 +196,11 @@ export class AlarmPolicy {
   }
 
   /** Takes up the findings and the alarm from what an earlier span was given. */
-  restore({ alarm, reason, told, unusual, loop, held }: Annotations, start: number): void {
+  restore({ alarm, reason, told, unusual, held }: Annotations, start: number): void {
     if (unusual && !(this.reason && this.unusual)) this.unusual = unusual;
     if (held === false || (held && !this.reason)) this.heldSince = held ? start : undefined;
     if (alarm) this.reason ??= reason;
-    // Before there were findings, a span only said that it was part of a loop.
-    if (told ?? loop) for (const each of told ?? [{ name: 'loop', reason: reason!, at: start }]) this.remember(each);
+    if (told) for (const each of told) this.remember(each);
   }
 
   /** Takes the findings that the step at `index` shows, and those that have come about since any span told of them. */
@@ -254,7 +253,7 @@ export class AlarmPolicy {
     if (this.showing[0]!.rule) out.rule = this.showing[0]!.rule;
     out.told = this.showing.splice(0);
     for (const finding of out.told) {
-      out[`found.${finding.name as 'loop'}`] = true;
+      Object.assign(out, { [`found.${finding.name}`]: true });
       this.remember(finding);
     }
   }

@@ -33,7 +33,7 @@ const alarmSchema = z.object({
   /** The scores above which a run alarms, and is elevated. */
   high: z.number(),
   elevated: z.number(),
-  /** The repeats at which a loop raises the alarm. */
+  /** The repeats at which a finding that counts them raises the alarm. */
   loopRepeats: z.int().positive(),
   /** Among held-out runs: the share of all that alarmed, and of failures. */
   rate: share,
@@ -193,17 +193,17 @@ export class Predictor {
   }
 
   /** Whether a finding may raise the alarm: the model was calibrated on it, and has not left it to mark. */
-  affords({ detector: { name, revision }, tool, since = 1, count }: Finding & Evidence): boolean {
+  affords({ detector: { name, revision, leastRepeats }, tool, since = 1, count }: Finding & Evidence): boolean {
     const { alarm, findings } = this.data;
     if (since > this.revisionOf(name) || revision < this.revisionOf(name)) return false;
-    if (name === 'loop' && count < (alarm?.loopRepeats ?? 0)) return false;
+    if (leastRepeats && count < (alarm?.loopRepeats ?? 0)) return false;
     return !findings?.marked.some((each) => each === name || each === fingerprintOf(name, tool));
   }
 
   /** What to add to a finding's reason, where that does not already say what is usual. */
-  howUsual({ detector: { name }, tool, reason }: Finding & Evidence): string {
+  howUsual({ detector: { name, omitsRate }, tool }: Finding & Evidence): string {
     const { findings } = this.data;
-    if (!findings || name === 'loop' || reason.includes('past runs') || !this.revisionOf(name)) return '';
+    if (!findings || omitsRate || !this.revisionOf(name)) return '';
     return `; ${this.doThat(findings.rates[fingerprintOf(name, tool)] ?? 0, findings.runs)}`;
   }
 

@@ -14,6 +14,8 @@ export const DETECTORS: readonly Detector[] = (SIGNALS as readonly unknown[] as 
       ? {
           ...({
             harm: undefined,
+            leastRepeats: undefined,
+            omitsRate: undefined,
             absence: undefined,
             atTurnEnd: undefined,
             detectAtEnd: undefined,
@@ -25,6 +27,7 @@ export const DETECTORS: readonly Detector[] = (SIGNALS as readonly unknown[] as 
 );
 
 export const HARMS = DETECTORS.flatMap(({ name, harm }) => (harm ? name : []));
+export const REPEATING = DETECTORS.flatMap(({ name, leastRepeats }) => (leastRepeats ? name : []));
 
 /** What the config says that a finding does, if it says anything. */
 export const modeOf = ({ name }: Detector, { findings }: Config): string | undefined =>

@@ -1,3 +1,4 @@
+import type { Config } from '../config/schema.js';
 import type { Halt } from '../steps/facts/halt.js';
 import type { CallError } from '../steps/failures/error-class.js';
 import type { Step } from '../steps/timeline/timeline.js';
@@ -54,6 +55,10 @@ export interface FindingDeclaration<Name extends string = string> {
   alarms: boolean;
   /** It is harm to the user, so it alarms however often it happens. */
   harm?: true;
+  /** Its count is of repeats, and starts at this. Where good runs show it, a model asks for more repeats and does not leave it to mark. */
+  leastRepeats?(config: Config): number;
+  /** Its reason does not end with the share of past runs that showed it. */
+  omitsRate?: true;
   /** It rests on something being absent, which a part of a conversation cannot show. */
   absence?: true;
   /** It is asked only about a turn's last step, once that is known to be the last. */

@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.js';
 import { frequencies } from '../ml/collections.js';
 import { allowedAbove, aurocEstimate, conformalThreshold } from '../ml/statistics.js';
 import { type AlarmData, fingerprintOf, type Judgement } from '../risk/predictor.js';
-import { DETECTORS, findingsOf, HARMS } from '../signals/detect.js';
+import { DETECTORS, findingsOf, HARMS, REPEATING } from '../signals/detect.js';
 import type { Norms } from '../signals/norms.js';
 import { cursorOver, type Episode } from './episodes.js';
 
@@ -100,10 +100,11 @@ export function setAlarm(
     [...shown].flatMap(([key, found]) => (outside.includes(key) || outside.includes(found.name) ? [] : found));
   // Loops may spend a quarter of the budget. Where good runs loop more than that, a loop has to last longer.
   const repeatsOf = (peak: Peak): number =>
-    Math.max(0, ...counted(peak).map(({ name, count }) => (name === 'loop' ? count : 0)));
-  const loopRepeats = Math.max(config.loops.repeats, reference.map(repeatsOf).sort((a, b) => b - a)[allowed >> 2]! + 1);
+    Math.max(0, ...counted(peak).map(({ name, count }) => (REPEATING.includes(name) ? count : 0)));
+  const least = DETECTORS.flatMap(({ leastRepeats }) => leastRepeats?.(config) ?? []);
+  const loopRepeats = Math.max(...least, reference.map(repeatsOf).sort((a, b) => b - a)[allowed >> 2]! + 1);
   const scoreOf = (peak: Peak): number =>
-    counted(peak).some(({ name, count }) => name !== 'loop' || count >= loopRepeats)
+    counted(peak).some(({ name, count }) => !REPEATING.includes(name) || count >= loopRepeats)
       ? Number.POSITIVE_INFINITY
       : peak.score;
   const threshold = (alpha: number): number => conformalThreshold(reference.map(scoreOf), alpha);
@@ -132,7 +133,7 @@ export function markedByLabels(
     return (flagged.filter(({ outcome }) => outcome === 'failure').length + 1) / (flagged.length + 2);
   };
   const quiet = markedByDefault(config);
-  const always = ['loop', ...HARMS];
+  const always = [...REPEATING, ...HARMS];
   let marked = DETECTORS.map(({ name }) => name).filter((name) => !always.includes(name) || quiet.includes(name));
   let best = alarmWith(marked)?.caught ?? 0;
   const candidates = marked.filter((name) => !ONLY_MARK.includes(name));

@@ -6,7 +6,7 @@ import { sum } from '../ml/data.js';
 import { conformalThreshold, scoresNeeded } from '../ml/statistics.js';
 import { type AlarmData, type Judgement, type PredictorData, placesOf } from '../risk/predictor.js';
 import { peaksOf, Rarity, type RarityTables, type Symptoms, symptomsOf } from '../risk/rarity.js';
-import { DETECTORS } from '../signals/detect.js';
+import { DETECTORS, REPEATING } from '../signals/detect.js';
 import { ALL_SIGNALS } from '../signals/fold.js';
 import type { Norms } from '../signals/norms.js';
 import { learnNorms } from '../signals/profile.js';
@@ -133,7 +133,7 @@ export function learnPredictor(episodes: readonly Episode[], config: Config, pro
   if (!hasRisk) return { ...base, risk, provisional: true, ...alarmOn('rarity', rarities()), ...atEnd(plain) };
 
   const lengths = runs.map(({ steps }) => steps);
-  const others = DETECTORS.map(({ name }) => name).filter((name) => name !== 'loop');
+  const others = DETECTORS.map(({ name }) => name).filter((name) => !REPEATING.includes(name));
   // One threshold rests on a handful of good runs, so the two are compared at several.
   const quality = (scores: number[]): number =>
     sum(

@@ -14,6 +14,7 @@ export const contextGrowth = defineFinding({
   advice: 'Find the result or the history that filled it, and page, trim or summarise that.',
   needs: ['tokens', 'model_calls', 'past_runs'],
   alarms: true,
+  omitsRate: true,
   detect({ context: { norms }, steps }, step, index) {
     const input = inputOf(step);
     const called = step.modelCalls > (steps[index - 1]?.modelCalls ?? 0) && !step.source.failed && !step.passive;

@@ -56,6 +56,8 @@ const finding = defineFinding({
     'Read the result that keeps coming back, and make it tell the model what to try next. If the tool is a poll, list it in loops.exempt.',
   needs: ['arguments', 'results', 'messages'],
   alarms: true,
+  leastRepeats: (config) => config.loops.repeats,
+  omitsRate: true,
   ifProposed: () =>
     'it would continue a loop: the same was tried before, and nothing changed. Try another way, or stop',
   detect: (state, step, index) => findLoop(state.steps, index, state.context.config)?.repeats ?? doubtAt(state, step),

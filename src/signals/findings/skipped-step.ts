@@ -32,6 +32,7 @@ export const skippedStep = defineFinding({
     'Check whether the write was allowed. If the step must always come first, turn it into a rule with `agent-fsm rules suggest`.',
   needs: ['results', 'past_runs'],
   alarms: true,
+  omitsRate: true,
   ifProposed: ({ reason }) => reason,
   absence: true,
   detect(state, step) {
