@@ -17,9 +17,10 @@ import { listSources } from '../src/files/sources.js';
 import { saslOptions } from '../src/kafka/sasl.js';
 import { encodeMessage } from '../src/otlp/convert.js';
 import { Response } from '../src/otlp/schema.js';
+import { OTLP_SIGNALS } from '../src/otlp/signals.js';
 import { follow } from '../src/sdk/follow.js';
 import { createDestination } from '../src/service/export/create.js';
-import { EXPORT_METHOD, httpErrorOf, keepBytes } from '../src/service/export/rpc-status.js';
+import { httpErrorOf, keepBytes } from '../src/service/export/rpc-status.js';
 import { messagesOf } from '../src/service/notify/messages.js';
 import { Outbox } from '../src/service/notify/outbox.js';
 import { listen, scratch, sink, until } from './support/processes.js';
@@ -42,7 +43,7 @@ async function exportTo(url, settings = {}) {
 
 async function grpcBackend(handle, options = {}, credentials = ServerCredentials.createInsecure()) {
   const server = new Server(options);
-  server.register(EXPORT_METHOD, handle, keepBytes, keepBytes, 'unary');
+  server.register(OTLP_SIGNALS.traces.method, handle, keepBytes, keepBytes, 'unary');
   onTestFinished(() => server.forceShutdown());
   return new Promise((resolve) => server.bindAsync('127.0.0.1:0', credentials, (_, port) => resolve(port)));
 }

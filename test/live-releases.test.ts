@@ -353,7 +353,7 @@ describe('accepting', () => {
       it.add(releaseRuns('2', 19, { environment, llm: () => 'next' }));
     }
     const { watch, metrics, review } = watching(it);
-    watch.expectNews();
+    watch.requestReview();
     await review();
     watch.measure();
     expect((await metrics.release_verdict.get()).values).toHaveLength(4);

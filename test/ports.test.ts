@@ -10,8 +10,9 @@ import { Client, credentials, Metadata } from '@grpc/grpc-js';
 import lz4 from 'lz4js';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../src/config/load.js';
+import { OTLP_SIGNALS } from '../src/otlp/signals.js';
 import { hostGuard } from '../src/service/api/host.js';
-import { EXPORT_METHOD, httpErrorOf, statusBytes } from '../src/service/export/rpc-status.js';
+import { httpErrorOf, statusBytes } from '../src/service/export/rpc-status.js';
 import { certificate } from './support/certificates.js';
 import { protobuf } from './support/kafka.js';
 import { cli, freePort, scratch, serve, sink, until } from './support/processes.js';
@@ -27,7 +28,9 @@ function codeFor(address, bytes, headers = {}) {
   const same = (each) => each;
   const metadata = Metadata.fromHttp2Headers(headers);
   return new Promise((resolve) =>
-    client.makeUnaryRequest(EXPORT_METHOD, same, same, bytes, metadata, (error) => resolve(error?.code ?? 0)),
+    client.makeUnaryRequest(OTLP_SIGNALS.traces.method, same, same, bytes, metadata, (error) =>
+      resolve(error?.code ?? 0),
+    ),
   );
 }
 
@@ -228,7 +231,12 @@ test('beyond loopback, any Host is served', () => {
 function rawCall(address, headers = {}) {
   const session = connectHttp2(`http://${address}`);
   onTestFinished(() => session.destroy());
-  const head = { ':method': 'POST', ':path': EXPORT_METHOD, 'content-type': 'application/grpc', ...headers };
+  const head = {
+    ':method': 'POST',
+    ':path': OTLP_SIGNALS.traces.method,
+    'content-type': 'application/grpc',
+    ...headers,
+  };
   const stream = session.request(head).resume();
   const code = new Promise((resolve) => {
     for (const event of ['response', 'trailers'])

@@ -1,4 +1,5 @@
 // What is derived from content reaches no store unsealed, and a missing key costs nothing but that evidence.
+
 import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
@@ -9,6 +10,8 @@ import { runRecord } from '../src/archive/topic-archive.js';
 import { openKeyring } from '../src/config/key-file.js';
 import { deriveKey, seal, temporaryKeyring, unseal } from '../src/config/keyring.js';
 import { parseConfig } from '../src/config/parse.js';
+import { MigratingArchive } from '../src/migrations/archive.js';
+import { MigratingJournal } from '../src/migrations/journal.js';
 import { finish } from '../src/otlp/work.js';
 import { entriesOf, isSealed, readLog, writeLog } from '../src/runlog/lines.js';
 import { fromBase64 } from '../src/runlog/packing.js';
@@ -211,7 +214,7 @@ test.each(RELEASES)('what release %s stored is sealed where it lies, and keeps i
   }
   const config = storing();
   const open = () => {
-    const [journal, archive] = [new Journal(folder), new Archive(folder, config)];
+    const [journal, archive] = [new MigratingJournal(folder, config), new MigratingArchive(folder, config)];
     const { engine } = startEngine({ keyring: config.keyring });
     const changes = [...journal.replay()];
     engine.restore(changes, () => undefined);

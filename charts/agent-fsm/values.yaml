@@ -36,7 +36,8 @@ secretFiles: []
 files: {}
 
 # Node's heap is capped at half of limits.memory, since a rebuild has a heap of its own beside the service's.
-# NODE_OPTIONS in env or secretEnv takes the place of that cap.
+# The young generation's semi-space is a fortieth of the limit, up to the image's 64 MiB.
+# NODE_OPTIONS in env or secretEnv takes the place of both.
 # The service works on one core, and holds about 800 MiB once its caps are full. The limit leaves room for a rebuild, and
 # for one request of the largest size.
 resources:

@@ -44,6 +44,7 @@ export class Archive {
     this.labels.append([...labels].map((pair) => JSON.stringify([pair])));
   }
 
+  /** As they were stored. */
   runsIn(segment: Segment): PackedRun[] {
     return this.runs.read(segment, this.isRun);
   }

@@ -10,7 +10,7 @@ import { DELETED, isMarked, withoutDeletedExamples } from './deletions.js';
 import { deploymentKey, RELEASES, type Release } from './registry-releases.js';
 import { REGISTRY_FORMAT, type RegistryState, registryStateSchema } from './registry-state.js';
 import { DiskRegistryStore, type RegistryStore } from './registry-store.js';
-import { State, setting } from './state.js';
+import { State } from './state.js';
 
 const KEPT_VERSIONS = 50;
 const CACHED_VERSIONS = 8;
@@ -58,13 +58,8 @@ export class Registry {
   /** The current version or, while that cannot be read, the latest before it that can. */
   get current(): Models | undefined {
     const { current, versions } = this.state;
-    const earlier = versions.slice(
-      0,
-      Math.max(
-        0,
-        versions.findIndex(({ version }) => version === current),
-      ),
-    );
+    const place = versions.findIndex(({ version }) => version === current);
+    const earlier = versions.slice(0, Math.max(0, place));
     let models = this.find(current);
     while (!models && earlier.length > 0) models = this.find(earlier.pop()!.version);
     return models;
@@ -122,9 +117,7 @@ export class Registry {
   saveReleases(releases: readonly Release[]): void {
     const { records } = this;
     const next = groupBy(withoutDeletedExamples(releases, records.all(DELETED)), deploymentKey);
-    const keys = [...new Set([...records.all(RELEASES).keys(), ...next.keys()])];
-    const changed = keys.filter((key) => !isDeepStrictEqual(records.get(RELEASES, key), next.get(key)));
-    records.write(changed.map((key) => setting(RELEASES, key, next.get(key) ?? null)));
+    records.write(records.replacing(RELEASES, next));
   }
 
   /** Takes deleted runs out of the releases' examples, and out of the runs that the gate protects. */
@@ -199,19 +192,14 @@ export class Registry {
     this.damaged.delete(name);
   }
 
-  private parse(name: string, text: string): unknown {
-    const { format, version } = REGISTRY_FORMAT;
-    const content = object(parseLine(text));
-    if (content.format === format && Number(content.version) > version)
-      throw new LaterRelease(`${this.store.placeOf(name)} is from a later release; upgrade agent-fsm to read it`);
-    return content;
-  }
-
   private readState(): RegistryState | undefined {
     return this.attempt(STATE, () => {
       const text = this.store.read(STATE);
       if (text === undefined && !this.store.names().some((name) => MODEL_FILE.test(name))) return undefined;
-      const { data } = registryStateSchema.safeParse(this.parse(STATE, text ?? ''));
+      const content = object(parseLine(text ?? ''));
+      if (content.format === REGISTRY_FORMAT.format && Number(content.version) > REGISTRY_FORMAT.version)
+        throw new LaterRelease(`${this.store.placeOf(STATE)} is from a later release; upgrade agent-fsm to read it`);
+      const { data } = registryStateSchema.safeParse(content);
       if (!data)
         throw new Error(
           `the list of versions is ${text === undefined ? 'missing' : 'corrupt'}; the model files are kept`,

@@ -1,4 +1,4 @@
-// What cannot be worked out again from runs: what people decided, and what they have been told. It is held in memory, so
+// What cannot be worked out again from runs: what people decided, and which notifications were sent. It is held in memory, so
 // spans never wait for it, and each change goes to a log or a topic. The database has a copy, for queries.
 import { isDeepStrictEqual } from 'node:util';
 
@@ -36,7 +36,7 @@ export class State {
     this.apply(updates);
   }
 
-  /** The same, but they hold in memory even then. A full disk must not keep anyone from being told. */
+  /** The same, but they hold in memory even then. A full disk must not hold up a notification. */
   note(updates: readonly Update[]): void {
     try {
       if (updates.length > 0) this.store(updates);
@@ -59,6 +59,13 @@ export class State {
   dump(...kinds: Kind<unknown>[]): Update[] {
     const names = kinds.length > 0 ? kinds.map(({ name }) => name) : [...this.kinds.keys()];
     return names.flatMap((name) => Array.from(this.recordsOf(name), ([key, value]): Update => [name, key, value]));
+  }
+
+  /** The updates that would leave a kind with just these records. */
+  replacing<Value>(kind: Kind<Value>, next: ReadonlyMap<string, Value>): Update[] {
+    return [...new Set([...this.all(kind).keys(), ...next.keys()])]
+      .filter((key) => !isDeepStrictEqual(this.get(kind, key), next.get(key)))
+      .map((key) => setting(kind, key, next.get(key) ?? null));
   }
 
   /** The updates that would make it the same as another. */

@@ -2,7 +2,7 @@ import type { Keyring } from '../config/keyring.js';
 import type { Outcome } from '../config/outcome.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import type { LabelChanges, Labels } from '../files/labels.js';
-import type { Connection } from '../kafka/connection.js';
+import { type Connection, partitionsOf, RETRY_LIMIT } from '../kafka/connection.js';
 import { envelope, logEnvelope, openEnvelope } from '../kafka/envelope.js';
 import { partitionOf } from '../kafka/partitioner.js';
 import { type ConsumerRecord, collectRange, offsetsAt, readRange } from '../kafka/read.js';
@@ -15,7 +15,6 @@ import { isLabelList, isPackedRun, type PackedRun, type StoredLabel, sealedLogOf
 
 /** Kafka reads only forwards, so the newest runs are reached by going back this many offsets at a time. */
 const STRIDE = 1000;
-export const RETRY_LIMIT = { ms: 60_000 };
 const SKIPPED = { cause: 'damaged records are skipped', count: 1 };
 
 type Part = Pick<RunSummary, 'key'> & { since: number | undefined };
@@ -85,7 +84,7 @@ export const topicArchive = (
   onDamage: OnDamage,
 ): { readRuns(): AsyncGenerator<PackedRun>; readLabels(): Promise<Labels> } => ({
   async *readRuns(): AsyncGenerator<PackedRun> {
-    const places = Array.from({ length: partitions }, (_, partition) => ({ topic: names.runs, partition }));
+    const places = partitionsOf(names.runs, partitions);
     const starts = await offsetsAt(connection, places, 'start', RETRY_LIMIT);
     const ends = await offsetsAt(connection, places, 'end', RETRY_LIMIT);
     const [seen, deleted] = [new Set<string>(), new Set<string>()];

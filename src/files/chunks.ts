@@ -26,6 +26,10 @@ export async function peek(chunks: Chunks, size: number): Promise<[head: Buffer,
   return [head, all()];
 }
 
+/** Text has no such control characters, and a protobuf request soon has the tag of a scope or a value. */
+export const looksBinary = (head: Buffer): boolean =>
+  head.subarray(0, 512).some((byte) => byte < 0x09 || byte === 0x12);
+
 const GZIP_MAGIC = '1f8b';
 const ZSTD_MAGIC = '28b52ffd';
 

@@ -16,13 +16,13 @@ export interface SpanDraft {
   error?: string;
 }
 
-export interface Said {
+export interface MessageContent {
   text: string;
   /** It holds a picture, a sound or a file. */
   media?: true | undefined;
 }
 
-export interface Reply extends Said {
+export interface Reply extends MessageContent {
   calls: Call[];
   model: string;
   tokens: Usage;
@@ -33,12 +33,12 @@ export interface Reply extends Said {
   error?: string | undefined;
 }
 
-const partsIn = ({ text: content, media }: Said): JsonObject[] => [
+const partsIn = ({ text: content, media }: MessageContent): JsonObject[] => [
   ...(content ? [{ type: 'text', content }] : []),
   ...(media ? [{ type: 'blob' }] : []),
 ];
 
-export const inputMessage = (role: string, said: Said): JsonObject => ({ role, parts: partsIn(said) });
+export const inputMessage = (role: string, said: MessageContent): JsonObject => ({ role, parts: partsIn(said) });
 
 /** `input` holds only the messages that are new since the last reply. */
 export function chatDraft(reply: Reply, input: JsonObject[]): SpanDraft {

@@ -4,7 +4,7 @@ import { convertRequest } from '../otlp/convert.js';
 import { JsonBatch } from '../otlp/json-batch.js';
 import { type JsonObject, object, objects, text } from '../otlp/json-document.js';
 import type { Batch } from '../otlp/span.js';
-import { type Chunks, peek, plainBytes } from './chunks.js';
+import { type Chunks, looksBinary, peek, plainBytes } from './chunks.js';
 import { CutLine, END_OF_LIST, isConsoleOutput, jsonDocuments } from './documents.js';
 import type { Warn } from './exports/exported.js';
 import { fromJaeger } from './exports/jaeger.js';
@@ -122,9 +122,6 @@ async function* jsonBatches(source: Chunks, position: Position): AsyncGenerator<
   }
   yield* flush();
 }
-
-/** Text has no such control characters, and a protobuf request soon has the tag of a scope or a value. */
-const looksBinary = (head: Buffer): boolean => head.subarray(0, 512).some((byte) => byte < 0x09 || byte === 0x12);
 
 /** The requests in a stream, whose form is told by its content. Each encodes as OTLP JSON. */
 export async function* batchesIn(source: Chunks, position: Position, framed = false): AsyncGenerator<Batch> {

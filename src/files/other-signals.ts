@@ -4,7 +4,7 @@ import { decodingLogs, jsonEvents } from '../otlp/logs.js';
 import { signalOf } from '../otlp/members.js';
 import type { Batch, LogEvent } from '../otlp/span.js';
 import { finish } from '../otlp/work.js';
-import { type Chunks, plainBytes } from './chunks.js';
+import { type Chunks, looksBinary, plainBytes } from './chunks.js';
 
 const logBatch = (logs: LogEvent[]): Batch => ({ spans: [], logs, encode: () => Buffer.from('{}') });
 
@@ -27,7 +27,7 @@ export async function mayHoldLogs(source: Chunks): Promise<boolean> {
   let tail: Buffer | undefined;
   for await (const chunk of await plainBytes(source)) {
     // Only reading tells what a binary file holds.
-    if (!tail && chunk.subarray(0, 512).some((byte) => byte < 0x09 || byte === 0x12)) return true;
+    if (!tail && looksBinary(chunk)) return true;
     const seam = Buffer.concat([tail ?? chunk.subarray(0, 0), chunk.subarray(0, 16)]);
     if (MARKS.some((mark) => seam.includes(mark) || chunk.includes(mark))) return true;
     tail = chunk.subarray(-16);

@@ -16,7 +16,15 @@ export interface RetryLimit {
   ms?: number | undefined;
 }
 
+/** For work that nobody is waiting on. */
+export const RETRY_LIMIT: RetryLimit = { ms: 60_000 };
+
 const LONGEST_PAUSE_MS = 1000;
+
+export const nameOf = ({ topic, partition }: TopicPartition): string => `${topic}/${partition}`;
+
+export const partitionsOf = (topic: string, count: number): TopicPartition[] =>
+  Array.from({ length: count }, (_, partition) => ({ topic, partition }));
 
 /** In the shape that requests take. */
 export function byTopic<Item extends TopicPartition, Part>(

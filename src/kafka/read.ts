@@ -110,6 +110,14 @@ export async function offsetsAt(
   return places.map(({ partition }) => Number(answers.find((each) => each.partition === partition)?.offset));
 }
 
+/** The same, of one partition. */
+export const offsetAt = async (
+  connection: Connection,
+  place: TopicPartition,
+  side: 'start' | 'end',
+  retryLimit?: RetryLimit,
+): Promise<number> => (await offsetsAt(connection, [place], side, retryLimit))[0]!;
+
 /** What the group has committed for each partition of one topic. The offset is -1 where it has not. */
 export async function committedOffsets(connection: Connection, places: TopicPartition[]): Promise<Committed[]> {
   const groupId = connection.settings.group;
@@ -133,7 +141,7 @@ export async function readRange(
   take: (record: ConsumerRecord) => void,
   { from = 0, to, ...retryLimit }: Range = {},
 ): Promise<number> {
-  const end = to ?? (await offsetsAt(connection, [place], 'end', retryLimit))[0]!;
+  const end = to ?? (await offsetAt(connection, place, 'end', retryLimit));
   let offset = from;
   while (offset < end) {
     try {

@@ -22,8 +22,8 @@ export interface Topics {
   /** Of the input topic, and of those that go with it. */
   partitions: number;
   outputPartitions: number;
-  /** The `archive` and `labels` topics of an earlier release, where the group has them. */
-  earlier: { archive?: string | undefined; labels?: string | undefined };
+  /** Every topic that the cluster had before ours were created. */
+  existing: string[];
   /** The largest batch that each takes, by name. */
   limits: Map<string, number>;
 }
@@ -125,13 +125,6 @@ export function prepareTopics({ kafka, archive, export: { url } }: Config): Prom
     await prepareOwn(names.calls, 1, { 'retention.ms': HOUR, 'segment.ms': HOUR });
     await prepare(names.deadLetters, 1);
     const outputPartitions = names.output ? await prepare(names.output, partitions) : 0;
-    const found = (suffix: string): string | undefined => existing.find((topic) => topic === own(suffix));
-    return {
-      names,
-      earlier: { archive: found('archive'), labels: found('labels') },
-      partitions,
-      outputPartitions,
-      limits,
-    };
+    return { names, partitions, outputPartitions, existing, limits };
   });
 }

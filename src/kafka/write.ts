@@ -1,4 +1,4 @@
-import { byTopic, type Connection, type RetryLimit, type TopicPartition } from './connection.js';
+import { byTopic, type Connection, nameOf, type RetryLimit, type TopicPartition } from './connection.js';
 import type { Broker, Producer } from './internals.js';
 import type { Committed, Position } from './read.js';
 
@@ -27,7 +27,6 @@ const REQUEST_BYTES = 4 * 1024 * 1024;
 const BATCH_BYTES = 1_000_000;
 const TRANSACTION_MS = 60_000;
 
-const nameOf = ({ topic, partition }: TopicPartition): string => `${topic}/${partition}`;
 const sizeOf = ({ key, value, headers }: ProducerRecord): number =>
   (value?.length ?? 0) + Buffer.byteLength(key ?? '') + (headers ? 512 : 32);
 
@@ -74,7 +73,7 @@ export async function produce(
 }
 
 /** Writes under one transactional id. After an error it is of no more use: its successor aborts what it began. */
-export class Transactor {
+export class TransactionalProducer {
   private producer!: Producer;
   private readonly sequences = new Map<string, number>();
 

@@ -1,5 +1,6 @@
 // Version 1 of the archive held a run's records as deflated JSON, and version 2 as an untagged log. Nothing was sealed
 // before version 4.
+
 import { inflateRawSync } from 'node:zlib';
 import { Archive } from '../archive/archive.js';
 import { isPackedRun, type PackedRun, packRecords } from '../archive/packed-run.js';
@@ -7,7 +8,7 @@ import { isObject } from '../otlp/json-document.js';
 import type { Work } from '../otlp/work.js';
 import { writeLog } from '../runlog/lines.js';
 import { fromBase64, toBase64 } from '../runlog/packing.js';
-import type { Segment } from '../store/segments.js';
+import { outdatedIn } from './segments.js';
 import { fromJson, isUntagged, readAnyLog } from './untagged.js';
 
 /** A run in today's form. One that cannot be read keeps its damage, for a rebuild to report. */
@@ -28,21 +29,21 @@ export function migrateRun({ records, ...run }: PackedRun & { records?: string }
 /** An archive that gives the runs of every version in today's form, and can rewrite its older files. */
 export class MigratingArchive extends Archive {
   /** The segments that earlier releases wrote, and that have yet to be sealed. */
-  private readonly exposed = this.runs.outdated();
+  private readonly unsealed = outdatedIn(this.runs);
 
   protected override readonly isRun = (value: unknown): value is PackedRun =>
     isPackedRun(value) || (isObject(value) && isPackedRun({ ...value, log: value.records }));
 
-  override runsIn(segment: Segment): PackedRun[] {
-    return super.runsIn(segment).map(migrateRun);
+  override *readRuns(): Generator<PackedRun> {
+    for (const run of super.readRuns()) yield migrateRun(run);
   }
 
   /** Call between calls of `maintain`: seals one segment of an earlier release. One that fails waits for the next start. */
   *sealing(): Work<void> {
-    const segment = this.exposed.pop();
+    const segment = this.unsealed.pop();
     if (!segment) return;
     const lines: string[] = [];
-    for (const run of super.runsIn(segment)) {
+    for (const run of this.runsIn(segment)) {
       lines.push(this.lineOf(migrateRun(run)));
       yield;
     }

@@ -6,6 +6,7 @@ import type { Annotations } from '../signals/attributes.js';
 import type { OnDamage } from '../store/damage.js';
 import { decoded, isChange, Journal } from '../store/journal.js';
 import type { Segment } from '../store/segments.js';
+import { outdatedIn } from './segments.js';
 import { entryOf, fromJson, migrateChanges } from './untagged.js';
 
 interface ChangeV1 extends Pick<Change, 'run' | 'at' | 'model' | 'closed'> {
@@ -28,6 +29,7 @@ export class MigratingJournal extends Journal {
     onDamage?: OnDamage,
   ) {
     super(dataDir, undefined, onDamage);
+    this.lastToPurge = outdatedIn(this.log).at(-1);
   }
 
   override *replay(): Generator<Change> {

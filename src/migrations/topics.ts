@@ -4,17 +4,10 @@ import { labelDigest } from '../archive/deletions.js';
 import type { RegistryStore } from '../archive/registry-store.js';
 import { type Kind, type State, setting, type Update } from '../archive/state.js';
 import { summaryIn } from '../archive/stored-summary.js';
-import {
-  labelRecord,
-  labelsInRecord,
-  RETRY_LIMIT,
-  runInRecord,
-  runRecord,
-  summaryRecord,
-} from '../archive/topic-archive.js';
+import { labelRecord, labelsInRecord, runInRecord, runRecord, summaryRecord } from '../archive/topic-archive.js';
 import { causeOf } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import type { Connection, TopicPartition } from '../kafka/connection.js';
+import { type Connection, nameOf, partitionsOf, RETRY_LIMIT } from '../kafka/connection.js';
 import { type ConsumerRecord, collectRange, offsetsAt, readRange } from '../kafka/read.js';
 import { connectTo, type Topics } from '../kafka/topics.js';
 import { type ProducerRecord, purge } from '../kafka/write.js';
@@ -28,15 +21,13 @@ const STRIDE = 1000;
 /** During a rolling upgrade, workers of the earlier release go on writing. */
 const [WAIT_MS, REST_MS] = [200, 30_000];
 
-const nameOf = ({ topic, partition }: TopicPartition): string => `${topic}/${partition}`;
-
 /** What a migration needs of its worker. */
 interface Host {
   config: Config;
   onDamage: OnDamage;
   /** Does some work, and reports it if it fails. */
   tryStore(work: () => void): void;
-  warn(details: object, message: string): void;
+  log: { recurring(details: object, message: string): void };
 }
 
 /** The worker's copy of the state topic. */
@@ -54,6 +45,8 @@ export class Migration {
   done = false;
   readonly finished: Promise<void>;
   private finish!: () => void;
+  /** The topics of an earlier release, where the group has them. */
+  private readonly earlier: Record<'archive' | 'labels', string | undefined>;
   private readonly connection: Connection | undefined;
   private borrowed = false;
   /** When each label of today's topic was written, up to an offset. */
@@ -66,7 +59,10 @@ export class Migration {
     private readonly registryStore: RegistryStore,
     private readonly topicState: TopicState,
   ) {
-    const earlier = Object.values(topics.earlier).filter((topic) => topic !== undefined);
+    const found = (suffix: string): string | undefined =>
+      topics.existing.find((topic) => topic === `${host.config.kafka.group}.${suffix}`);
+    this.earlier = { archive: found('archive'), labels: found('labels') };
+    const earlier = Object.values(this.earlier).filter((topic) => topic !== undefined);
     this.connection = earlier.length > 0 ? connectTo(host.config, topics, ...earlier) : undefined;
     this.finished = new Promise((resolve) => {
       this.finish = resolve;
@@ -97,15 +93,10 @@ export class Migration {
   async run(): Promise<void> {
     const { connection } = this;
     const round = async (): Promise<void> => {
-      const { archive, labels } = this.topics.earlier;
-      const parts = Array.from({ length: this.topics.partitions }, (_, partition) => partition);
+      const { archive, labels } = this.earlier;
       const copied = [
-        !labels || (await this.copy([{ topic: labels, partition: 0 }], (records) => this.labelsIn(records, labels))),
-        !archive ||
-          (await this.copy(
-            parts.map((partition) => ({ topic: archive, partition })),
-            (records) => this.runsIn(records, archive),
-          )),
+        await this.copy(labels, 1, (records) => this.labelsIn(records, labels!)),
+        await this.copy(archive, this.topics.partitions, (records) => this.runsIn(records, archive!)),
       ];
       this.done ||= copied.every(Boolean);
       if (this.done) this.finish();
@@ -115,7 +106,7 @@ export class Migration {
     };
     if (!connection) return round();
     await connection.poll(round, (error) =>
-      this.host.warn({ cause: causeOf(error) }, 'cannot migrate the topics of an earlier release'),
+      this.host.log.recurring({ cause: causeOf(error) }, 'cannot migrate the topics of an earlier release'),
     );
   }
 
@@ -125,10 +116,13 @@ export class Migration {
 
   /** Says whether all has been copied. A worker that does not lead only looks. */
   private async copy(
-    places: TopicPartition[],
+    topic: string | undefined,
+    partitions: number,
     convert: (records: ConsumerRecord[]) => Promise<ProducerRecord[]> | ProducerRecord[],
-  ) {
+  ): Promise<boolean> {
+    if (!topic) return true;
     const { topicState, connection } = this;
+    const places = partitionsOf(topic, partitions);
     const starts = await offsetsAt(connection!, places, 'start', RETRY_LIMIT);
     const ends = await offsetsAt(connection!, places, 'end', RETRY_LIMIT);
     for (const [i, place] of places.entries()) {
@@ -143,7 +137,10 @@ export class Migration {
       }
       if (topicState.leading && starts[i]! < next())
         await purge(connection!, { ...place, offset: next() }).catch((error: unknown) =>
-          this.host.warn({ cause: causeOf(error) }, `${place.topic} has been copied, but cannot be emptied; delete it`),
+          this.host.log.recurring(
+            { cause: causeOf(error) },
+            `${topic} has been copied, but cannot be emptied; delete it`,
+          ),
         );
     }
     return true;

@@ -10,12 +10,12 @@ export class RunLog {
   private waiting: Line[] = [];
   private words: Words | undefined;
   /** An earlier release wrote it, and it has yet to be sealed. */
-  private exposed = false;
+  private unsealed = false;
 
   constructor(private readonly keyring: Keyring) {}
 
   get text(): string {
-    if (this.exposed) this.open();
+    if (this.unsealed) this.open();
     if (this.waiting.length > 0) this.packNew();
     return this.packed;
   }
@@ -36,7 +36,7 @@ export class RunLog {
 
   /** The piece that no store has yet, and where in the log it begins. */
   takeNew(): { from: number; log: string } {
-    if (this.exposed) this.open();
+    if (this.unsealed) this.open();
     const from = this.saved;
     // Cutting a piece from the log would join all of its earlier pieces, each time.
     const alone = from === this.packed.length && this.waiting.length > 0;
@@ -48,7 +48,7 @@ export class RunLog {
   /** Takes in a stored piece. One that does not follow on is of no use, since it names words by their place. */
   restore(from: number, log: string): boolean {
     if (from !== this.packed.length) return false;
-    if (from === 0) this.exposed = this.keyring.length > 0 && !isSealed(log);
+    if (from === 0) this.unsealed = this.keyring.length > 0 && !isSealed(log);
     this.packed += log;
     this.saved = this.packed.length;
     return true;
@@ -62,14 +62,14 @@ export class RunLog {
     this.words = undefined;
   }
 
-  /** Every line so far. A log that is damaged or exposed begins anew with the lines that could be read. */
+  /** Every line so far. A log that is damaged or unsealed begins anew with the lines that could be read. */
   open(): Line[] {
     if (this.waiting.length > 0) this.packNew();
     const { lines, words, fault } = readLog(this.packed, this.keyring);
     this.words = new Map();
     for (const word of words) this.words.set(word, this.words.size);
-    if (fault || this.exposed || this.words.size < words.length)
-      [this.packed, this.saved, this.waiting, this.words, this.exposed] = ['', 0, [...lines], undefined, false];
+    if (fault || this.unsealed || this.words.size < words.length)
+      [this.packed, this.saved, this.waiting, this.words, this.unsealed] = ['', 0, [...lines], undefined, false];
     return lines;
   }
 

@@ -9,6 +9,7 @@ export interface Context {
   config: Config;
   metrics: Metrics;
   log: Log;
+  onDamage: OnDamage;
 }
 
 export function reportStoreError({ config, metrics, log }: Context, error: unknown): void {
@@ -31,13 +32,9 @@ export function tryStore(context: Context, work: () => void): boolean {
 const LOCKED =
   'stored runs are sealed under a missing storage key, so their evidence counts as not captured; give that key as storage_key or among earlier_storage_keys';
 
-/** Every rebuild finds the same damage again, so each service remembers how much it has reported. */
-const reported = new WeakMap<Metrics, Map<string, number>>();
-
-/** Counts and logs damage that is new. */
-export function damageReporter({ config, metrics, log }: Context): OnDamage {
-  const known = reported.get(metrics) ?? new Map<string, number>();
-  reported.set(metrics, known);
+/** Counts and logs damage that is new. Every rebuild finds the same damage again, so it remembers how much it has reported. */
+export function damageReporter({ config, metrics, log }: Omit<Context, 'onDamage'>): OnDamage {
+  const known = new Map<string, number>();
   return (damage) => {
     const fresh = damage.count - (known.get(damageKey(damage)) ?? 0);
     if (fresh <= 0) return;
@@ -51,5 +48,5 @@ export function damageReporter({ config, metrics, log }: Context): OnDamage {
 
 /** Counts and logs open runs that are sealed under keys that we lack, given those keys for each run. */
 export function reportLocked(context: Context, missing: readonly Set<string>[], file: string): void {
-  summed(missing.flatMap((keys) => lockedBy(keys, 'journal', file))).forEach(damageReporter(context));
+  summed(missing.flatMap((keys) => lockedBy(keys, 'journal', file))).forEach(context.onDamage);
 }

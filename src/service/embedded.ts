@@ -9,23 +9,25 @@ import { evaluationSpans } from '../steps/notes/events.js';
 import type { Call, OperationHost } from './api/operation.js';
 import { OPERATIONS, type OperationName } from './api/operations.js';
 import type { Backend } from './backend.js';
-import { type Context, damageReporter, reportLocked, reportStoreError, tryStore } from './context.js';
+import { type Context, reportLocked, reportStoreError, tryStore } from './context.js';
 import { addressFile, type DataDir, openDataDir } from './data-dir.js';
 import { DiskFeed } from './database/disk-feed.js';
 import { DiskPurge } from './database/disk-purge.js';
+import { maintainDatabase } from './database/maintenance.js';
 import { recoverState } from './database/recover-state.js';
-import { Upkeep } from './database/upkeep.js';
 import { View } from './database/view.js';
 import { createDestination } from './export/create.js';
 import type { Destination } from './export/destination.js';
-import { paced } from './ingest/paced.js';
 import { passThrough } from './ingest/pass-through.js';
 import { createRelay } from './ingest/relay.js';
 import { createSieve } from './ingest/sieve.js';
-import { Archiver, countLabels } from './learning/archiver.js';
+import { Archiver } from './learning/archiver.js';
 import type { LearningHost } from './learning/host.js';
 import { Learning } from './learning/learning.js';
 import { alarmUpdates, Notifier } from './notify/notifier.js';
+import { paced, repeat } from './scheduling.js';
+
+const MAINTAIN_MS = 1000;
 
 /** One engine with a clock and a data directory, learning as it goes. */
 class Embedded implements Backend {
@@ -35,11 +37,10 @@ class Embedded implements Backend {
   private readonly engine: Engine;
   private readonly archiver: Archiver;
   private readonly notifier: Notifier;
-  private readonly upkeep: Upkeep;
   private readonly purge: DiskPurge;
   private readonly api: OperationHost;
-  private readonly timer: NodeJS.Timeout;
-  private tidying: Promise<void> | undefined;
+  private readonly stopping = new AbortController();
+  private readonly maintaining: Promise<void>;
 
   constructor(
     private readonly context: Context,
@@ -64,7 +65,7 @@ class Embedded implements Backend {
     this.learning = new Learning(context, host, given);
     this.archiver = new Archiver(context, host, feed);
     this.notifier = new Notifier(context, host);
-    this.upkeep = new Upkeep(context, host);
+    void maintainDatabase(context, host, this.stopping.signal);
     this.engine = new Engine(config, undefined, {
       // It is stored before the journal has its span, after which a retry would be a duplicate and raise none.
       ...this.learning.observer(
@@ -81,10 +82,7 @@ class Embedded implements Backend {
     };
     this.purge = new DiskPurge(context, data, { engine: this.engine, archiver: this.archiver, view });
     this.api = this.learning.operationHost({
-      addLabels: (labels) => {
-        feed.addLabels(labels);
-        countLabels(context, host, labels, 'api');
-      },
+      addLabels: (labels) => feed.addLabels(labels),
       coverage: () => this.learning.coverage.report(),
       findRun: (id, within) => statusIn(this.engine.runs, id, (name) => isWithin(within, name)),
       erase: (erasure) => this.purge.erase(erasure),
@@ -98,12 +96,7 @@ class Embedded implements Backend {
     } else log.warn('no --data-dir: a restart will forget every run, and all that was learned');
     this.purge.resume();
     void this.learning.checkKeys(archive.runs.bytes > 0);
-
-    this.timer = setInterval(() => {
-      this.tidying ??= this.tidy().finally(() => {
-        this.tidying = undefined;
-      });
-    }, 1000).unref();
+    this.maintaining = repeat(MAINTAIN_MS, this.stopping.signal, () => this.maintain());
   }
 
   call(operation: OperationName, call: Call): unknown {
@@ -120,10 +113,9 @@ class Embedded implements Backend {
   }
 
   async close(): Promise<void> {
-    clearInterval(this.timer);
-    this.upkeep.close();
+    this.stopping.abort();
     const purged = this.purge.close();
-    await this.tidying;
+    await this.maintaining;
     this.destination.close();
     await this.notifier.close();
     await this.learning.host.view.close();
@@ -131,7 +123,7 @@ class Embedded implements Backend {
     tryStore(this.context, () => this.data.close());
   }
 
-  private async tidy(): Promise<void> {
+  private async maintain(): Promise<void> {
     const { context, engine, data } = this;
     await paced(engine.expiring(Date.now()));
     tryStore(context, () => data.archive.maintain(Date.now()));
@@ -158,7 +150,7 @@ class Embedded implements Backend {
 
 export async function openEmbedded(context: Context, given: Models | undefined): Promise<Backend> {
   const destination = await createDestination(context.config);
-  const data = await openDataDir(context.config, damageReporter(context));
+  const data = await openDataDir(context.config, context.onDamage);
   await recoverState(context, data);
   return new Embedded(context, data, destination, given);
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type ResourceLimits, Worker } from 'node:worker_threads';
-import { oneAtATime } from './one-at-a-time.js';
+import { oneAtATime } from './scheduling.js';
 
 interface Limits {
   /** A job that takes longer fails with an `AbortError`. */

@@ -11,7 +11,7 @@ import { hostGuard } from './api/host.js';
 import { apiRoutes } from './api/routes.js';
 import { HttpServer, plain, type Reply, type Routes } from './api/server.js';
 import type { Backend } from './backend.js';
-import type { Context } from './context.js';
+import { type Context, damageReporter } from './context.js';
 import { openEmbedded } from './embedded.js';
 import { BodyReader } from './ingest/body.js';
 import { listenGrpc } from './ingest/grpc-server.js';
@@ -66,7 +66,7 @@ export async function startService(
   );
   const metrics = createMetrics();
   metrics.config_last_reload_successful.set(1);
-  const context: Context = { config, metrics, log };
+  const context: Context = { config, metrics, log, onDamage: damageReporter({ config, metrics, log }) };
   const tls = readTls(config.tls, 'tls');
   if (tls.ca && !tls.cert) throw new InputError('tls.ca_file needs a tls.cert_file and a tls.key_file');
   const backend = await open(context, models);

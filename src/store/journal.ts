@@ -54,7 +54,7 @@ export class Journal {
   /** Runs that are to be written whole, once the disk allows: a change failed to be written or was lost. */
   private readonly behind = new Set<string>();
   /** The last segment that must go: an earlier release wrote it and did not seal it, or it may hold a deleted run. */
-  private exposed: Segment | undefined;
+  protected lastToPurge: Segment | undefined;
   private readonly onDamage: OnDamage;
 
   constructor(dataDir: string, segmentBytes = SEGMENT_BYTES, onDamage?: OnDamage) {
@@ -63,7 +63,6 @@ export class Journal {
       onDamage?.(damage);
     };
     this.log = new SegmentLog(dataDir, FORMAT, segmentBytes, this.onDamage);
-    this.exposed = this.log.outdated().at(-1);
   }
 
   *replay(): Generator<Change> {
@@ -128,11 +127,11 @@ export class Journal {
   purge(): void {
     this.flush();
     this.log.close();
-    this.exposed = this.log.segments.at(-1);
+    this.lastToPurge = this.log.segments.at(-1);
   }
 
   get purged(): boolean {
-    return !this.log.segments.includes(this.exposed!);
+    return !this.log.segments.includes(this.lastToPurge!);
   }
 
   close(): void {

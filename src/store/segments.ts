@@ -31,20 +31,6 @@ const headerOf = (store: string, version: unknown): Record<string, unknown> => (
 
 const textOf = (lines: readonly string[]): string => lines.map((json) => `\n${withChecksum(json)}`).join('');
 
-/** The version in a file's first bytes, or NaN. Whatever reads the file reports one that cannot be read. */
-function statedVersion(file: string): number {
-  const start = Buffer.alloc(64);
-  try {
-    const descriptor = fs.openSync(file, 'r');
-    try {
-      fs.readSync(descriptor, start);
-    } finally {
-      fs.closeSync(descriptor);
-    }
-  } catch {}
-  return Number(/"version":(\d+)/.exec(String(start))?.[1]);
-}
-
 /**
  * An append-only log of JSON lines in numbered files, each of which begins with its format. Earlier versions are read
  * too. Every line has a checksum and starts with its line break, so damage spoils only the lines that it touches.
@@ -60,7 +46,7 @@ export class SegmentLog {
 
   constructor(
     dataDir: string,
-    private readonly format: Format,
+    readonly format: Format,
     private readonly segmentBytes: number,
     private readonly onDamage: OnDamage,
   ) {
@@ -113,11 +99,6 @@ export class SegmentLog {
     if (!whole && fs.statSync(file, { throwIfNoEntry: false })?.size !== content.length) damaged--;
     if (damaged > 0) report('damaged lines are skipped', damaged);
     return lines;
-  }
-
-  /** The segments that an earlier release wrote, or whose header no longer says. */
-  outdated(): Segment[] {
-    return this.segments.filter(({ id }) => !(statedVersion(this.path(id)) >= this.format.version));
   }
 
   /** Replaces the lines of a segment that is no longer written to, in one step. It keeps its age. */

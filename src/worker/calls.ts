@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { causeOf } from '../config/input-error.js';
 import type { Connection } from '../kafka/connection.js';
 import { envelope, openEnvelope } from '../kafka/envelope.js';
-import { fetchFrom, isOutOfRange, offsetsAt } from '../kafka/read.js';
+import { fetchFrom, isOutOfRange, offsetAt } from '../kafka/read.js';
 import { roomIn, type Topics } from '../kafka/topics.js';
 import { HttpError, statusFor } from '../service/http-error.js';
 import type { Log } from '../service/telemetry/log.js';
@@ -19,7 +19,7 @@ type Message<Question> =
   | { id: string; status: number; answer?: unknown };
 
 /** Gives nothing if the partition is not this worker's to answer for. */
-export type Answerer<Question> = (partition: number, question: Question) => Promise<unknown> | undefined;
+export type Handler<Question> = (partition: number, question: Question) => Promise<unknown> | undefined;
 
 /** Questions to whichever worker has a partition, through a topic that all read. Workers need no address of each other. */
 export class Calls<Question> {
@@ -29,7 +29,7 @@ export class Calls<Question> {
   constructor(
     private readonly topics: Topics,
     private readonly connection: Connection,
-    private readonly answerer: Answerer<Question>,
+    private readonly handler: Handler<Question>,
     private readonly log: Log,
   ) {}
 
@@ -37,8 +37,7 @@ export class Calls<Question> {
   async listen(): Promise<void> {
     const { connection } = this;
     const place = { topic: this.topics.names.calls, partition: 0 };
-    const end = async (): Promise<number> => (await offsetsAt(connection, [place], 'end'))[0]!;
-    let offset = await end();
+    let offset = await offsetAt(connection, place, 'end');
     const read = async (): Promise<void> => {
       const { records, next } = (await fetchFrom(connection, [{ ...place, offset }], 1000))[0]!;
       offset = next;
@@ -46,12 +45,12 @@ export class Calls<Question> {
     };
     void connection.poll(read, async (error) => {
       this.log.recurring({ cause: causeOf(error) }, `cannot read the topic ${place.topic}`);
-      if (isOutOfRange(error)) offset = await end().catch(() => offset);
+      if (isOutOfRange(error)) offset = await offsetAt(connection, place, 'end').catch(() => offset);
     });
   }
 
   ask<Answer>(partition: number, question: Question): Promise<Answer> {
-    const own = this.answerer(partition, question);
+    const own = this.handler(partition, question);
     if (own) return own as Promise<Answer>;
     const id = randomUUID();
     let timer: NodeJS.Timeout;
@@ -88,7 +87,7 @@ export class Calls<Question> {
       this.waiting.get(id)?.(message);
       return;
     }
-    const answer = this.answered.has(id) ? undefined : this.answerer(message.partition, message.question);
+    const answer = this.answered.has(id) ? undefined : this.handler(message.partition, message.question);
     if (!answer) return;
     this.answered.add(id);
     if (this.answered.size > MAX_ANSWERED_IDS) this.answered.delete(this.answered.values().next().value!);

@@ -1,4 +1,4 @@
-import type { Connection } from '../kafka/connection.js';
+import { type Connection, partitionsOf } from '../kafka/connection.js';
 import { type Committed, committedOffsets, offsetsAt } from '../kafka/read.js';
 import type { Topics } from '../kafka/topics.js';
 import type { Context } from '../service/context.js';
@@ -41,7 +41,7 @@ export class GroupClock {
   /** Ends when the connection closes. */
   async run(): Promise<void> {
     const { connection, topics } = this;
-    const places = this.times.map((_, partition) => ({ topic: topics.names.input, partition }));
+    const places = partitionsOf(topics.names.input, topics.partitions);
     // An error needs no handling here: the connection keeps its cause, and /readyz reports it.
     await connection.poll(async () => {
       const now = Date.now();

@@ -1,8 +1,8 @@
-import { labelsInRecord, RETRY_LIMIT } from '../archive/topic-archive.js';
+import { labelsInRecord } from '../archive/topic-archive.js';
 import type { Batch } from '../database/write.js';
-import type { Connection } from '../kafka/connection.js';
+import { type Connection, RETRY_LIMIT } from '../kafka/connection.js';
 import { jsonIn } from '../kafka/envelope.js';
-import { type ConsumerRecord, collectRange, offsetsAt } from '../kafka/read.js';
+import { type ConsumerRecord, collectRange, offsetAt } from '../kafka/read.js';
 import type { Topics } from '../kafka/topics.js';
 import type { Migration } from '../migrations/topics.js';
 import type { Feed, Sink } from '../service/database/view.js';
@@ -49,9 +49,8 @@ export class TopicFeed implements Feed {
 
   private async read(sink: Sink, topic: string, batchOf: typeof labelsIn): Promise<void> {
     const place = { topic, partition: 0 };
-    const at = async (side: 'start' | 'end'): Promise<number> =>
-      (await offsetsAt(this.connection, [place], side, RETRY_LIMIT))[0]!;
-    const [first, end] = [this.offsets.get(topic) ?? (await at('start')), await at('end')];
+    const first = this.offsets.get(topic) ?? (await offsetAt(this.connection, place, 'start', RETRY_LIMIT));
+    const end = await offsetAt(this.connection, place, 'end', RETRY_LIMIT);
     for (let from = first; from < end; ) {
       this.progress = `this worker has read ${Math.floor((100 * (from - first)) / (end - first))}% of the topic ${topic}`;
       const to = Math.min(end, from + STRIDE);

@@ -1,9 +1,8 @@
 // The workers of a group read each other's records, so they agree on one storage key. Only its id is in Kafka.
 import { randomUUID } from 'node:crypto';
-import { RETRY_LIMIT } from '../archive/topic-archive.js';
 import { InputError } from '../config/input-error.js';
 import type { Config } from '../config/schema.js';
-import type { Connection } from '../kafka/connection.js';
+import { type Connection, RETRY_LIMIT } from '../kafka/connection.js';
 import { envelope, openEnvelope } from '../kafka/envelope.js';
 import { type ConsumerRecord, readRange } from '../kafka/read.js';
 import type { Topics } from '../kafka/topics.js';

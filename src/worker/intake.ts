@@ -11,8 +11,7 @@ import { HttpError } from '../service/http-error.js';
 import type { Relay } from '../service/ingest/relay.js';
 import { asProtobuf } from './convert.js';
 import type { Output } from './output.js';
-import { piecesOf } from './pieces.js';
-import { keyOf, openRequest, slicesByPartition } from './requests.js';
+import { keyOf, openRequest, piecesOf, slicesByPartition } from './requests.js';
 
 /** Less than the ten seconds that an SDK waits. */
 const RETRY_MS = 5000;

@@ -65,15 +65,15 @@ export class Output {
     const done: Delivery = { records: [], spans: requests.reduce((sum, { spans }) => sum + spans, 0) };
     // What is refused is split by span, then tried without our attributes, and only then given up.
     const emit = async (bytes: Buffer, trace: string, cause: DeadLetterCause, attempt: Attempt): Promise<void> => {
-      const objection = await objectionTo(attempt, bytes, trace);
-      if (!objection) return;
+      const rejection = await rejectionOf(attempt, bytes, trace);
+      if (!rejection) return;
       const halves = halve(bytes);
       if (halves) for (const half of halves) await emit(half, trace, cause, attempt);
-      else if (unscored(bytes) !== bytes && !(await objectionTo(attempt, unscored(bytes), trace)))
+      else if (unscored(bytes) !== bytes && !(await rejectionOf(attempt, unscored(bytes), trace)))
         this.context.metrics.spans_unscored_total.inc({ cause: 'size' });
       else {
         done.spans--;
-        done.records.push(this.deadLetter(bytes, cause, objection, origin));
+        done.records.push(this.deadLetter(bytes, cause, rejection, origin));
       }
     };
     if (this.topics.names.output) {
@@ -86,16 +86,16 @@ export class Output {
       for (const { bytes, trace } of requests) await emit(bytes, trace, 'size', fit);
     } else {
       const send: Attempt = async (bytes) => {
-        const { rejected = 0, objection } = await this.send(bytes, pause);
+        const { rejected = 0, rejection } = await this.send(bytes, pause);
         done.spans -= rejected;
-        return objection;
+        return rejection;
       };
       for (const bytes of joined(requests)) await emit(bytes, '', 'rejected', send);
     }
     return done;
   }
 
-  private async send(bytes: Buffer, pause: Pause): Promise<{ rejected?: number; objection?: string }> {
+  private async send(bytes: Buffer, pause: Pause): Promise<{ rejected?: number; rejection?: string }> {
     const { metrics, log } = this.context;
     for (let wait = 100; ; wait = Math.min(LONGEST_PAUSE_MS, 2 * wait)) {
       try {
@@ -107,7 +107,7 @@ export class Output {
         // Only these speak of the spans. A wrong token or path will be mended, and the spans wait for that in Kafka.
         const final = failure.status === 400 || failure.status === 413;
         metrics.export_failures_total.inc({ retryable: String(!final) });
-        if (final) return { objection: failure.forLog };
+        if (final) return { rejection: failure.forLog };
         log.recurring({ cause: failure.forLog }, 'the destination did not take the spans; they wait in Kafka');
         await pause(Math.max(wait, Math.min(60_000, 1000 * Number(failure.retryAfter)) || 0));
       }
@@ -118,8 +118,8 @@ export class Output {
 /** Tries to get a request out, and says what is wrong with it if it cannot. */
 type Attempt = (bytes: Buffer, trace: string) => string | undefined | Promise<string | undefined>;
 
-/** Damage that shows only when a request is converted to JSON is an objection too, or it would block its partition. */
-async function objectionTo(attempt: Attempt, bytes: Buffer, trace: string): Promise<string | undefined> {
+/** Damage that shows only when a request is converted to JSON is a rejection too, or it would block its partition. */
+async function rejectionOf(attempt: Attempt, bytes: Buffer, trace: string): Promise<string | undefined> {
   try {
     return await attempt(bytes, trace);
   } catch (error) {

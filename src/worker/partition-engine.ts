@@ -15,7 +15,7 @@ import type { Store } from './changelog.js';
 import { entriesIn, type RepartitionMessage } from './repartition.js';
 
 /** Where a partition's work goes. */
-export interface Outlets {
+export interface Downstream {
   changed(store: Store, change: Change): void;
   forward(partition: number, message: RepartitionMessage): void;
   scored(request: Buffer, spans: number, trace: string): void;
@@ -62,13 +62,13 @@ export class PartitionEngine extends Engine {
     private readonly partition: number,
     private readonly partitions: number,
     observer: Observer,
-    private readonly outlets: Outlets,
+    private readonly downstream: Downstream,
   ) {
-    super(config, undefined, { ...observer, changed: (change) => outlets.changed('runs', change) }, (trace) => [
+    super(config, undefined, { ...observer, changed: (change) => downstream.changed('runs', change) }, (trace) => [
       ...this.runs.withId(trace).flatMap((run) => (isTrace(run.key) ? { run: run.key, records: run.records } : [])),
       ...this.sent.withId(trace).map((run) => ({ run: runOfSent(run.key), records: run.records })),
     ]);
-    this.sent = new Runs(config, { changed: (change) => outlets.changed('sent', change) });
+    this.sent = new Runs(config, { changed: (change) => downstream.changed('sent', change) });
     this.keepers.push(this.sent);
   }
 
@@ -154,7 +154,7 @@ export class PartitionEngine extends Engine {
         advance.span = place;
       }
       const spans = own.length === request.spans.length ? request.bytes : selectSpans(request.bytes, own);
-      this.outlets.forward(partition, { time: request.time, trace, start, instructions, spans });
+      this.downstream.forward(partition, { time: request.time, trace, start, instructions, spans });
     }
     this.finish(request, additions, gone);
   }
@@ -165,6 +165,6 @@ export class PartitionEngine extends Engine {
     if (rest.length === 0) return;
     const own = gone.size > 0 ? selectSpans(bytes, rest) : bytes;
     const left = { ...additions, spans: [...additions.spans].filter(stays) };
-    this.outlets.scored(splice(own, gone.size > 0 ? scanSpans(own) : spans, left), rest.length, rest[0]!.traceId);
+    this.downstream.scored(splice(own, gone.size > 0 ? scanSpans(own) : spans, left), rest.length, rest[0]!.traceId);
   }
 }

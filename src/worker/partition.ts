@@ -19,7 +19,7 @@ import { openRecord, type Request, slicesByPartition } from './requests.js';
 import { stateRecords } from './state.js';
 
 /** What the partitions of a worker share. */
-export interface Shared extends Context {
+export interface WorkerContext extends Context {
   topics: Topics;
   learning: Learning;
   output: Output;
@@ -45,12 +45,12 @@ export class Partition {
   private outbox = emptyOutbox();
 
   constructor(
-    private readonly shared: Shared,
+    private readonly context: WorkerContext,
     readonly number: number,
   ) {
-    const { config, topics, learning } = shared;
+    const { config, topics, learning } = context;
     this.changelog = new Changelog({ topic: topics.names.changelog, partition: number });
-    this.archiver = new Archiver(shared, learning.host, {
+    this.archiver = new Archiver(context, learning.host, {
       addRun: (run) => this.add([runRecord(topics, run, config.keyring)]),
       addLabels: (labels) => this.add(labelRecords(topics, labels)),
       putSummary: (summary) => this.add([summaryRecord(topics, summary, summary)]),
@@ -73,7 +73,7 @@ export class Partition {
 
   /** Forgets the runs that have been deleted. Their tombstones go with the next transaction. */
   erase(): void {
-    const deletions = this.shared.learning.host.state.all(DELETED);
+    const deletions = this.context.learning.host.state.all(DELETED);
     for (const run of this.engine.erase((each) => isHeldDeleted(deletions, each))) this.archiver.drop(run);
   }
 
@@ -87,7 +87,7 @@ export class Partition {
   }
 
   async takeInput(record: ConsumerRecord, time: number): Promise<void> {
-    const { metrics, topics } = this.shared;
+    const { metrics, topics } = this.context;
     let request: Request;
     try {
       request = openRecord(record.value ?? Buffer.alloc(0));
@@ -117,14 +117,14 @@ export class Partition {
 
   reject(topic: string, { value, offset }: ConsumerRecord, why: string): void {
     const origin = `${topic}/${this.number}@${offset}`;
-    this.add([this.shared.output.deadLetter(value ?? Buffer.alloc(0), 'undecodable', why, origin)]);
+    this.add([this.context.output.deadLetter(value ?? Buffer.alloc(0), 'undecodable', why, origin)]);
   }
 
   private forward(partition: number, message: RepartitionMessage): void {
-    const topic = this.shared.topics.names.repartition;
+    const topic = this.context.topics.names.repartition;
     this.outbox.forwarded += message.spans.length;
     this.add(
-      encodeMessage(message, this.number, this.shared.config.keyring).map((part) => ({ topic, partition, ...part })),
+      encodeMessage(message, this.number, this.context.config.keyring).map((part) => ({ topic, partition, ...part })),
     );
   }
 }

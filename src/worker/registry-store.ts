@@ -3,7 +3,7 @@ import type { RegistryStore } from '../archive/registry-store.js';
 import type { Connection } from '../kafka/connection.js';
 import { envelope, openEnvelope, partsOf } from '../kafka/envelope.js';
 import { type ConsumerRecord, collectRange } from '../kafka/read.js';
-import { oneAtATime } from '../service/one-at-a-time.js';
+import { oneAtATime } from '../service/scheduling.js';
 import type { OnDamage } from '../store/damage.js';
 import { RETRY_MS, TopicCopy } from './topic-copy.js';
 

@@ -22,7 +22,7 @@ export interface RepartitionMessage {
 }
 
 interface Head extends Omit<RepartitionMessage, 'spans' | 'instructions' | 'notes'> {
-  /** The instructions, whose entries follow the head as one log. The rest of that log is notes. */
+  /** The instructions, whose entries follow the head as one log. The rest of that log is notes. The key is stored. */
   errands: { kind: Instruction['kind']; run: string; count: number }[] | undefined;
   logBytes: number;
 }

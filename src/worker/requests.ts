@@ -4,7 +4,9 @@ import { groupBy } from '../ml/collections.js';
 import { decodeBatch } from '../otlp/batch.js';
 import { convertRequest } from '../otlp/convert.js';
 import { DecodeError } from '../otlp/limits.js';
+import { memberFrames } from '../otlp/members.js';
 import { type ProtoSpan, scanSpans } from '../otlp/proto-scan.js';
+import { selectSpans } from '../otlp/proto-select.js';
 import type { Encoding } from '../otlp/span.js';
 
 const SLICE_SPANS = 2000;
@@ -38,6 +40,18 @@ export function openRecord(value: Buffer): Request {
   }
   if (request.spans.length === 0 && value.length > 0) throw new DecodeError('it holds no OTLP spans');
   return request;
+}
+
+/** A protobuf request as several of at most `size` spans. It is cut without reading a span, which is the slow part. */
+export function* piecesOf(bytes: Buffer, size: number): Generator<Buffer> {
+  const piece: Pick<ProtoSpan, 'frame'>[] = [];
+  let count = 0;
+  for (const frame of memberFrames(bytes)) {
+    count++;
+    if (piece.length === size) yield selectSpans(bytes, piece.splice(0) as ProtoSpan[]);
+    piece.push({ frame });
+  }
+  yield count > size ? selectSpans(bytes, piece as ProtoSpan[]) : bytes;
 }
 
 /** Spans in slices that are each a short while's work. A trace stays whole, and keeps its order. */

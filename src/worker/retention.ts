@@ -1,27 +1,19 @@
 // The leader's hourly help to the brokers, which by themselves could keep a record of a quiet topic for long.
 
-import { RETRY_LIMIT } from '../archive/topic-archive.js';
-import type { Connection, TopicPartition } from '../kafka/connection.js';
+import { type Connection, partitionsOf, RETRY_LIMIT, type TopicPartition } from '../kafka/connection.js';
 import { offsetsAt } from '../kafka/read.js';
 import type { Topics } from '../kafka/topics.js';
 import { produce, purge } from '../kafka/write.js';
 
 const placesOf = ({ names, partitions }: Topics, topic: string): TopicPartition[] =>
-  Array.from({ length: topic === names.runs || topic === names.changelog ? partitions : 1 }, (_, partition) => ({
-    topic,
-    partition,
-  }));
+  partitionsOf(topic, topic === names.runs || topic === names.changelog ? partitions : 1);
 
 /** Kafka ends a segment only as it appends, and compacts none before that. A tombstone that names nothing will do. */
 export async function rollSegments(connection: Connection, topics: Topics): Promise<void> {
   const { runs, changelog, summaries, outcomes, state, models } = topics.names;
   const places = [runs, changelog, summaries, outcomes, state, models].flatMap((topic) => placesOf(topics, topic));
-  await produce(
-    connection,
-    places.map((place) => ({ ...place, key: '0', value: null })),
-    topics.limits,
-    RETRY_LIMIT,
-  );
+  const tombstones = places.map((place) => ({ ...place, key: '0', value: null }));
+  await produce(connection, tombstones, topics.limits, RETRY_LIMIT);
 }
 
 /** Compaction joins old segments to newer ones, and a segment expires only with its newest record. */

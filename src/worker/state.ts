@@ -4,7 +4,7 @@ import { envelope, openEnvelope } from '../kafka/envelope.js';
 import { type ConsumerRecord, collectRange } from '../kafka/read.js';
 import { roomIn, type Topics } from '../kafka/topics.js';
 import type { ProducerRecord } from '../kafka/write.js';
-import { sharedTurns } from '../service/one-at-a-time.js';
+import { sharedTurns } from '../service/scheduling.js';
 import { RETRY_MS, TopicCopy } from './topic-copy.js';
 
 export const stateRecords = ({ names }: Topics, updates: readonly Update[]): ProducerRecord[] =>

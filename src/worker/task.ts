@@ -1,15 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
 import { causeOf } from '../config/input-error.js';
 import type { Connection } from '../kafka/connection.js';
-import { type Fetched, fetchFrom, isOutOfRange, offsetsAt, type Position } from '../kafka/read.js';
+import { type Fetched, fetchFrom, isOutOfRange, offsetAt, type Position } from '../kafka/read.js';
 import { connectTo } from '../kafka/topics.js';
-import { type ProducerRecord, purge, Transactor } from '../kafka/write.js';
+import { type ProducerRecord, purge, TransactionalProducer } from '../kafka/write.js';
 import { migrateChanges } from '../migrations/untagged.js';
 import { reportLocked } from '../service/context.js';
 import type { Checkpoint } from './changelog.js';
 import type { GroupClock } from './clock.js';
 import { Merge } from './merge.js';
-import { Partition, type Shared } from './partition.js';
+import { Partition, type WorkerContext } from './partition.js';
 import { MessageAssembler } from './repartition.js';
 
 const GONE = 'the partition is no longer ours; try again';
@@ -28,7 +28,7 @@ export class Task {
   readonly partition: Partition;
   restored = false;
   private readonly connection: Connection;
-  private readonly transactor: Transactor;
+  private readonly producer: TransactionalProducer;
   /** Those who wait for a commit, oldest first. */
   private readonly waiting: { resolve(): void; reject(error: Error): void }[] = [];
   private merge!: Merge;
@@ -42,14 +42,14 @@ export class Task {
   private yielded = 0;
 
   constructor(
-    private readonly shared: Shared,
+    private readonly context: WorkerContext,
     private readonly number: number,
     private readonly clock: GroupClock,
   ) {
-    const { config, topics } = shared;
-    this.partition = new Partition(shared, number);
+    const { config, topics } = context;
+    this.partition = new Partition(context, number);
     this.connection = connectTo(config, topics);
-    this.transactor = new Transactor(this.connection, `${config.kafka.group}.${number}`, topics.limits);
+    this.producer = new TransactionalProducer(this.connection, `${config.kafka.group}.${number}`, topics.limits);
   }
 
   get problem(): string | undefined {
@@ -84,18 +84,18 @@ export class Task {
   }
 
   private async restore(fenced: () => Promise<void>): Promise<void> {
-    const { config, topics, learning, metrics, log } = this.shared;
+    const { config, topics, learning, metrics, log } = this.context;
     const { partition, number, connection } = this;
     const began = performance.now();
-    await this.transactor.claim();
+    await this.producer.claim();
     const { runs, sent, checkpoint } = await partition.changelog.restore(connection);
     await fenced();
     partition.engine.restore(migrateChanges(runs), learning.versionOf);
     partition.engine.sent.restore(migrateChanges(sent), () => undefined);
     partition.archiver.restore(partition.engine.runs);
-    reportLocked(this.shared, partition.engine.runs.missingKeys(), `${topics.names.changelog}/${number}`);
-    const first = async (topic: string, side: 'start' | 'end'): Promise<number> =>
-      (await offsetsAt(connection, [{ topic, partition: number }], side))[0]!;
+    reportLocked(this.context, partition.engine.runs.missingKeys(), `${topics.names.changelog}/${number}`);
+    const first = (topic: string, side: 'start' | 'end'): Promise<number> =>
+      offsetAt(connection, { topic, partition: number }, side);
     const { repartition, input } = topics.names;
     this.offset = checkpoint?.offset ?? (await first(input, config.kafka.start === 'latest' ? 'end' : 'start'));
     this.time = checkpoint?.time ?? 0;
@@ -105,7 +105,7 @@ export class Task {
         repartition,
         config.keyring,
         (record) => partition.reject(repartition, record, 'it is damaged, or no worker wrote it'),
-        (keys) => reportLocked(this.shared, [keys], repartition),
+        (keys) => reportLocked(this.context, [keys], repartition),
       ),
     );
     partition.erase();
@@ -124,7 +124,7 @@ export class Task {
     // What came while the partition was being handed over is its next owner's to read.
     const input = this.stopping ? undefined : fetched;
 
-    partition.engine.runs.models = this.shared.learning.models;
+    partition.engine.runs.models = this.context.learning.models;
     const floor = merge.time;
     const due = merge.take(forwarded!, groupTime);
     // Notes go first, since content that is there before its span counts in that span's own attributes.
@@ -161,15 +161,15 @@ export class Task {
     const offset = this.committed!.merge.from;
     if (offset === this.purged.offset || Date.now() - this.purged.at < PURGE_MS) return;
     this.purged = { at: Date.now(), offset };
-    const topic = this.shared.topics.names.repartition;
+    const topic = this.context.topics.names.repartition;
     const warning = `cannot delete old records of ${topic}; they stay for its retention`;
     await purge(this.connection, { topic, partition: this.number, offset }).catch((error: unknown) =>
-      this.shared.log.recurring({ cause: causeOf(error) }, warning),
+      this.context.log.recurring({ cause: causeOf(error) }, warning),
     );
   }
 
   private async fetch(resting: boolean): Promise<Fetched[]> {
-    const { topics, metrics, log } = this.shared;
+    const { topics, metrics, log } = this.context;
     const positions: Position[] = [
       { topic: topics.names.repartition, partition: this.number, offset: this.merge.offset },
       ...(resting ? [] : [{ topic: topics.names.input, partition: this.number, offset: this.offset }]),
@@ -180,8 +180,8 @@ export class Task {
       if (!isOutOfRange(error)) throw error;
       return Promise.all(
         positions.map(async (position): Promise<Fetched> => {
-          const [start] = (await offsetsAt(this.connection, [position], 'start')) as [number];
-          const [end] = (await offsetsAt(this.connection, [position], 'end')) as [number];
+          const start = await offsetAt(this.connection, position, 'start');
+          const end = await offsetAt(this.connection, position, 'end');
           const lost = position.offset < start || position.offset > end;
           metrics.kafka_skipped_total.inc(Math.max(0, start - position.offset));
           if (lost)
@@ -193,7 +193,7 @@ export class Task {
   }
 
   private async flush(): Promise<void> {
-    const { topics, output, metrics } = this.shared;
+    const { topics, output, metrics } = this.context;
     const { partition, offset, time, number } = this;
     const { records, scored, forwarded } = partition.takeOutbox();
     const covered = this.waiting.length;
@@ -205,7 +205,7 @@ export class Task {
       const changes = partition.changelog.take(checkpoint);
       const delivered = await output.deliver(scored, `partition ${number}`, (ms) => this.connection.pause(ms));
       const position = moved ? { topic: topics.names.input, partition: number, offset, note: String(time) } : undefined;
-      await this.transactor.commit(delivered.records.concat(records, changes), position);
+      await this.producer.commit(delivered.records.concat(records, changes), position);
       this.committed = checkpoint;
       if (forwarded > 0) this.ahead.push({ time, bytes: forwarded });
       metrics.spans_exported_total.inc(delivered.spans);

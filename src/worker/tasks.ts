@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { causeOf } from '../config/input-error.js';
 import { Membership } from '../kafka/group.js';
-import type { Shared } from './partition.js';
+import type { WorkerContext } from './partition.js';
 import type { Task } from './task.js';
 
 const LONGEST_PAUSE_MS = 10_000;
@@ -23,11 +23,11 @@ export class Tasks {
   private stopping = false;
 
   constructor(
-    private readonly shared: Shared,
+    private readonly context: WorkerContext,
     private readonly create: (partition: number) => Task,
     private readonly work: (task: Task) => Promise<void>,
   ) {
-    this.membership = new Membership(shared.config.kafka, (partitions) => this.assign(partitions));
+    this.membership = new Membership(context.config.kafka, (partitions) => this.assign(partitions));
   }
 
   /** The tasks that are restored. */
@@ -63,10 +63,10 @@ export class Tasks {
 
   private assign(partitions: number[]): void {
     if (this.stopping) return;
-    this.shared.log.info({ partitions }, 'partitions assigned');
+    this.context.log.info({ partitions }, 'partitions assigned');
     for (const partition of this.owned) if (!partitions.includes(partition)) this.revoke(partition, HANDOVER_MS);
     for (const partition of partitions) {
-      if (this.assignments.has(partition) || partition >= this.shared.topics.partitions) continue;
+      if (this.assignments.has(partition) || partition >= this.context.topics.partitions) continue;
       const assignment: Assignment = { task: undefined, failure: undefined, ending: new AbortController() };
       this.assignments.set(partition, assignment);
       const supervising = this.supervise(partition, assignment).finally(() => this.running.delete(supervising));
@@ -87,7 +87,7 @@ export class Tasks {
   }
 
   private async supervise(partition: number, assignment: Assignment): Promise<void> {
-    const { metrics, log } = this.shared;
+    const { metrics, log } = this.context;
     const { signal } = assignment.ending;
     for (let pause = 50; !signal.aborted; pause = Math.min(LONGEST_PAUSE_MS, 2 * pause)) {
       const began = Date.now();

@@ -15,15 +15,15 @@ import type { Models } from '../model/models.js';
 import type { Call, OperationHost } from '../service/api/operation.js';
 import { OPERATIONS, type OperationName } from '../service/api/operations.js';
 import type { Backend } from '../service/backend.js';
-import { type Context, damageReporter, tryStore } from '../service/context.js';
-import { Upkeep } from '../service/database/upkeep.js';
+import { type Context, tryStore } from '../service/context.js';
+import { maintainDatabase } from '../service/database/maintenance.js';
 import { View } from '../service/database/view.js';
 import { createDestination } from '../service/export/create.js';
 import { passThrough } from '../service/ingest/pass-through.js';
-import { countLabels } from '../service/learning/archiver.js';
 import type { LearningEvent, LearningHost } from '../service/learning/host.js';
 import { Learning } from '../service/learning/learning.js';
 import { Notifier } from '../service/notify/notifier.js';
+import { repeat } from '../service/scheduling.js';
 import { temporaryFolder } from '../store/temporary.js';
 import { Calls } from './calls.js';
 import { GroupClock } from './clock.js';
@@ -71,11 +71,10 @@ class Worker implements Backend {
   private readonly api: OperationHost;
   private readonly topicState: TopicState;
   private readonly migration: Migration;
-  private readonly upkeep: Upkeep;
   private readonly events = new EventBuffer();
   private readonly connections: Connection[];
+  private readonly stopping = new AbortController();
   private tasks!: Tasks;
-  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly context: Context,
@@ -86,7 +85,7 @@ class Worker implements Backend {
     storeConnection: Connection,
     folder: string,
   ) {
-    const { config, log } = context;
+    const { config, log, onDamage } = context;
     // A request that waits must not hold up the others, so each job has its own.
     const connect = (): Connection => {
       this.connections.push(connectTo(config, topics));
@@ -96,13 +95,7 @@ class Worker implements Backend {
     const [intake, retention] = [connect(), connect()];
     this.topicState = new TopicState(connect(), topics);
     const { state } = this.topicState;
-    const onDamage = damageReporter(context);
-    const reporting = {
-      config,
-      onDamage,
-      tryStore: (work: () => void) => tryStore(context, work),
-      warn: log.recurring,
-    };
+    const reporting = { ...context, tryStore: (work: () => void) => tryStore(context, work) };
     this.migration = new Migration(reporting, topics, registryStore, this.topicState);
     const host: LearningHost = {
       registry: new Registry(registryStore, onDamage, state),
@@ -124,7 +117,7 @@ class Worker implements Backend {
     });
     this.learning = new Learning(context, host, given);
     this.notifier = new Notifier(context, host, () => this.clock.delay(Date.now()));
-    this.upkeep = new Upkeep(context, host, async (before) => {
+    void maintainDatabase(context, host, this.stopping.signal, async (before) => {
       if (state.all(DELETED).size > 0) await rollSegments(retention, topics);
       await dropBefore(retention, topics, before);
     });
@@ -140,10 +133,7 @@ class Worker implements Backend {
     };
     this.output = sink.name;
     this.api = this.learning.operationHost({
-      addLabels: async (labels) => {
-        await store(intake, labelRecords(topics, labels), topics);
-        countLabels(context, host, labels, 'api');
-      },
+      addLabels: (labels) => store(intake, labelRecords(topics, labels), topics),
       coverage: () => this.learning.coverage.report(this.calls.askAll({ coverage: true })),
       findRun: (id, within) => this.find(id, within),
       erase: (erasure) => this.erase(erasure),
@@ -151,22 +141,19 @@ class Worker implements Backend {
   }
 
   async start(): Promise<void> {
-    const shared = { ...this.context, topics: this.topics, learning: this.learning, output: this.sink };
-    const create = (partition: number): Task => new Task(shared, partition, this.clock);
+    const context = { ...this.context, topics: this.topics, learning: this.learning, output: this.sink };
+    const create = (partition: number): Task => new Task(context, partition, this.clock);
     await this.follow();
-    this.tasks = new Tasks(shared, create, (task) => this.work(task));
+    this.tasks = new Tasks(context, create, (task) => this.work(task));
     void this.clock.run();
     await this.calls.listen();
     void this.migration.run();
     void this.learning.checkKeys();
-    const tick = async (): Promise<void> => {
-      await Promise.all([this.follow(), this.events.send((news) => this.calls.ask(LEAD, { news }))]).catch(
-        (error: unknown) =>
-          this.context.log.recurring({ cause: causeOf(error) }, 'cannot keep in step with the leader'),
-      );
-      this.timer?.refresh();
-    };
-    this.timer = setTimeout(tick, TICK_MS).unref();
+    void repeat(TICK_MS, this.stopping.signal, () =>
+      Promise.all([this.follow(), this.events.send((news) => this.calls.ask(LEAD, { news }))]).catch((error: unknown) =>
+        this.context.log.recurring({ cause: causeOf(error) }, 'cannot keep in step with the leader'),
+      ),
+    );
   }
 
   async call(operation: OperationName, call: Call): Promise<unknown> {
@@ -200,9 +187,7 @@ class Worker implements Backend {
   }
 
   async close(): Promise<void> {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    this.upkeep.close();
+    this.stopping.abort();
     // A leader can note what it has delivered only while it has its partition.
     await this.notifier.close();
     await Promise.race([this.flush().catch(() => {}), sleep(SILENCE_MS, undefined, { ref: false })]);
@@ -307,7 +292,7 @@ export async function openWorker(context: Context, given: Models | undefined): P
       'the input topic takes smaller records than kafka.record_bytes; keep senders within that',
     );
   const connection = connectTo(config, topics);
-  const registryStore = new TopicRegistryStore(connection, topics.names.models, damageReporter(context));
+  const registryStore = new TopicRegistryStore(connection, topics.names.models, context.onDamage);
   try {
     // In turn, since a retry of one would drop the connection under the other.
     await agreeOnKey(config, connection, topics);

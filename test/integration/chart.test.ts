@@ -166,13 +166,15 @@ test('the pod takes a service account and a storage key, and its heap is capped 
   ]);
   expect(render({ ...embedded(), ...own }).stdout).not.toContain('kind: Secret');
   expect(podOf({ serviceAccountName: 'reader' }).serviceAccountName).toBe('reader');
-  for (const [memory, heap] of [
-    [undefined, 1280],
-    ['1.5Gi', 768],
-    ['4G', 1907],
-    [2 ** 31, 1024],
+  for (const [memory, heap, semiSpace] of [
+    [undefined, 1280, 64],
+    ['1.5Gi', 768, 38],
+    ['4G', 1907, 64],
+    [2 ** 31, 1024, 51],
   ])
-    expect(envOf({ resources: { limits: { memory } } })).toEqual([`NODE_OPTIONS=--max-old-space-size=${heap}`]);
+    expect(envOf({ resources: { limits: { memory } } })).toEqual([
+      `NODE_OPTIONS=--max-old-space-size=${heap} --max-semi-space-size=${semiSpace}`,
+    ]);
   expect(envOf({ resources: { limits: null } })).toEqual([]);
   expect(envOf({ env: { NODE_OPTIONS: '--trace-gc' } })).toEqual(['NODE_OPTIONS=--trace-gc']);
 });

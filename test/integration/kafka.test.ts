@@ -487,7 +487,7 @@ test("a worker heeds an earlier release's mutes while that release still leads",
     new TopicRegistryStore(it.connection, it.topics.names.models),
     new TopicState(it.connection, it.topics),
   ];
-  const migration = new Migration({}, it.topics, store, topic);
+  const migration = new Migration({}, { ...it.topics, existing: [] }, store, topic);
   const mutedAfterFollowing = async () => {
     const changed = await store.catchUp();
     await topic.catchUp();

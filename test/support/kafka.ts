@@ -4,7 +4,7 @@ import { withAdmin } from '../../src/kafka/admin.js';
 import { createClient } from '../../src/kafka/client.js';
 import { readRange } from '../../src/kafka/read.js';
 import { connectTo, prepareTopics } from '../../src/kafka/topics.js';
-import { Transactor } from '../../src/kafka/write.js';
+import { TransactionalProducer } from '../../src/kafka/write.js';
 import { convertRequest } from '../../src/otlp/convert.js';
 import { launch, scratch, serve, toolPath } from './processes.js';
 import { spansIn } from './spans.js';
@@ -38,7 +38,7 @@ export async function openGroup(settings) {
   onTestFinished(() => connection.close());
   const file = scratch().file('config.yaml', JSON.stringify({ rebuild: { enabled: false }, ...settings }));
   // In transactions, so that a restart of the broker cannot make the test itself write a record twice.
-  const writer = new Transactor(connection, `${config.kafka.group}-test`, topics.limits);
+  const writer = new TransactionalProducer(connection, `${config.kafka.group}-test`, topics.limits);
   await writer.claim();
   const read = async (topic, partitions = 1) => {
     const records = [];

@@ -45,8 +45,9 @@ spec:
           env:
             {{- $memory := dig "limits" "memory" "" (.Values.resources | default dict) }}
             {{- if and $memory (not (hasKey .Values.env "NODE_OPTIONS")) (not (hasKey .Values.secretEnv "NODE_OPTIONS")) }}
+            {{- $mebibytes := include "agent-fsm.mebibytes" $memory }}
             - name: NODE_OPTIONS
-              value: --max-old-space-size={{ div (include "agent-fsm.mebibytes" $memory) 2 }}
+              value: --max-old-space-size={{ div $mebibytes 2 }} --max-semi-space-size={{ div $mebibytes 40 | min 64 | max 1 }}
             {{- end }}
             {{- with include "agent-fsm.keySecret" . }}
             - name: AGENT_FSM_STORAGE_KEY

@@ -2,7 +2,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { InputError } from '../../config/input-error.js';
 import { listSources } from '../../files/sources.js';
-import { oneAtATime } from '../../service/one-at-a-time.js';
+import { oneAtATime } from '../../service/scheduling.js';
 import { configOf, modelsOf } from '../options.js';
 import { type Files, fileSource } from '../sources/files.js';
 import { serviceSource } from '../sources/service.js';

@@ -10,7 +10,7 @@ import { blocksText } from '../transcripts/results.js';
 import { statedTime, UNDATED } from '../transcripts/times.js';
 import { added, type Usage, usageIn } from '../usage.js';
 import { outcomeOfOutput } from './codex-results.js';
-import { contentReader, isInterruption, type LogFormat, saidIn } from './reader.js';
+import { contentIn, contentReader, isInterruption, type LogFormat } from './reader.js';
 import type { Reading } from './reading.js';
 import { HALT, type Identity, Session } from './session.js';
 
@@ -101,7 +101,7 @@ class Trajectory {
   private step(step: JsonObject, position: number, time: number): void {
     const session = this.sessionOf(object(step.extra));
     const words = this.partsOf(step.message || (step.reasoning_content ? [] : ''));
-    const said = saidIn(words);
+    const said = contentIn(words);
     if (step.is_copied_context) {
       this.partial = true;
       session.resumes = !session.reply && !session.identity.parent;

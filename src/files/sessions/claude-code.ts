@@ -7,7 +7,7 @@ import { looksLikeCall } from '../transcripts/faults.js';
 import { denial, type Result } from '../transcripts/results.js';
 import { UNDATED } from '../transcripts/times.js';
 import { usageIn } from '../usage.js';
-import { contentReader, isInterruption, type Log, type LogFormat, saidIn, unreadLine } from './reader.js';
+import { contentIn, contentReader, isInterruption, type Log, type LogFormat, unreadLine } from './reader.js';
 import type { Reading } from './reading.js';
 import { HALT, Session } from './session.js';
 
@@ -77,7 +77,7 @@ class ClaudeLog implements Log {
     const parts = this.partsOf(content);
     if (line.isApiErrorMessage || model === '<synthetic>') {
       // Claude Code itself wrote it: to report an error, or to close a turn that was left open.
-      if (line.isApiErrorMessage) session.fail(saidIn(parts).text, time);
+      if (line.isApiErrorMessage) session.fail(contentIn(parts).text, time);
       else session.endTurn(HALT.stopped);
       return;
     }
@@ -98,7 +98,7 @@ class ClaudeLog implements Log {
     }
     const subagent = text(object(line.toolUseResult).agentId);
     if (subagent) this.reading.noteSubagent(subagent, false);
-    const said = saidIn(parts);
+    const said = contentIn(parts);
     if (line.isCompactSummary && !session.reply) session.resumes = true;
     if (isInterruption(said)) session.endTurn(HALT.stopped);
     else if (line.isMeta || line.isCompactSummary || INJECTED.test(said.text) || results.length > 0)
@@ -109,7 +109,7 @@ class ClaudeLog implements Log {
   private attachment(session: Session, attachment: JsonObject, time: number): void {
     if (attachment.type === 'max_turns_reached') session.endTurn(HALT.limit);
     // What a user types while the agent is at work.
-    else if (attachment.type === 'queued_command') session.prompt(saidIn(this.partsOf(attachment.prompt)), time);
+    else if (attachment.type === 'queued_command') session.prompt(contentIn(this.partsOf(attachment.prompt)), time);
     // Files, notes and the output of hooks may give the agent an id.
     else if (/file|memory|directory|hook_a|selected|resource/.test(text(attachment.type)))
       session.addInput({ text: flatText(attachment as Value) }, time);

@@ -4,7 +4,7 @@ import { listed, microseconds } from '../exports/exported.js';
 import type { Part } from '../transcripts/parts.js';
 import { RunningTotal, usageIn } from '../usage.js';
 import { outcomeOfOutput, reportsFailure, scriptedCall } from './codex-results.js';
-import { contentReader, type Log, type LogFormat, saidIn, unreadLine } from './reader.js';
+import { contentIn, contentReader, type Log, type LogFormat, unreadLine } from './reader.js';
 import type { Reading } from './reading.js';
 import { HALT, Session } from './session.js';
 
@@ -76,7 +76,7 @@ class CodexLog implements Log {
     const { type, role, name, namespace } = item;
     if (BOOKKEEPING.test(text(type))) return;
     if (type === 'agent_message' || (type === 'message' && role !== 'assistant')) {
-      const said = saidIn(
+      const said = contentIn(
         this.partsOf(listed(item.content).filter((part) => object(part).type !== 'encrypted_content')),
       );
       const typed = role === 'user' && !INJECTED.test(said.text) && (said.text || !session.reply?.calls.length);

@@ -7,7 +7,7 @@ import { quoted } from '../transcripts/faults.js';
 import { blocksText, denial, type Outcome } from '../transcripts/results.js';
 import { added, RunningTotal, type Usage, usageIn } from '../usage.js';
 import { isActionEvent, readAction } from './openhands-actions.js';
-import { contentReader, type Log, type LogFormat, saidIn, withExitCode } from './reader.js';
+import { contentIn, contentReader, type Log, type LogFormat, withExitCode } from './reader.js';
 import type { Reading } from './reading.js';
 import { HALT, Session } from './session.js';
 
@@ -126,8 +126,8 @@ class OpenHandsLog implements Log {
     else if (kind === 'MessageEvent' && message.role === 'assistant')
       this.say(event, ['', ...[message.content].flat()], time);
     else if (kind === 'MessageEvent') {
-      session[source === 'user' ? 'prompt' : 'addInput'](saidIn(this.partsOf(message.content)), time);
-      session.addInput(saidIn(this.partsOf(event.extended_content)), time);
+      session[source === 'user' ? 'prompt' : 'addInput'](contentIn(this.partsOf(message.content)), time);
+      session.addInput(contentIn(this.partsOf(event.extended_content)), time);
     } else if (kind === 'ConversationErrorEvent') {
       if (/MaxIter/i.test(text(event.code))) session.endTurn(HALT.limit);
       else session.fail(`${event.code}: ${event.detail}`, time);

@@ -1,7 +1,7 @@
 // What a reader of one agent's logs declares, and what such readers share.
 import type { JsonObject } from '../../otlp/json-document.js';
 import { DecodeError } from '../../otlp/limits.js';
-import type { Said } from '../drafts.js';
+import type { MessageContent } from '../drafts.js';
 import { Faults, looksLikeCall, quoted } from '../transcripts/faults.js';
 import { type Part, partsOf } from '../transcripts/parts.js';
 import type { Outcome } from '../transcripts/results.js';
@@ -55,7 +55,7 @@ export const unreadLine = (type: string): DecodeError =>
   new DecodeError(`a line of the type ${quoted(type) ?? 'given'} holds a call or a result, and is not read`);
 
 /** Claude Code's words for a turn that its user stopped, which Harbor copies into ATIF. */
-export const isInterruption = ({ text }: Said): boolean => text.startsWith('[Request interrupted by user');
+export const isInterruption = ({ text }: MessageContent): boolean => text.startsWith('[Request interrupted by user');
 
 /** A command's exit code is left to speak for itself, since 1 from `grep` is an answer. */
 export const withExitCode = (code: unknown, output: string): Outcome => ({
@@ -63,7 +63,7 @@ export const withExitCode = (code: unknown, output: string): Outcome => ({
   failed: false,
 });
 
-export const saidIn = (parts: readonly Part[]): Said => ({
+export const contentIn = (parts: readonly Part[]): MessageContent => ({
   text: parts.flatMap((part) => ('text' in part ? part.text : [])).join('\n'),
   media: parts.some((part) => 'media' in part) || undefined,
 });

@@ -7,7 +7,7 @@ const REMEMBERED = 500_000;
 const MOST_HELD = 1000;
 
 /** The conversation of one session. It changes if the session turns out to go on from another. */
-export interface Membership {
+export interface ConversationRef {
   conversation: string;
   readonly service: string;
 }
@@ -16,20 +16,20 @@ export class Reading {
   /** Requests that are ready to go. */
   readonly requests: JsonObject[] = [];
   /** For each session's id, and each line that may be copied, where it was first read. There are two generations. */
-  private known = [new Map<string, Membership>(), new Map<string, Membership>()] as const;
+  private known = [new Map<string, ConversationRef>(), new Map<string, ConversationRef>()] as const;
   private readonly held: JsonObject[] = [];
   /** Whether the log of each sub-agent that was started has been read. */
   private readonly subagents = new Map<string, boolean>();
 
   constructor(readonly warn: Warn) {}
 
-  recall(key: string): Membership | undefined {
+  recall(key: string): ConversationRef | undefined {
     return this.known[0].get(key) ?? this.known[1].get(key);
   }
 
-  remember(key: string, membership: Membership): void {
+  remember(key: string, conversation: ConversationRef): void {
     const [recent] = this.known;
-    if (recent.set(key, membership).size >= REMEMBERED / 2) this.known = [new Map(), recent];
+    if (recent.set(key, conversation).size >= REMEMBERED / 2) this.known = [new Map(), recent];
   }
 
   noteSubagent(id: string, read: boolean): void {

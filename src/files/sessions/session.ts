@@ -8,9 +8,9 @@ import {
   chatDraft,
   idFrom,
   inputMessage,
+  type MessageContent,
   nthSpanId,
   type Reply,
-  type Said,
   type SpanDraft,
   serialised,
   toolDraft,
@@ -21,7 +21,7 @@ import type { Part } from '../transcripts/parts.js';
 import type { Result } from '../transcripts/results.js';
 import { TICK } from '../transcripts/times.js';
 import { added, NO_TOKENS, type Usage } from '../usage.js';
-import type { Membership, Reading } from './reading.js';
+import type { ConversationRef, Reading } from './reading.js';
 
 /** In microseconds: how long a log may be silent while its agent is at work, and how soon after a result a message that steers is taken up. */
 const [IDLE, STEERING] = [30 * 60e6, 2 * 60e6];
@@ -67,7 +67,7 @@ export class Session {
   model = '';
   /** Its log lacks the beginning of the conversation. */
   resumes = false;
-  private readonly own: Membership;
+  private readonly own: ConversationRef;
   /** The latest time in the log, and that of the latest step. */
   private now = 0;
   private worked = 0;
@@ -125,13 +125,13 @@ export class Session {
   }
 
   /** A user's words begin a turn, unless they steer one that is under way. */
-  prompt(said: Said, time: number): void {
+  prompt(said: MessageContent, time: number): void {
     if (this.open?.calls.length === 0 || time - this.worked > STEERING) this.endTurn();
     this.addInput(said, time, 'user');
   }
 
   /** The model is told something that no user has said. */
-  addInput(said: Said, time: number, role = 'system'): void {
+  addInput(said: MessageContent, time: number, role = 'system'): void {
     this.now = Math.max(this.now, time);
     if (said.text || said.media) this.input.push(inputMessage(role, said));
   }

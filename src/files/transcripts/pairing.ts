@@ -3,9 +3,9 @@ import type { JsonObject } from '../../otlp/json-document.js';
 import type { Call } from '../../steps/reading.js';
 import type { Faults } from './faults.js';
 import type { Result } from './results.js';
-import type { Placed, Turn } from './turns.js';
+import type { PlacedResult, Turn } from './turns.js';
 
-export interface Answered {
+export interface AnsweredCall {
   call: Call;
   result: Result;
   /** The message of the result. */
@@ -69,10 +69,10 @@ class OpenCalls {
 }
 
 /** The turns, with each result beside its call. */
-export function paired(turns: (Turn | Placed)[], faults: Faults): (Turn | Answered)[] {
+export function paired(turns: (Turn | PlacedResult)[], faults: Faults): (Turn | AnsweredCall)[] {
   const calls = new OpenCalls(faults);
-  const denied = new Map<string, Answered>();
-  const all: (Turn | Answered)[] = [];
+  const denied = new Map<string, AnsweredCall>();
+  const all: (Turn | AnsweredCall)[] = [];
   for (const turn of turns) {
     if ('role' in turn) {
       if (turn.role === 'assistant') calls.add(turn.calls);

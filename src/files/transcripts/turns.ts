@@ -1,8 +1,10 @@
 // Finds the messages in what a provider's API takes or returns, and groups them into turns.
+
 import { plainWord } from '../../config/word.js';
 import { isObject, type JsonObject, object, text } from '../../otlp/json-document.js';
 import { DecodeError } from '../../otlp/limits.js';
 import type { Call } from '../../steps/reading.js';
+import type { MessageContent } from '../drafts.js';
 import { listed, snakeCased } from '../exports/exported.js';
 import { type Faults, isEmpty, MAX_DEPTH } from './faults.js';
 import { readMessage, withRole } from './messages.js';
@@ -11,12 +13,9 @@ import type { Result } from './results.js';
 import { agentsSpeaking } from './speakers.js';
 import { Context } from './tools.js';
 
-export interface Turn {
+export interface Turn extends MessageContent {
   role: string;
-  text: string;
   calls: Call[];
-  /** It holds a picture, a sound or a file. */
-  media?: true;
   /** In a group chat, the agent that speaks. */
   agent?: string | undefined;
   /** The message that ended the turn, which may state the model, the usage and why it stopped. */
@@ -24,7 +23,7 @@ export interface Turn {
 }
 
 /** A result, and the position of its message. */
-export interface Placed {
+export interface PlacedResult {
   result: Result;
   position: number;
   source: JsonObject;
@@ -138,7 +137,7 @@ function settle(parts: readonly Part[], faults: Faults): void {
   );
 }
 
-function addMessage(turns: (Turn | Placed)[], message: JsonObject, context: Context, agent?: string): void {
+function addMessage(turns: (Turn | PlacedResult)[], message: JsonObject, context: Context, agent?: string): void {
   const { faults } = context;
   const { position } = faults;
   const given = agent && message.role === 'user' ? 'assistant' : roleOf(message, position);
@@ -150,7 +149,7 @@ function addMessage(turns: (Turn | Placed)[], message: JsonObject, context: Cont
   let turn = last && 'role' in last && continues(last, given, message) ? last : undefined;
   // A user's words follow the results that they were sent with.
   if (role !== 'assistant') parts.sort((a, b) => Number('result' in b) - Number('result' in a));
-  const deferred: Placed[] = [];
+  const deferred: PlacedResult[] = [];
   const endStep = (): void => {
     for (const each of deferred.splice(0)) turns.push(each);
     turn = undefined;
@@ -179,8 +178,8 @@ function addMessage(turns: (Turn | Placed)[], message: JsonObject, context: Cont
 }
 
 /** What was said and what tools answered, in order. */
-export function turnsOf(entries: unknown[], faults: Faults): (Turn | Placed)[] {
-  const turns: (Turn | Placed)[] = [];
+export function turnsOf(entries: unknown[], faults: Faults): (Turn | PlacedResult)[] {
+  const turns: (Turn | PlacedResult)[] = [];
   const context = new Context(faults);
   const agents = agentsSpeaking(entries, faults);
   let instructions = '';

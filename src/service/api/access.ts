@@ -1,11 +1,22 @@
 // Who is asking, and what they may see and do.
+import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Config } from '../../config/schema.js';
 import { isWithin } from '../../insights/runs/filter.js';
 import type { Access } from '../../insights/runs/views.js';
 import { HttpError } from '../http-error.js';
-import { bears } from '../token.js';
 
 export const FULL_ACCESS: Access = { role: 'write' };
+
+const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+const bears = (header: string | undefined, token: string): boolean =>
+  timingSafeEqual(digest(/^Bearer +([^ ].*)$/i.exec(header ?? '')?.[1] ?? ''), digest(token));
+
+/** Refuses a request whose Authorization header does not bear the token of this setting. */
+export function requireToken(header: string | undefined, token: string, setting: string): void {
+  if (!bears(header, token))
+    throw new HttpError(401, `this route needs the header "Authorization: Bearer" with the ${setting}`);
+}
 
 export const hasTokens = ({ api_token, tokens }: Config): boolean => api_token !== undefined || tokens.length > 0;
 

@@ -10,7 +10,7 @@ import { spansFromMessages } from '../../files/transcripts/transcript.js';
 import { entriesOf, unwrapped } from '../../files/transcripts/turns.js';
 import type { Access } from '../../insights/runs/views.js';
 import type { Models } from '../../model/models.js';
-import { isObject, object } from '../../otlp/json-document.js';
+import { isObject, type JsonObject, object } from '../../otlp/json-document.js';
 import { PlainAttributes } from '../../otlp/plain-attributes.js';
 import type { Span, SpanEvent } from '../../otlp/span.js';
 import { bounded } from '../../steps/hashing/fingerprint.js';
@@ -18,7 +18,7 @@ import { Recorder } from '../../steps/recorder.js';
 import { HttpError } from '../http-error.js';
 import { FULL_ACCESS, requireService } from './access.js';
 import { checked } from './checked.js';
-import { type Described, jsonBody } from './operation.js';
+import { jsonBody, type RouteSchema } from './operation.js';
 
 /** A check takes the serving thread, so its work is bounded. */
 const MAX_MESSAGES = 5000;
@@ -33,7 +33,7 @@ const bodySchema = z.strictObject({
   messages: z.custom((given) => Array.isArray(given) || isObject(given), 'expected a list of messages'),
 });
 
-export const CHECK: Described = {
+export const CHECK: RouteSchema = {
   about: 'Says whether the tool calls at the end of a conversation may go ahead. The `ingest_token` serves too.',
   input: bodySchema,
   answer: z.object({
@@ -44,8 +44,8 @@ export const CHECK: Described = {
   }) satisfies z.ZodType<Decision>,
 };
 
-function requireWithinLimits(messages: unknown): void {
-  const entries = (entriesOf(Array.isArray(messages) ? { messages } : object(messages)) ?? []).flatMap(unwrapped);
+function requireWithinLimits(request: JsonObject): void {
+  const entries = (entriesOf(request) ?? []).flatMap(unwrapped);
   if (entries.length > MAX_MESSAGES) throw new HttpError(413, `there are more than ${MAX_MESSAGES} messages`);
   // A transcript's reader pads a message to the length that it states.
   const stated = entries.reduce((sum, entry) => sum + Math.max(0, Number(snakeCased(entry).length) || 0), 0);
@@ -81,18 +81,18 @@ export function checkMessages(
 ): Decision {
   const { service, messages, model, ...given } = checked(bodySchema, jsonBody(body));
   requireService(access, service);
+  const request = Array.isArray(messages) ? { messages } : object(messages);
   try {
-    requireWithinLimits(messages);
+    requireWithinLimits(request);
   } catch (error) {
     throw error instanceof RangeError ? new InputError('the messages are nested too deeply') : error;
   }
   const environment = given.environment ?? undefined;
   const agent = given.agent ?? onlyAgent(config, service, environment);
-  const request = { model, ...(Array.isArray(messages) ? { messages } : object(messages)) };
   if (!recorders.has(config)) recorders.set(config, new Recorder(config, true));
   const recorder = recorders.get(config)!;
   try {
-    const records = withFullContext(spansFromMessages(request)).map((span) =>
+    const records = withFullContext(spansFromMessages({ model, ...request })).map((span) =>
       Object.assign(recorder.record(span)!, { service, environment, agent }),
     );
     return check(records, models, config);

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { asset } from '../../ui/assets.js';
-import { behind, type Route, type Routes } from './server.js';
+import { type Route, type Routes, withToken } from './server.js';
 
 /** Graphviz runs as WebAssembly. Beyond that the page may run only its own files, and call only this service. */
 const POLICY =
@@ -8,7 +8,7 @@ const POLICY =
 
 function file(name: string, type: string): Route {
   let kept: { body: string; etag: string } | undefined;
-  return behind('api_token', (request) => {
+  return withToken('api_token', (request) => {
     const body = kept?.body ?? asset(name);
     kept ??= { body, etag: `"${createHash('sha256').update(body).digest('base64url')}"` };
     const headers = {

@@ -9,7 +9,7 @@ import { identityName, type Models } from '../../model/models.js';
 import { readiness } from '../../training/readiness.js';
 import { HttpError } from '../http-error.js';
 import { sees } from './access.js';
-import { get, type Operation, post, type Session } from './operation.js';
+import { type CallerHost, get, type Operation, post } from './operation.js';
 
 const DECISIONS_SHOWN = 20;
 
@@ -35,7 +35,7 @@ function seenOf(decision: Decision, access: Access): Decision[] {
   return concerned ? [{ at, trigger, version, seconds, result, agents, coverage, leftOut }] : [];
 }
 
-function listModels({ registry, config, access }: Session, decisions = DECISIONS_SHOWN): ModelList {
+function listModels({ registry, config, access }: CallerHost, decisions = DECISIONS_SHOWN): ModelList {
   const { pinned, versions, agents } = registry.state;
   const current = seenIn(registry.current, access);
   return {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { CHECK } from './check.js';
-import type { Described } from './operation.js';
+import type { RouteSchema } from './operation.js';
 import { OPERATIONS } from './operations.js';
 
 /** Zod gives every integer the bounds of a safe one, which tell a reader nothing. */
@@ -16,7 +16,7 @@ function schemaOf(schema: z.ZodType): z.core.JSONSchema.JSONSchema {
 
 const json = (schema: z.ZodType) => ({ content: { 'application/json': { schema: schemaOf(schema) } } });
 
-function describe(method: string, path: string, { about, input, answer }: Described): object {
+function describe(method: string, path: string, { about, input, answer }: RouteSchema): object {
   const { properties = {}, required = [] } = method !== 'POST' && input ? schemaOf(input) : {};
   const parameters = [
     ...(path.endsWith('*') ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }] : []),

@@ -44,17 +44,17 @@ export interface OperationHost {
 }
 
 /** The same for one caller, whose answers must keep to the services of their `access`. */
-export type Session = OperationHost & { access: Access };
+export type CallerHost = OperationHost & { access: Access };
 
 /** What the OpenAPI description says of a route. */
-export interface Described {
+export interface RouteSchema {
   about: string;
   /** A POST's body, or else the query. */
   input?: z.ZodType;
   answer: z.ZodType;
 }
 
-export interface Operation extends Described {
+export interface Operation extends RouteSchema {
   /** On Kafka, a worker catches up before it reads the registry or the state, and asks the leader to write them. */
   models: 'read' | 'write' | 'unused';
   /** It acts on every service, so a token for only some is refused. */
@@ -76,12 +76,12 @@ export function jsonBody(body: string): unknown {
 export const hashesOf = ({ keyring }: Config, user: string): string[] => keyring.map((key) => keyedId([key], user));
 
 /** A query, kept to the services that the caller may see. */
-export const seen = <Query extends object>({ access }: Session, query: Query): Query & Pick<Within, 'services'> => ({
+export const seen = <Query extends object>({ access }: CallerHost, query: Query): Query & Pick<Within, 'services'> => ({
   ...query,
   services: access.services,
 });
 
-export const hashed = <Query extends Filter>(host: Session, { user, ...query }: Query): Hashed<Query> => ({
+export const hashed = <Query extends Filter>(host: CallerHost, { user, ...query }: Query): Hashed<Query> => ({
   ...seen(host, query),
   users: user === undefined ? undefined : hashesOf(host.config, user),
 });
@@ -97,7 +97,7 @@ const declaring =
   (read: (call: Call) => unknown) =>
   <Answer extends z.ZodType, Input extends z.ZodType = z.ZodUnknown>(
     described: Pick<Operation, 'about' | 'models' | 'allServices'> & { input?: Input; answer: Answer },
-    run: (host: Session, input: z.output<Input>, name: string) => z.input<Answer> | Promise<z.input<Answer>>,
+    run: (host: CallerHost, input: z.output<Input>, name: string) => z.input<Answer> | Promise<z.input<Answer>>,
   ): Operation => ({
     ...described,
     run(host, { access = FULL_ACCESS, ...call }) {

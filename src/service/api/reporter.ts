@@ -3,7 +3,7 @@ import type { Access } from '../../insights/runs/views.js';
 import type { Context } from '../context.js';
 import type { Learning } from '../learning/learning.js';
 import { onThread } from '../learning/thread.js';
-import { oneAtATime } from '../one-at-a-time.js';
+import { oneAtATime } from '../scheduling.js';
 
 /** A page takes as long to make as a rebuild or two, so it is kept for this many times that, until the next rebuild, change of model or deletion. */
 const KEPT_TIMES = 10;

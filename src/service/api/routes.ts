@@ -8,8 +8,7 @@ import type { Backend } from '../backend.js';
 import type { Context } from '../context.js';
 import { HttpError, statusFor } from '../http-error.js';
 import type { BodyReader, SizeLimit } from '../ingest/body.js';
-import { requireToken } from '../token.js';
-import { accessOf, FULL_ACCESS, hasTokens, requireAccess } from './access.js';
+import { accessOf, FULL_ACCESS, hasTokens, requireAccess, requireToken } from './access.js';
 import { checkMessages } from './check.js';
 import { consoleRoutes } from './console.js';
 import { isForeign } from './host.js';
@@ -17,7 +16,7 @@ import { openApi } from './openapi.js';
 import type { Operation } from './operation.js';
 import { OPERATIONS, type OperationName } from './operations.js';
 import { createReporter } from './reporter.js';
-import { behind, json, plain, type Route, type Routes } from './server.js';
+import { json, plain, type Route, type Routes, withToken } from './server.js';
 
 /** Parsing takes the serving thread, so a body is kept small. The CLI sends a large label file in parts. */
 const BODY_LIMIT: SizeLimit = { bytes: 4 * 1024 * 1024, advice: '; send it in parts' };
@@ -30,6 +29,9 @@ function passwordAsBearer(authorization: string | undefined): string | undefined
   const login = /^Basic +([^ ].*)$/i.exec(authorization ?? '')?.[1];
   return login ? String(Buffer.from(login, 'base64')).replace(/^[^:]*:/, 'Bearer ') : authorization;
 }
+
+/** A link cannot bear a token, so the console opens the report by posting a form that has it. */
+const tokenInForm = (body: Buffer): string => `Bearer ${new URLSearchParams(String(body)).get('token') ?? ''}`;
 
 /** Whoever may send spans may ask for a check, and so may the holder of a token for the API. */
 function authoriseCheck({ headers, socket }: IncomingMessage, config: Config): Access {
@@ -61,17 +63,22 @@ export function apiRoutes(context: Context, backend: Backend, bodies: BodyReader
     return FULL_ACCESS;
   }
 
-  /** A link cannot bear a token, so the console opens the report by posting a form that has it. */
-  async function tokenInForm(request: IncomingMessage): Promise<string> {
+  /** The body counts against the bytes in flight until `use` is done with it. */
+  async function withBody<Result>(request: IncomingMessage, most: SizeLimit, use: (body: Buffer) => Result) {
     const lease = { bytes: 0 };
-    const body = await bodies.read(request, lease, FORM_LIMIT).finally(() => bodies.budget.release(lease));
-    return `Bearer ${new URLSearchParams(String(body)).get('token') ?? ''}`;
+    try {
+      return await use(await bodies.read(request, lease, most));
+    } finally {
+      bodies.budget.release(lease);
+    }
   }
 
   const reportRoute: Route = async (request) => {
     const posted = request.method === 'POST';
     try {
-      const authorization = posted ? await tokenInForm(request) : passwordAsBearer(request.headers.authorization);
+      const authorization = posted
+        ? await withBody(request, FORM_LIMIT, tokenInForm)
+        : passwordAsBearer(request.headers.authorization);
       const body = await report(authorise(request, authorization));
       return { status: 200, type: 'text/html; charset=utf-8', body, headers: NO_STORE };
     } catch (error) {
@@ -83,48 +90,44 @@ export function apiRoutes(context: Context, backend: Backend, bodies: BodyReader
   const operationRoute =
     (operation: OperationName): Route =>
     async (request, name) => {
-      const lease = { bytes: 0 };
       try {
         const access = authorise(request, request.headers.authorization);
         if (access.role === 'read' && !operation.startsWith('GET '))
           throw new HttpError(403, 'this token may only read; a change needs one with the role "write"');
         if (access.services && (OPERATIONS[operation] as Operation).allServices)
           throw new HttpError(403, 'this changes the models of every service, so it needs a token for all of them');
-        const body = await bodies.read(request, lease, limit);
         const query = request.url!.replace(/^[^?]*\??/, '');
-        const answer = await backend.call(operation, { name, query, body: decodeText(body), access });
+        const answer = await withBody(request, limit, (body) =>
+          backend.call(operation, { name, query, body: decodeText(body), access }),
+        );
         return { ...json(200, answer), headers: NO_STORE };
       } catch (error) {
         return json(statusFor(error), { error: causeOf(error) });
-      } finally {
-        bodies.budget.release(lease);
       }
     };
 
   const checkLimit = { bytes: limit.bytes, advice: '; shorten the longest tool results' };
   const checkRoute: Route = async (request) => {
-    const lease = { bytes: 0 };
     try {
       const access = authoriseCheck(request, config);
-      const body = await bodies.read(request, lease, checkLimit);
-      const decision = checkMessages(decodeText(body), backend.learning.models, config, access);
+      const decision = await withBody(request, checkLimit, (body) =>
+        checkMessages(decodeText(body), backend.learning.models, config, access),
+      );
       context.metrics.checks_total.inc({ result: decision.allow ? 'allowed' : 'refused' });
       return json(200, decision);
     } catch (error) {
       context.metrics.checks_total.inc({ result: 'error' });
       return json(statusFor(error), { error: causeOf(error) });
-    } finally {
-      bodies.budget.release(lease);
     }
   };
 
   const names = Object.keys(OPERATIONS) as OperationName[];
   return {
     ...consoleRoutes(),
-    'GET /v1/openapi.json': behind('api_token', () => json(200, openApi())),
-    'GET /report': behind('api_token', reportRoute),
-    'POST /report': behind('api_token', reportRoute),
-    'POST /v1/check': behind('ingest_token', checkRoute),
-    ...Object.fromEntries(names.map((name) => [name, behind('api_token', operationRoute(name))])),
+    'GET /v1/openapi.json': withToken('api_token', () => json(200, openApi())),
+    'GET /report': withToken('api_token', reportRoute),
+    'POST /report': withToken('api_token', reportRoute),
+    'POST /v1/check': withToken('ingest_token', checkRoute),
+    ...Object.fromEntries(names.map((name) => [name, withToken('api_token', operationRoute(name))])),
   };
 }

@@ -24,7 +24,7 @@ export interface Route {
 }
 
 /** Says which setting's token keeps a route's data from strangers. Where it is set, the route answers under any Host. */
-export const behind = (token: Route['token'], route: Route): Route => Object.assign(route, { token });
+export const withToken = (token: Route['token'], route: Route): Route => Object.assign(route, { token });
 
 /** Runs before every route, and before a 404 or a 405. A reply takes the place of the route's. */
 export type Middleware = (request: http.IncomingMessage, route: Route) => Reply | undefined;

@@ -7,9 +7,9 @@ import type { Run } from '../../engine/runs/run.js';
 import type { Runs } from '../../engine/runs/runs.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
 import type { LabelChanges } from '../../files/labels.js';
-import { type Context, damageReporter } from '../context.js';
-import { pacedFinely } from '../ingest/paced.js';
+import type { Context } from '../context.js';
 import type { Archiver, ArchiveWriter } from '../learning/archiver.js';
+import { pacedFinely } from '../scheduling.js';
 import type { Feed, Sink } from './view.js';
 
 /** Beyond this, what waits for the database is dropped, and read from the archive instead. */
@@ -96,7 +96,7 @@ export class DiskFeed implements Feed, ArchiveWriter {
       this.progress = `it has read ${done} of ${unread.length} files of the archive`;
       const file = { dataDir: this.dataDir, config: { archive, keyring }, store, segment };
       const { damage, ...written } = await sink.ask('load', file, [...this.read.set(name, segment.bytes)]);
-      damage.forEach(damageReporter(this.context));
+      damage.forEach(this.context.onDamage);
       sink.note(written);
     }
     this.progress = 'it is taking in the latest runs';

@@ -5,8 +5,8 @@ import type { Engine } from '../../engine/engine.js';
 import type { Work } from '../../otlp/work.js';
 import { type Context, reportStoreError, tryStore } from '../context.js';
 import type { DataDir } from '../data-dir.js';
-import { pacedFinely } from '../ingest/paced.js';
 import type { Archiver } from '../learning/archiver.js';
+import { pacedFinely } from '../scheduling.js';
 import type { View } from './view.js';
 
 const PAUSE_MS = 200;

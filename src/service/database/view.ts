@@ -5,9 +5,9 @@ import type { State, Update } from '../../archive/state.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Written } from '../../database/database.js';
 import type { Batch } from '../../database/write.js';
-import { type Context, damageReporter, reportStoreError } from '../context.js';
+import { type Context, reportStoreError } from '../context.js';
 import { HttpError } from '../http-error.js';
-import { sharedTurns } from '../one-at-a-time.js';
+import { sharedTurns } from '../scheduling.js';
 import { type Ask, Connection } from './connection.js';
 
 /** How long a request waits for the database to catch up. */
@@ -142,12 +142,7 @@ export class View {
     const file = join(this.folder, `${FOLDER}.damaged-${Date.now()}`);
     renameSync(join(this.folder, FOLDER), file);
     this.connection = undefined;
-    damageReporter(this.context)({
-      store: 'database',
-      file,
-      cause: `it is set aside, and built again: ${cause}`,
-      count: 1,
-    });
+    this.context.onDamage({ store: 'database', file, cause: `it is set aside, and built again: ${cause}`, count: 1 });
   }
 
   private removeDamaged(): void {

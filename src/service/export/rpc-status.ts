@@ -3,11 +3,9 @@
 import { decodeMessage, encodeMessage } from '../../otlp/convert.js';
 import { object, objects, text } from '../../otlp/json-document.js';
 import { RetryInfo, RpcStatus } from '../../otlp/schema.js';
-import { OTLP_SIGNALS } from '../../otlp/signals.js';
 import type { Encoding } from '../../otlp/span.js';
 import { HttpError } from '../http-error.js';
 
-export const EXPORT_METHOD = OTLP_SIGNALS.traces.method;
 export const DETAILS_KEY = 'grpc-status-details-bin';
 /** gRPC's serialiser and deserialiser, since requests stay bytes. */
 export const keepBytes = (bytes: Buffer): Buffer => bytes;

@@ -8,7 +8,8 @@ import type { Job, Outcome, ThreadCoding } from './decompressor.js';
 
 type Decoder = (bytes: Buffer, limit: number) => Uint8Array | undefined;
 
-// Files and Kafka use fzstd, which can stream. It would not do here: it allocates whatever window a frame asks for.
+// Files and Kafka use fzstd, which can stream. It would not do here: it takes four to eight times as long, and it
+// allocates whatever window a frame asks for.
 /** The library allocates whatever size the first frame states. This empty frame states none, so our limit holds. */
 const ZSTD_UNSIZED_FRAME = Buffer.from('28b52ffd0000010000', 'hex');
 const ZSTD_OUTPUT_FULL = '-70';

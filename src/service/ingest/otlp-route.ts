@@ -1,7 +1,7 @@
 import type { TLSSocket } from 'node:tls';
 import { CONTENT_TYPES, encodingOf } from '../../otlp/batch.js';
 import type { OtlpSignal } from '../../otlp/signals.js';
-import { behind, type Route } from '../api/server.js';
+import { type Route, withToken } from '../api/server.js';
 import { encodeExportResponse } from '../export/destination.js';
 import { statusBytes } from '../export/rpc-status.js';
 import { HttpError } from '../http-error.js';
@@ -10,7 +10,7 @@ import type { Receiver } from './receiver.js';
 
 /** `POST /v1/SIGNAL`. It answers in the request's own encoding, as OTLP requires. */
 export function otlpRoute(signal: OtlpSignal, receive: Receiver, bodies: BodyReader, needsCertificate: boolean): Route {
-  return behind('ingest_token', async (request) => {
+  return withToken('ingest_token', async (request) => {
     const given = encodingOf(request.headers['content-type']);
     const result = await receive(signal, request.headers.authorization, async (lease) => {
       if (needsCertificate && !(request.socket as TLSSocket).authorized)

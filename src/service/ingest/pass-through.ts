@@ -4,7 +4,7 @@ import type { LogEvent } from '../../otlp/span.js';
 import type { Context } from '../context.js';
 import type { Destination } from '../export/destination.js';
 import { HttpError } from '../http-error.js';
-import { paced } from './paced.js';
+import { paced } from '../scheduling.js';
 import type { Relay } from './relay.js';
 
 const NOWHERE = 'this worker has no export.url, and its output topic takes only spans';

@@ -1,10 +1,10 @@
 import { DecodeError } from '../../otlp/limits.js';
 import type { OtlpSignal } from '../../otlp/signals.js';
 import type { Encoding } from '../../otlp/span.js';
+import { requireToken } from '../api/access.js';
 import type { Context } from '../context.js';
 import type { ExportResponse } from '../export/destination.js';
 import { HttpError } from '../http-error.js';
-import { requireToken } from '../token.js';
 import { AdmissionQueue } from './admission-queue.js';
 import type { ByteBudget, Lease } from './byte-budget.js';
 import type { Relay } from './relay.js';

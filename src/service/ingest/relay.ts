@@ -5,7 +5,7 @@ import type { Work } from '../../otlp/work.js';
 import type { Context } from '../context.js';
 import type { Destination, ExportResponse } from '../export/destination.js';
 import { HttpError } from '../http-error.js';
-import { paced } from './paced.js';
+import { paced } from '../scheduling.js';
 
 export type Relay = (request: Buffer, encoding: Encoding) => Promise<ExportResponse>;
 type Score = (spans: readonly Span[]) => Work<Additions>;

@@ -10,7 +10,7 @@ import type { OperationHost } from '../api/operation.js';
 import { type Context, tryStore } from '../context.js';
 import { CoverageWatch } from '../telemetry/coverage.js';
 import { type Alarm, watchEngine } from '../telemetry/observer.js';
-import type { Archiver } from './archiver.js';
+import { type Archiver, countLabels } from './archiver.js';
 import { DriftMonitor, noteDrift } from './drift.js';
 import type { LearningEvent, LearningHost } from './host.js';
 import { Rebuilder } from './rebuilder.js';
@@ -116,7 +116,7 @@ export class Learning {
     if ('labels' in event) schedule.countLabels(event.labels);
     else if ('runs' in event) {
       if (event.runs > 0) schedule.countRun(event.service, Boolean(this.models?.find(event)), event.runs);
-      if (event.review) this.releases.expectNews();
+      if (event.review) this.releases.requestReview();
     } else {
       const { registry } = this.host;
       noteDrift(registry, event.agent, event.drift);
@@ -128,8 +128,13 @@ export class Learning {
   /** Turns what an engine does into metrics, alarms, summaries, the archive and learning events. */
   observer(onAlarm: (alarm: Alarm) => void, archiver: Archiver): Observer {
     const watch = watchEngine(this.context, onAlarm);
-    return this.coverage.around({
+    const { coverage } = this;
+    return {
       ...watch,
+      read: (span, record, recorder) => {
+        coverage.sampler.read(span, record, recorder);
+        coverage.reviewSoon();
+      },
       drifting: (model) => this.drift.mutes(model),
       lateIds: this.lateIds,
       touched: (run) => archiver.touch(run),
@@ -143,27 +148,33 @@ export class Learning {
         watch.scored(entry, run);
         this.drift.observe(entry, run, run.models?.version === this.models?.version);
         if (entry.annotations['run.steps']) this.countRun(run);
+        coverage.sampler.scored(entry, run);
+        coverage.reviewSoon();
       },
       closed: (run, news) => {
         watch.closed(run, news);
         archiver.close(run);
         this.countRun(run);
         this.askForReview(run);
+        coverage.sampler.closed(run);
       },
-    });
+    };
   }
 
   /** What the API's operations act on, given the parts that depend on the backend. */
   operationHost(own: Pick<OperationHost, 'addLabels' | 'findRun' | 'erase' | 'coverage'>): OperationHost {
-    const rebuild = (force: boolean) => this.rebuilder.request('request', force);
     return {
       ...own,
+      addLabels: async (labels) => {
+        await own.addLabels(labels);
+        countLabels(this.context, this.host, labels, 'api');
+      },
       config: this.context.config,
       registry: this.host.registry,
       state: this.host.state,
       view: () => this.host.view,
       modelsChanged: () => this.refresh(),
-      rebuild,
+      rebuild: (force) => this.rebuilder.request('request', force),
     };
   }
 

@@ -2,7 +2,7 @@ import { causeOf } from '../../config/input-error.js';
 import { Models } from '../../model/models.js';
 import type { Decision, RebuildResult } from '../../training/rebuild/job.js';
 import { type Context, tryStore } from '../context.js';
-import { unlessAborted } from '../one-at-a-time.js';
+import { unlessAborted } from '../scheduling.js';
 import type { LearningHost } from './host.js';
 import type { ReleaseWatch } from './release-watch.js';
 import { Schedule } from './schedule.js';

@@ -7,7 +7,7 @@ import { hasLooksLeft } from '../../training/releases/looks.js';
 import { isOverdue } from '../../training/releases/status.js';
 import type { Context } from '../context.js';
 import { releaseFacts } from '../notify/notice.js';
-import { unlessAborted } from '../one-at-a-time.js';
+import { unlessAborted } from '../scheduling.js';
 import type { LearningHost } from './host.js';
 import { onThread } from './thread.js';
 
@@ -49,7 +49,7 @@ export class ReleaseWatch {
     return llms.some((llm) => !own.some((each) => each.llm === llm || each.llms.includes(llm)));
   }
 
-  expectNews(): void {
+  requestReview(): void {
     this.requestedAt = Date.now();
     this.dueAt = 0;
   }

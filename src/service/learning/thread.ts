@@ -10,7 +10,7 @@ import { type Damage, type OnDamage, summed } from '../../store/damage.js';
 import type { RebuildResult, Stores } from '../../training/rebuild/job.js';
 import type { Review } from '../../training/releases/review.js';
 import type { Present } from '../../training/releases/ripeness.js';
-import { type Context, damageReporter } from '../context.js';
+import type { Context } from '../context.js';
 
 const HEAP_MB = 1024;
 const TIME_LIMIT_MS = 1_800_000;
@@ -49,7 +49,7 @@ export function onThread<Given extends Job>(
     worker
       .once('error', reject)
       .once('message', ({ result, damage }: { result: Results[Given['name']]; damage: Damage[] }) => {
-        damage.forEach(damageReporter(context));
+        damage.forEach(context.onDamage);
         resolve(result);
       });
     worker.once('exit', () => {

@@ -14,7 +14,7 @@ import {
   sharedNotice,
   sharedNoticeKey,
 } from './notice.js';
-import type { Rise, Watched } from './rises.js';
+import type { RateState, Rise } from './rises.js';
 
 /** How many get a message each: of a service's new problems at one time, and of a rule's within `repeat_seconds`. */
 const ONE_BY_ONE = { problem: 5, rule: 3 };
@@ -33,7 +33,7 @@ function predecessorsOf({ service, environment, agent, finding, tool, related = 
   }));
 }
 
-/** Decides what is news. A problem or a release is told once, when it begins, however many runs it has. */
+/** Decides what is news. A problem or a release is announced once, when it begins, however many runs it has. */
 export class Announcer {
   /** What it has changed, where null stands for what is forgotten. */
   readonly changed = new Map<string, SentNotification | null>();
@@ -48,13 +48,13 @@ export class Announcer {
   }
 
   /**
-   * A problem that only marks would wake someone for nothing, so it is told only when its rate `rises`. While the service
+   * A problem that only marks would wake someone for nothing, so it is announced only when its rate `rises`. While the service
    * is `unsure` of having seen everything, quiet ends none.
    */
   seeProblems(
     problems: readonly Problem[],
     now: number,
-    rises: ReadonlyMap<string, Watched> = new Map(),
+    rises: ReadonlyMap<string, RateState> = new Map(),
     unsure = false,
   ): void {
     const { quiet_seconds: quiet, repeat_seconds: repeat } = this.config.notify;
@@ -88,7 +88,7 @@ export class Announcer {
     this.endAllBut('problems-', new Set(sharing));
   }
 
-  /** A worse release is going on until it is accepted, or has had no runs for long. Only an undone acceptance tells it again. */
+  /** A worse release is going on until it is accepted, or has had no runs for long. Only an undone acceptance announces it again. */
   seeReleases(releases: readonly Release[], now: number, unsure = false): void {
     const isRecent = ({ last }: Release): boolean => now - last < 1000 * this.config.notify.quiet_seconds;
     const held = releases.filter(({ status }) => status === 'held');

@@ -14,7 +14,7 @@ export interface Message {
   since: number;
 }
 
-/** When something was told. While it is going on, its notice is kept, to be resent and ended. */
+/** When a notification was sent. While it is going on, its notice is kept, to be resent and ended. */
 export interface SentNotification {
   at: number;
   goingOn: boolean;

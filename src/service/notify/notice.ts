@@ -12,7 +12,7 @@ import { errorText, lossText, relatedText } from '../../ui/problem-text.js';
 import type { Alarm } from '../telemetry/observer.js';
 import type { Rise } from './rises.js';
 
-/** Something to tell people, before it takes the format of where it goes. */
+/** A notification, before it takes the format of where it goes. */
 export interface Notice {
   /** The same for as long as it is about the same thing. */
   key: string;
@@ -104,7 +104,7 @@ export function withoutExamples(notice: Notice, ids: ReadonlySet<string>): Notic
   return { ...notice, lines, links, json: { ...notice.json, examples, link: links[0]?.href } };
 }
 
-/** Problems that are too many to tell one by one share a message with those of their rule, or else of their service. */
+/** Problems that are too many to announce one by one share a message with those of their rule, or else of their service. */
 export const sharedNoticeKey = ({ service, rule }: ProblemFingerprint): string =>
   `problems-${digest(rule === undefined ? service : JSON.stringify([service, rule]))}`;
 

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { setting, type Update } from '../../archive/state.js';
 import { causeOf } from '../../config/input-error.js';
 import type { Config } from '../../config/schema.js';
@@ -22,7 +21,7 @@ const GRACE_MS = 600_000;
 export const alarmUpdates = (alarm: Alarm, config: Config): Update[] =>
   config.notify.to.length > 0 ? messagesOf(config, alarmNotice(alarm, config)).map(waiting) : [];
 
-/** While its host leads, it tells of problems and releases, and delivers every message that waits in the state. */
+/** While its host leads, it announces problems and releases, and delivers every message that waits in the state. */
 export class Notifier {
   private outbox: Outbox | undefined;
   private readonly timer: NodeJS.Timeout;
@@ -108,10 +107,7 @@ export class Notifier {
       const known = state.all(RISES);
       const { problems, rises, waits } = await view.whenReady('scan', { config, now, since, rises: known, notified });
       if (waits) pause = Math.min(pause, SOON_SECONDS);
-      const changed = [...new Set([...known.keys(), ...rises.keys()])].filter(
-        (key) => !isDeepStrictEqual(known.get(key), rises.get(key)),
-      );
-      const updates = changed.map((key) => setting(RISES, key, rises.get(key) ?? null));
+      const updates = state.replacing(RISES, rises);
       if (this.outbox) this.announce((announcer) => announcer.seeProblems(problems, now, rises, unsure), updates);
     } catch (error) {
       if (this.outbox) this.context.log.recurring({ cause: causeOf(error) }, 'cannot look for problems to tell of');
@@ -120,7 +116,7 @@ export class Notifier {
     this.scanning = false;
   }
 
-  /** What has been told and the messages that tell it are stored as one. */
+  /** The record of what has been announced, and its messages, are stored as one. */
   private announce(see: (announcer: Announcer) => void, updates: Update[] = []): void {
     const { config } = this.context;
     const announcer = new Announcer(

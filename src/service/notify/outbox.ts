@@ -21,7 +21,7 @@ interface Waiting {
 }
 
 /** One target's messages, oldest first. It is the target that is paced and backed off from, however many there are. */
-interface Lane {
+interface TargetQueue {
   waiting: Map<string, Waiting>;
   alarms: number;
   sending: number;
@@ -35,7 +35,7 @@ const isAlarm = ({ notice }: Message): boolean => notice.kind === 'alarm';
  * The next to send. Messages about one thing keep their order. Otherwise the least tried go first, so that one which the
  * target cannot take holds up no other, and then all others before alarms.
  */
-function nextIn({ waiting }: Lane): Waiting | undefined {
+function nextIn({ waiting }: TargetQueue): Waiting | undefined {
   const rank = ({ message, tries }: Waiting): number => 2 * tries + Number(isAlarm(message));
   const earlier = new Set<string>();
   let next: Waiting | undefined;
@@ -49,7 +49,7 @@ function nextIn({ waiting }: Lane): Waiting | undefined {
 
 /** Delivers messages in the background, and tries again for up to a day. */
 export class Outbox {
-  private readonly lanes = new Map<string, Lane>();
+  private readonly queues = new Map<string, TargetQueue>();
   private readonly stopping = new AbortController();
   private timer: NodeJS.Timeout | undefined;
 
@@ -63,33 +63,33 @@ export class Outbox {
 
   /** One that is waiting already takes on the new text. */
   add(message: Message): void {
-    const lane = this.lanes.get(message.to) ?? { waiting: new Map(), alarms: 0, sending: 0, failures: 0, due: 0 };
-    this.lanes.set(message.to, lane);
-    const known = lane.waiting.get(messageKey(message));
+    const queue = this.queues.get(message.to) ?? { waiting: new Map(), alarms: 0, sending: 0, failures: 0, due: 0 };
+    this.queues.set(message.to, queue);
+    const known = queue.waiting.get(messageKey(message));
     if (known) known.message = message;
     else if (
       message.stage === 'ongoing' &&
-      [...lane.waiting.values()].some((each) => each.message.notice.key === message.notice.key)
+      [...queue.waiting.values()].some((each) => each.message.notice.key === message.notice.key)
     )
       return;
     // An incident that has been opened must be ended.
     else if (
       message.stage !== 'over' &&
-      (isAlarm(message) ? lane.alarms : lane.waiting.size - lane.alarms) >= MAX_WAITING
+      (isAlarm(message) ? queue.alarms : queue.waiting.size - queue.alarms) >= MAX_WAITING
     )
       this.finish(message, 'too many are waiting');
     else {
-      lane.waiting.set(messageKey(message), { message, tries: 0 });
-      lane.alarms += Number(isAlarm(message));
+      queue.waiting.set(messageKey(message), { message, tries: 0 });
+      queue.alarms += Number(isAlarm(message));
       // The request that raised an alarm goes on first.
       this.pumpIn(0);
     }
   }
 
   remove(key: string): void {
-    for (const lane of this.lanes.values()) {
-      const known = lane.waiting.get(key);
-      if (known && lane.waiting.delete(key)) lane.alarms -= Number(isAlarm(known.message));
+    for (const queue of this.queues.values()) {
+      const known = queue.waiting.get(key);
+      if (known && queue.waiting.delete(key)) queue.alarms -= Number(isAlarm(known.message));
     }
   }
 
@@ -97,7 +97,7 @@ export class Outbox {
   async close(graceMs = GRACE_MS): Promise<void> {
     const timer = setTimeout(() => this.stopping.abort(), graceMs);
     const sending = (): Promise<void>[] =>
-      [...this.lanes.values()].flatMap(({ waiting }) => [...waiting.values()].flatMap((each) => each.sending ?? []));
+      [...this.queues.values()].flatMap(({ waiting }) => [...waiting.values()].flatMap((each) => each.sending ?? []));
     if (graceMs > 0) for (this.pump(); sending().length > 0; this.pump()) await Promise.all(sending());
     this.stopping.abort();
     clearTimeout(timer);
@@ -113,57 +113,57 @@ export class Outbox {
     if (this.stopping.signal.aborted) return;
     const targets = new Map(this.context.config.notify.to.map((target) => [targetName(target), target]));
     let soonest = Infinity;
-    for (const [name, lane] of this.lanes) {
+    for (const [name, queue] of this.queues) {
       const target = targets.get(name);
-      if (!target) this.giveUp(lane, Infinity, 'its target is no longer in the settings');
-      else this.fill(lane, target);
-      if (lane.waiting.size > 0 && lane.due > Date.now()) soonest = Math.min(soonest, lane.due);
+      if (!target) this.giveUp(queue, Infinity, 'its target is no longer in the settings');
+      else this.fill(queue, target);
+      if (queue.waiting.size > 0 && queue.due > Date.now()) soonest = Math.min(soonest, queue.due);
     }
     if (soonest < Infinity) this.pumpIn(soonest - Date.now());
   }
 
-  private fill(lane: Lane, target: Target): void {
-    const atOnce = lane.failures > 0 ? 1 : FORMATS[target.format].atOnce;
-    while (lane.sending < atOnce && lane.due <= Date.now()) {
-      const next = nextIn(lane);
+  private fill(queue: TargetQueue, target: Target): void {
+    const atOnce = queue.failures > 0 ? 1 : FORMATS[target.format].atOnce;
+    while (queue.sending < atOnce && queue.due <= Date.now()) {
+      const next = nextIn(queue);
       if (!next) return;
-      lane.sending++;
-      next.sending = this.attempt(lane, next, target).finally(() => {
-        lane.sending--;
+      queue.sending++;
+      next.sending = this.attempt(queue, next, target).finally(() => {
+        queue.sending--;
         next.sending = undefined;
         this.pumpIn(0);
       });
     }
   }
 
-  private async attempt(lane: Lane, waiting: Waiting, target: Target): Promise<void> {
+  private async attempt(queue: TargetQueue, waiting: Waiting, target: Target): Promise<void> {
     const { notice, stage } = waiting.message;
     const { body: bodyOf, gapMs } = FORMATS[target.format];
     const headers = { 'content-type': 'application/json', 'idempotency-key': notice.json.key, ...target.headers };
     const body = JSON.stringify(bodyOf(notice, stage, target));
     const request = { method: 'POST', headers, body, timeoutSeconds: TIMEOUT_SECONDS, signal: this.stopping.signal };
-    const failures = lane.failures;
+    const failures = queue.failures;
     const answer = await call(new URL(target.url), request, (response) => response.destroy()).catch(causeOf);
     const status = typeof answer === 'string' ? 503 : answer.statusCode!;
     const cause = typeof answer === 'string' ? answer : `${new URL(target.url).host} answered ${status}`;
     const rest = (ms: number): void => {
-      lane.due = Math.max(lane.due, Date.now() + ms);
+      queue.due = Math.max(queue.due, Date.now() + ms);
     };
     rest(gapMs);
     if (status < 500 && status !== 408 && status !== 429) {
-      lane.failures = 0;
+      queue.failures = 0;
       return this.finish(waiting.message, status < 300 ? undefined : cause);
     }
     this.context.log.recurring({ cause }, 'a notification has not been delivered yet, and will be tried again');
     waiting.tries++;
     // Requests that were on their way together count as one failure.
-    lane.failures = failures + 1;
+    queue.failures = failures + 1;
     rest(Math.min(LONGEST_WAIT_MS, FIRST_WAIT_MS * 2 ** failures));
     if (typeof answer !== 'string') rest(1000 * Math.min(3600, Number(answer.headers['retry-after']) || 0));
-    this.giveUp(lane, Date.now() - GIVE_UP_MS, cause);
+    this.giveUp(queue, Date.now() - GIVE_UP_MS, cause);
   }
 
-  private giveUp({ waiting }: Lane, before: number, cause: string): void {
+  private giveUp({ waiting }: TargetQueue, before: number, cause: string): void {
     for (const { message } of waiting.values()) if (message.since < before) this.finish(message, cause);
   }
 

@@ -18,20 +18,25 @@ export interface Rise extends Omit<RateChange, 'place'> {
 }
 
 /** A problem's rise, if it has one now. Another must begin `after` this run. */
-export interface Watched {
+export interface RateState {
   after: Position;
   rise?: Rise | undefined;
 }
 
 /** By the problem's key. */
-export const RISES: Kind<Watched> = { name: 'rise' };
+export const RISES: Kind<RateState> = { name: 'rise' };
 
-function begun({ judged }: Rate, { place, ...counts }: RateChange, at: number): Watched {
+function begun({ judged }: Rate, { place, ...counts }: RateChange, at: number): RateState {
   return { after: judged[place + counts.runs - 1]!, rise: { ...counts, at, since: judged[place]! } };
 }
 
 /** What is known of a problem's rate after one more scan. While it is `silenced`, a rise ends and none begins. */
-export function watchRate(known: Watched | undefined, rate: Rate, silenced: boolean, now: number): Watched | undefined {
+export function watchRate(
+  known: RateState | undefined,
+  rate: Rate,
+  silenced: boolean,
+  now: number,
+): RateState | undefined {
   const { judged, places, mature } = rate;
   if (silenced) return known?.rise ? { after: judged.at(-1)! } : known;
   const after = known ? placeOf(judged, known.after) + 1 : 0;

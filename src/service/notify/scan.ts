@@ -9,14 +9,14 @@ import { type ProblemRow, problemRows } from '../../database/scope.js';
 import type { Tables } from '../../database/tables.js';
 import type { Problem } from '../../insights/problems/schema.js';
 import { problemNoticeKey } from './notice.js';
-import { type Watched, watchRate } from './rises.js';
+import { type RateState, watchRate } from './rises.js';
 
 export interface ScanRequest {
   config: Config;
   now: number;
   /** A problem that has been notified, and has not shown since then, is quiet. */
   since: number;
-  rises: ReadonlyMap<string, Watched>;
+  rises: ReadonlyMap<string, RateState>;
   /** When each problem that is going on was notified, by its notice's key. */
   notified: ReadonlyMap<string, number>;
 }
@@ -24,13 +24,13 @@ export interface ScanRequest {
 export interface ScanResult {
   /** Those that have alarmed since that time or have a rise, worst first. Their `lastRaised` is only of settled alarms. */
   problems: Problem[];
-  rises: Map<string, Watched>;
+  rises: Map<string, RateState>;
   /** Some news waits for a turn to end. */
   waits: boolean;
 }
 
 function watchRates(tables: Tables, rows: readonly ProblemRow[], { config, now, since, rises }: ScanRequest) {
-  const next = new Map<string, Watched>();
+  const next = new Map<string, RateState>();
   for (const [{ key, fingerprint, history }, rate] of ratesOf(tables, rows)) {
     const { mutedUntil = 0, resolvedAt = 0 } = tables.record(TRIAGE, key) ?? {};
     const silenced =

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { Observer } from '../../engine/observer.js';
 import { GAPS } from '../../insights/coverage/advice.js';
 import { Coverage, REVIEW_MS } from '../../insights/coverage/coverage.js';
 import type { Evidence } from '../../insights/coverage/evidence.js';
@@ -21,36 +20,15 @@ export interface CoverageReport {
 /** Turns what the spans lack into log lines, a metric and a report. */
 export class CoverageWatch {
   private readonly id = randomUUID();
-  private readonly coverage: Coverage;
+  readonly sampler: Coverage;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly context: Context) {
-    this.coverage = new Coverage(context.config);
-  }
-
-  /** An observer that does all that the given one does, and samples too. */
-  around(observer: Observer): Observer {
-    const { coverage } = this;
-    return {
-      ...observer,
-      read: (span, record, recorder) => {
-        coverage.read(span, record, recorder);
-        this.reviewSoon();
-      },
-      scored: (entry, run) => {
-        observer.scored?.(entry, run);
-        coverage.scored(entry, run);
-        this.reviewSoon();
-      },
-      closed: (run, news) => {
-        observer.closed?.(run, news);
-        coverage.closed(run);
-      },
-    };
+    this.sampler = new Coverage(context.config);
   }
 
   share(): Share {
-    return { from: this.id, evidence: this.coverage.evidence() };
+    return { from: this.id, evidence: this.sampler.evidence() };
   }
 
   /** Adds up the answers for each partition. Without them, it reports on this process. */
@@ -65,13 +43,14 @@ export class CoverageWatch {
   measure(): void {
     const { config, metrics } = this.context;
     metrics.coverage_gaps.reset();
-    for (const { service, gaps } of coverageOf(this.coverage.evidence(), config)) {
+    for (const { service, gaps } of coverageOf(this.sampler.evidence(), config)) {
       const label = metrics.serviceLabel(service);
       for (const { gap } of gaps) metrics.coverage_gaps.set({ ...label, gap }, 1);
     }
   }
 
-  private reviewSoon(): void {
+  /** Call when there may be new evidence. */
+  reviewSoon(): void {
     this.timer ??= setTimeout(() => this.review(), REVIEW_MS).unref();
   }
 
@@ -79,12 +58,12 @@ export class CoverageWatch {
     const { log } = this.context;
     this.timer = undefined;
     try {
-      for (const { service, gap, what, costs, fix } of this.coverage.review(Date.now()))
+      for (const { service, gap, what, costs, fix } of this.sampler.review(Date.now()))
         log[GAPS[gap].serious ? 'warn' : 'info'](
           { service, gap, what, costs, fix },
           'some signals are off for a service',
         );
-      if (this.coverage.waiting) this.reviewSoon();
+      if (this.sampler.waiting) this.reviewSoon();
     } catch (error) {
       log.recurring({ err: error }, 'cannot tell what the spans lack');
     }
