@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { readRuns } from '../dist/cli/compare-input.js';
+import { readRuns } from '../dist/cli/compare-sides.js';
 import { configOf } from '../dist/cli/options.js';
 import { readLabelFile } from '../dist/files/labels.js';
 import { compare } from '../dist/insights/compare/comparison.js';

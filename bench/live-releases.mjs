@@ -1,5 +1,5 @@
 // Measures the live comparison's false claims: random halves of one LLM's runs, looked at after every ten runs.
-import { readRuns } from '../dist/cli/compare-input.js';
+import { readRuns } from '../dist/cli/compare-sides.js';
 import { configOf } from '../dist/cli/options.js';
 import { groupBy } from '../dist/ml/collections.js';
 import { seeded, shuffled } from '../dist/ml/random.js';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { setting, stateOf } from '../src/archive/state.js';
 import { isMutedIn, problemKey, TRIAGE } from '../src/archive/triage.js';
 import { FINDING_NAMES } from '../src/config/agents.js';
-import { showingsIn } from '../src/insights/problems/run-problems.js';
+import { occurrencesIn } from '../src/insights/problems/run-problems.js';
 import { viewOf } from '../src/insights/runs/views.js';
 import { seeded } from '../src/ml/random.js';
 import { AFTERMATH, FAILURES } from '../src/risk/causes.js';
@@ -183,7 +183,7 @@ test('every alarm is put down to a problem', async () => {
       const observer = { mutes: () => (random() < 0.1 ? () => random() < 0.5 : undefined) };
       const { list, problems, checks, verdicts } = follow(spans, { models, settings, observer });
       const alarmed = list.filter(({ alarm }) => alarm);
-      expect(list.filter((run) => showingsIn(run).some(({ raised, folded }) => raised && !folded))).toEqual(alarmed);
+      expect(list.filter((run) => occurrencesIn(run).some(({ raised, folded }) => raised && !folded))).toEqual(alarmed);
       expect(problems.reduce((sum, { raised }) => sum + raised, 0)).toBeGreaterThanOrEqual(alarmed.length);
       for (const { finding, tool } of problems) if (finding === 'unusual') seen.add(tool);
       expect(JSON.stringify([checks, verdicts.map((each) => [Object.keys(each), each['run.findings']])])).not.toContain(

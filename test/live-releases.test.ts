@@ -14,8 +14,8 @@ import { onThread } from '../src/service/learning/thread.js';
 import { releaseNotice } from '../src/service/notify/notice.js';
 import { createMetrics } from '../src/service/telemetry/metrics.js';
 import { rebuild } from '../src/training/rebuild/rebuild.js';
-import { sightingOf } from '../src/training/releases/census.js';
 import { reviewReleases } from '../src/training/releases/review.js';
+import { versionedRunOf } from '../src/training/releases/runs.js';
 import { learning } from './support/learning.js';
 import { scratch, sink, until } from './support/processes.js';
 import { releaseRuns } from './support/releases.js';
@@ -205,7 +205,7 @@ describe('verdicts', () => {
     const it = deployment();
     it.mix(1, { 1: 40, 2: 100 });
     const open = times(count, (key) => ({
-      ...sightingOf(summaryIn(it.runs.at(-1))),
+      ...versionedRunOf(summaryIn(it.runs.at(-1))),
       key,
       ended: false,
       at: it.began + later,

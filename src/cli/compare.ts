@@ -3,7 +3,7 @@ import { readLabelFile } from '../files/labels.js';
 import { writeWhole } from '../files/write.js';
 import { LEARNED } from '../insights/compare/behaviour.js';
 import { ALPHA, compare as compareRuns, type Verdict } from '../insights/compare/comparison.js';
-import { eachSide, onEqualTerms, type Sides } from '../insights/compare/equal-terms.js';
+import { eachSide, type Sides, withComparableFindings } from '../insights/compare/sides.js';
 import type { TestOptions } from '../insights/compare/tested.js';
 import { CheckCounts } from '../insights/coverage/checks.js';
 import { finish } from '../otlp/work.js';
@@ -32,14 +32,14 @@ function checkTasks(sides: Side[], attribute: string): void {
   }
 }
 
-function compareService(service: string, baseline: Side, candidate: Side, options: TestOptions): Compared {
+function compareService(service: string, sides: Sides<Side>, options: TestOptions): Compared {
   status(`comparing the runs of ${service}`);
-  const behaviours = behavioursOf({ baseline, candidate });
+  const behaviours = behavioursOf(sides);
   const counts = new CheckCounts();
-  for (const { checks, open } of onEqualTerms(behaviours).candidate) if (!open) counts.count(service, checks);
+  for (const { checks, open } of withComparableFindings(behaviours).candidate) if (!open) counts.count(service, checks);
   return {
     service,
-    names: { baseline: baseline.name, candidate: candidate.name },
+    names: eachSide(sides, ({ name }) => name),
     behaviours,
     llms: eachSide(behaviours, (runs) => topNames(runs.flatMap(({ llms }) => llms)).sort()),
     comparison: finish(compareRuns(behaviours.baseline, behaviours.candidate, options)),
@@ -87,23 +87,20 @@ export async function compare(paths: string[], options: CompareOptions): Promise
     throw new InputError('to fail on task-change, name the attribute that holds the task, as in --group-by task.id');
   const labels = path === undefined ? undefined : readLabelFile(path);
   const sides = await readSides(paths, options, labels, config, options.model ? modelsOf(config, warn) : undefined);
-  const unlabelled = labels ? sides.filter(({ runs }) => !runs.some(({ labelled }) => labelled)) : [];
+  const both = [sides.baseline, sides.candidate];
+  const unlabelled = labels ? both.filter(({ runs }) => !runs.some(({ labelled }) => labelled)) : [];
   if (labels?.size && unlabelled.length === 2) throw unmatchedLabels(path);
   for (const { name } of unlabelled) warn(`${path} labels no run of ${name}`);
-  if (groupBy) checkTasks(sides, groupBy);
+  if (groupBy) checkTasks(both, groupBy);
 
-  const pairs = byService(...sides);
+  const pairs = byService(sides);
   const rank = ({ comparison }: Compared): number => VERDICTS.indexOf(comparison.verdict);
   const test = { alpha: ALPHA / pairs.length, paired: Boolean(groupBy), failOnCost: failOn.includes('cost') };
   const services = pairs.map((pair) => compareService(...pair, test)).sort((a, b) => rank(a) - rank(b));
   status('');
   if (output !== undefined) await writeWhole(output, [(await import('../ui/comparison/page.js')).toPage(services)]);
-  const text = json
-    ? toJson(services)
-    : services
-        .map(outlineOf)
-        .map(markdown ? toMarkdown : toText)
-        .join('\n\n');
+  const render = markdown ? toMarkdown : toText;
+  const text = json ? toJson(services) : services.map(outlineOf).map(render).join('\n\n');
   if (output !== undefined && output !== '-') tell(`wrote ${output}`);
   process.exitCode = exitCodeOf(services, failOn.includes('task-change'));
   if (output !== '-') await writeWhole('-', [`${text}\n`]);

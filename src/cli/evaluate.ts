@@ -8,9 +8,8 @@ import { setFigures } from '../training/evaluate/sets.js';
 import { conclusion, renderFigures } from '../training/evaluate/text.js';
 import { FOLDS } from '../training/folds.js';
 import type { Group } from '../training/groups.js';
-import { printAnswer } from './answer.js';
 import { configOf, type Options } from './options.js';
-import { counted, status, warn } from './terminal.js';
+import { counted, printAnswer, status, warn } from './terminal.js';
 import { readGroups } from './training-input.js';
 
 type EvaluateOptions = Options & { json?: boolean; byTime?: boolean };
@@ -50,7 +49,7 @@ export async function evaluate(paths: string[], options: EvaluateOptions): Promi
     notes.push('If tasks repeat, these figures flatter the model: hold out whole tasks with --group-by.');
   const sections = agents.map(
     (agent) =>
-      `${agent.name}, ${counted(agent.runs, 'run')}\n${agent.conclusion}\n\n${renderFigures(agent, agent.false_alarms)}`,
+      `${agent.name}, ${counted(agent.runs, 'run')}\n${agent.conclusion}\n\n${renderFigures(agent, agent.false_alarms)}\n`,
   );
-  await printAnswer({ ...header, agents }, options, () => [...sections, notes.join('\n')].join('\n\n'));
+  await printAnswer({ ...header, agents }, options, () => [...sections, ...notes]);
 }

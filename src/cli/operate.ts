@@ -2,18 +2,12 @@ import { releaseName } from '../archive/registry-releases.js';
 import { InputError } from '../config/input-error.js';
 import type { RunStatus } from '../engine/runs/status.js';
 import { readLabelFile } from '../files/labels.js';
-import type { ModelList, ReleaseList } from '../insights/answers.js';
+import type { Decision, ModelList, ReleaseList } from '../insights/answers.js';
 import { identityName } from '../model/models.js';
-import { printAnswer } from './answer.js';
 import { type ClientOptions, connect, queryOf } from './client.js';
-import { counted, tell } from './terminal.js';
-
-type Decision = ModelList['decisions'][number];
+import { counted, printAnswer, tell } from './terminal.js';
 
 const LABELS_PER_REQUEST = 5000;
-
-const print = <Answer>(answer: Answer, options: ClientOptions, lines: (answer: Answer) => string[]): Promise<void> =>
-  printAnswer(answer, options, () => lines(answer).join('\n'));
 
 const describeDecision = ({ at, result, error, agents, coverage, leftOut = [] }: Decision): string[] => [
   `${at}  ${result}${error ? `: ${error}` : ''}`,
@@ -51,7 +45,7 @@ export async function models(action: string, [first, second]: string[], options:
   if (action === 'diff') {
     const query = new URLSearchParams({ from: first ?? '', to: second ?? '' });
     const diff = await call<{ from: string; to: string; changes: string[] }>(`GET /v1/models/diff?${query}`);
-    return print(diff, options, ({ from, to, changes }) => [
+    return printAnswer(diff, options, ({ from, to, changes }) => [
       `From ${from} to ${to}`,
       ...(changes.length ? changes : ['No notable change.']),
     ]);
@@ -61,7 +55,7 @@ export async function models(action: string, [first, second]: string[], options:
   const list = await (action === 'list'
     ? call<ModelList>('GET /v1/models')
     : call<ModelList>(`POST /v1/models/${action}`, { version: first }));
-  await print(list, options, describeList);
+  await printAnswer(list, options, describeList);
   if (list.pinned && action !== 'list') tell('No rebuild will replace this version until "agent-fsm models unpin".');
 }
 
@@ -91,7 +85,7 @@ export async function releases(
   const list = await (action !== 'list'
     ? call<ReleaseList>(`POST /v1/releases/${action}`, filter)
     : call<ReleaseList>(`GET /v1/releases?${queryOf(filter)}`));
-  await print(list, options, describeReleases);
+  await printAnswer(list, options, describeReleases);
   if (action === 'unaccept') tell('A model that has learned from it stays in use until "agent-fsm models rollback".');
 }
 
@@ -106,12 +100,12 @@ export async function labels(path: string, options: ClientOptions): Promise<void
 export async function rebuild(options: ClientOptions & { force?: boolean }): Promise<void> {
   const decision = await (await connect(options))<Decision>('POST /v1/rebuild', { force: options.force });
   if (decision.result === 'failed') process.exitCode = 1;
-  await print(decision, options, describeDecision);
+  await printAnswer(decision, options, describeDecision);
 }
 
 export async function run(id: string, options: ClientOptions): Promise<void> {
   const status = await (await connect(options))<RunStatus>(`GET /v1/runs/${encodeURIComponent(id)}`);
-  await print(status, options, ({ memory, ...facts }) => [
+  await printAnswer(status, options, ({ memory, ...facts }) => [
     ...Object.entries(facts).map(([name, value]) => `${name}: ${value}`),
     ...(memory ? ['', memory] : []),
   ]);
@@ -125,5 +119,5 @@ export async function erase(
   if (!id === !user) throw new InputError('"delete" needs either the id of a run or --user');
   const path = `/v1/runs${id ? `/${encodeURIComponent(id)}` : ''}?${queryOf({ user, service })}`;
   const answer = await (await connect(options))<{ deleted: number }>(`DELETE ${path}`);
-  await print(answer, options, ({ deleted }) => [`Deleted ${counted(deleted, 'run')}.`]);
+  await printAnswer(answer, options, ({ deleted }) => [`Deleted ${counted(deleted, 'run')}.`]);
 }

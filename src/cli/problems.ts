@@ -2,8 +2,7 @@ import { InputError } from '../config/input-error.js';
 import { PROBLEM_NAMES } from '../insights/problems/run-problems.js';
 import type { Problem, ProblemList } from '../insights/problems/schema.js';
 import { identityName } from '../model/models.js';
-import { problemName } from '../ui/format.js';
-import { errorText, lossText, relatedText } from '../ui/problem-text.js';
+import { errorText, lossText, problemName, relatedText } from '../ui/format.js';
 import { spoolPipes, writeCases } from './cases.js';
 import { configOf, modelsOf } from './options.js';
 import { fileSource } from './sources/files.js';
@@ -69,14 +68,10 @@ export async function problems(
   requireOneSource(paths, options);
   const config = configOf(options);
   const models = modelsOf(config, warn);
+  const files = url === undefined && cases !== undefined ? await spoolPipes(paths, cases) : paths;
   const source =
     url === undefined
-      ? await fileSource({
-          paths: cases === undefined ? paths : await spoolPipes(paths, cases),
-          config,
-          models,
-          labels,
-        })
+      ? await fileSource({ paths: files, config, models, labels })
       : await (await import('./sources/service.js')).serviceSource(options);
   const list = await source.problems({ finding });
   if (list.runs === 0 && list.problems.length === 0)

@@ -5,10 +5,9 @@ import { Instrumentations } from '../insights/coverage/instrumentations.js';
 import { suggestedRules } from '../insights/rules/suggested.js';
 import { type RuleResult, type Trial, tryRules } from '../insights/rules/trial.js';
 import { collectRuns } from '../training/collect.js';
-import { printAnswer } from './answer.js';
 import { Input } from './input.js';
 import { configOf, modelsOf, type Options } from './options.js';
-import { counted, oneLine, warn } from './terminal.js';
+import { counted, oneLine, printAnswer, warn } from './terminal.js';
 import { unjudgedText } from './unjudged.js';
 
 const EXAMPLES_SHOWN = 3;
@@ -33,7 +32,7 @@ const asText = ({ rules, checks, runs, flagged }: Trial, instrumentations: Instr
   [
     ...rules.map(describe),
     `In all, ${flagged.toLocaleString('en')} of ${counted(runs, 'run')} broke a rule.`,
-    ...unjudgedText(checks, (service) => instrumentations.of(service)),
+    ...unjudgedText(checks, instrumentations.of),
   ].join('\n\n');
 
 export async function test(paths: string[], options: Options & { json?: boolean }): Promise<void> {
@@ -46,5 +45,5 @@ export async function test(paths: string[], options: Options & { json?: boolean 
   if (trial.runs === 0) throw new InputError(input.noSteps);
   trial.warnings.forEach(warn);
   if (trial.alarming > 0) process.exitCode = 2;
-  await printAnswer(trial, options, () => asText(trial, instrumentations));
+  await printAnswer(trial, options, () => [asText(trial, instrumentations)]);
 }

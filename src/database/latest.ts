@@ -1,6 +1,6 @@
 // What a problem's latest runs say of it.
 import { problemKey } from '../archive/triage.js';
-import { fingerprintOf, showingsIn } from '../insights/problems/run-problems.js';
+import { fingerprintOf, occurrencesIn } from '../insights/problems/run-problems.js';
 import type { Problem } from '../insights/problems/schema.js';
 import { groupBy } from '../ml/collections.js';
 import { timeOf } from '../otlp/transcript-keys.js';
@@ -61,7 +61,7 @@ export function latestIn(
   const examples = latest
     .slice(0, EXAMPLES)
     .flatMap(
-      ([run]) => showingsIn(tables.summaryOf(run)).find((each) => problemKey(fingerprintOf(each)) === key) ?? [],
+      ([run]) => occurrencesIn(tables.summaryOf(run)).find((each) => problemKey(fingerprintOf(each)) === key) ?? [],
     );
   const { at, reason } = examples[0]?.found ?? history.last;
   const [agent] = commonest(

@@ -72,6 +72,9 @@ const worstFirst = (a: Ranked, b: Ranked): number =>
   (b.tokensAfter ?? 0) - (a.tokensAfter ?? 0) ||
   (`${a.service} ${a.finding} ${a.rule} ${a.tool}` < `${b.service} ${b.finding} ${b.rule} ${b.tool}` ? -1 : 1);
 
+const withExpiredRuns = ({ sql }: Tables): string[] =>
+  sql.column("SELECT DISTINCT substr(key, instr(key, ' ') + 1) FROM state WHERE kind = ?", EXPIRED_RUNS.name);
+
 /** The problems under one filter. A finding that is asked for by name has all its runs, whatever they count under. */
 export class Problems {
   readonly rows: Map<number, ProblemRow>;
@@ -96,14 +99,7 @@ export class Problems {
 
   list(): ProblemList {
     const { tables, scope, runs, filter } = this;
-    const expired = new Set(
-      scope.narrowed
-        ? []
-        : tables.sql.column<string>(
-            "SELECT DISTINCT substr(key, instr(key, ' ') + 1) FROM state WHERE kind = ?",
-            EXPIRED_RUNS.name,
-          ),
-    );
+    const expired = new Set(scope.narrowed ? [] : withExpiredRuns(tables));
     const all = [...this.rows.values()].filter(
       ({ fingerprint }) =>
         isWithin(filter, fingerprint) && fingerprint.finding === (filter.finding ?? fingerprint.finding),

@@ -107,7 +107,7 @@ export function sweep(tables: Tables, before: number): Update[] {
 
 export type Selection = Within & ({ id: string } | { users: string[] });
 
-export interface Doomed {
+export interface Deletion {
   /** Every part of each run. */
   parts: Pick<RunSummary, 'key' | 'since' | 'service' | 'environment' | 'id' | 'ids'>[];
   /** The ids that other runs have too, whose labels must stay. */
@@ -116,7 +116,7 @@ export interface Doomed {
 }
 
 /** What a deletion takes. */
-export function toDelete(tables: Tables, selection: Selection): Doomed {
+export function toDelete(tables: Tables, selection: Selection): Deletion {
   const { sql } = tables;
   const all =
     'id' in selection

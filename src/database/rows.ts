@@ -10,8 +10,8 @@ import {
   fingerprintOf,
   latestOf,
   type Occurrence,
+  occurrencesIn,
   SUSPECT,
-  showingsIn,
 } from '../insights/problems/run-problems.js';
 import type { HumanVerdicts } from '../insights/runs/views.js';
 import { OUTAGE, outageBehind, UNUSUAL } from '../risk/causes.js';
@@ -95,7 +95,7 @@ function addOccurrence(
 export function addRows(tables: Tables, shared: SharedColumns, summary: RunSummary): void {
   const { run, hash, outcome, feedback } = shared;
   const { service, environment, release, llms, bare, checks, alarm, path, errors = [] } = summary;
-  const occurrences = showingsIn(summary);
+  const occurrences = occurrencesIn(summary);
   const problems = occurrences.map((each) => noteProblem(tables, problemKey(fingerprintOf(each)), historyOf(each)));
   for (const [i, occurrence] of occurrences.entries()) {
     const cause = problems[occurrences.findIndex(({ related }) => related.includes(occurrence.found))];

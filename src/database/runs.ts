@@ -1,11 +1,12 @@
-// Finds runs: by a search, by an id, and as the latest of a service.
+// Finds runs: by a search, by an id, as the latest of a service, and as a sample to label.
 import { DAY } from '../archive/archive.js';
 import type { RunSummary } from '../engine/runs/summary.js';
 import { labelId } from '../files/labels.js';
 import { isWithin, type Within } from '../insights/runs/filter.js';
 import { type RunSearch, rowOf, type Search, type ServiceList } from '../insights/runs/views.js';
 import { groupBy } from '../ml/collections.js';
-import { allOf, type Clause, clause, oneOf } from './clause.js';
+import { sum } from '../ml/data.js';
+import { allOf, anyOf, type Clause, clause, oneOf } from './clause.js';
 import { verdictsOn } from './rows.js';
 import { type Hashed, idsOf, type ProfileTotals, problemRows, runsIn, Scope } from './scope.js';
 import type { Profile, Tables } from './tables.js';
@@ -70,12 +71,10 @@ export function searchRuns(tables: Tables, search: Hashed<Search>): RunSearch {
   const scope = new Scope(tables, search);
   const { table, where, total } = search.finding === undefined ? withoutFinding(scope) : withFinding(scope, search);
   const after = search.cursor?.split('_').map(Number);
-  const [sql, ...values] = allOf(where, after && ['(started, hash) < (?, ?)', ...after]);
+  const columns: Clause = [`${table === 'showings' ? 'DISTINCT' : ''} run, started, hash FROM ${table}`];
   const rows = tables.sql.all<[run: number, started: number, hash: number]>(
-    `SELECT ${table === 'showings' ? 'DISTINCT' : ''} run, started, hash FROM ${table} WHERE ${sql}
-    ORDER BY started DESC, hash DESC LIMIT CAST(? AS INTEGER)`,
-    ...values,
-    Math.min(total, search.limit + 1),
+    ...clause`SELECT ${columns} WHERE ${allOf(where, after && ['(started, hash) < (?, ?)', ...after])}
+    ORDER BY started DESC, hash DESC LIMIT CAST(${Math.min(total, search.limit + 1)} AS INTEGER)`,
   );
   const page = rows.slice(0, search.limit);
   const runs = page.map(([run]) => tables.summaryOf(run)).map((run) => rowOf(run, verdictsOn(tables, run)));
@@ -114,4 +113,43 @@ export function listServices(tables: Tables, within: Within): ServiceList['servi
     })
     .sort((a, b) => b.runs - a.runs)
     .slice(0, MOST_LISTED);
+}
+
+/** Which of a service's runs a rebuild would learn from. Times are in milliseconds. */
+export interface Usable {
+  service: string;
+  /** The profiles whose release is not held back, each with the time before which its runs no longer count. */
+  profiles: [id: number, since: number][];
+  excluded: [from: number, to: number][];
+}
+
+/** The runs of usable profiles that are left out for their times, as one condition for each reason. */
+const exclusionsOf = ({ profiles, excluded }: Usable): Clause[] => [
+  ...excluded.map(([from, to]): Clause => ['started BETWEEN ? AND ? OR at BETWEEN ? AND ?', from, to, from, to]),
+  ...[...new Set(profiles.map(([, since]) => since))].filter(Boolean).map((since) => {
+    const own = profiles.flatMap(([id, each]) => (each === since ? id : []));
+    return allOf(oneOf('+profile', own), ['at < ?', since]);
+  }),
+];
+
+/**
+ * Unlabelled runs, in an order that looks random and stays the same, and the labels so far. Nothing that a
+ * run shows has a say in it, or the labels would not be a fair sample.
+ */
+export function sampleRuns(tables: Tables, usable: Usable, count: number) {
+  const all = profilesIn(tables, ({ service }) => service === usable.service);
+  const ids = new Set(usable.profiles.map(([id]) => id));
+  const own = all.filter(({ id }) => ids.has(id));
+  const [among, excluded] = [oneOf('profile', idsOf(own)), anyOf(...exclusionsOf(usable))];
+  const lost = tables.sql.get<number[]>(
+    ...clause`SELECT total(unlabelled), total(succeeded), total(failed), count(*) FROM runs WHERE ${allOf(among, excluded)}`,
+  )!;
+  const [unlabelled, successes, failures, kept] = (['unlabelled', 'succeeded', 'failed', 'runs'] as const).map(
+    (name, i) => sum(own.map((each) => each[name])) - lost[i]!,
+  ) as [number, number, number, number];
+  const sample = tables.summaries(
+    clause`SELECT run FROM runs INDEXED BY runs_hash WHERE ${among} AND NOT (${excluded}) AND unlabelled
+    ORDER BY hash LIMIT CAST(${count} AS INTEGER)`,
+  );
+  return { runs: sample.map(({ id }) => id), unlabelled, successes, failures, leftOut: runsIn(all) - kept };
 }

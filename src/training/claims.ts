@@ -7,8 +7,8 @@ import { keyCheck } from '../signals/words.js';
 import { WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
 import type { Episode } from './episodes.js';
 import { forEachFold } from './folds.js';
-import { commonColumns } from './word-matrix.js';
-import { knownLlms } from './words.js';
+import { commonColumns } from './risk/word-matrix.js';
+import { knownLlms } from './risk/words.js';
 
 /** The runs that it takes with replies of each kind, and the most runs that it learns from. */
 const RUNS = { fewest: 20, most: 2000 };

@@ -47,7 +47,7 @@ function joined(parts: Part[]): { records: SpanRecord[]; group: string | undefin
  * that their spans state. A run is left out unless one of its records `counts`.
  */
 export async function* collectRuns(
-  batches: AsyncIterable<Batch>,
+  batches: Iterable<Batch> | AsyncIterable<Batch>,
   config: Config,
   observer: Pick<Observer, 'read'> = {},
   counts: (record: SpanRecord) => boolean = makesSteps,

@@ -36,7 +36,10 @@ export interface Episode {
 
 export const hasFailed = ({ run }: Episode): boolean => run.outcome === 'failure';
 
-export const countOutcomes = (episodes: readonly Episode[]): Record<'successes' | 'failures', number> => ({
+export type OutcomeCounts = Record<'runs' | 'successes' | 'failures', number>;
+
+export const countOutcomes = (episodes: readonly Episode[]): OutcomeCounts => ({
+  runs: episodes.length,
   successes: episodes.filter(({ run }) => run.outcome === 'success').length,
   failures: episodes.filter(hasFailed).length,
 });

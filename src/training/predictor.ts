@@ -28,8 +28,8 @@ import { cursorOver, type Episode, hasFailed } from './episodes.js';
 import { forEachFold, tasksOf, trainingFolds } from './folds.js';
 import { riskKindFor } from './label-needs.js';
 import { countEpisodes } from './machine.js';
-import { type HeldOut, type HeldOutRisks, learnRisk } from './risk.js';
-import { tuneTracer } from './tune-tracer.js';
+import { type HeldOut, type HeldOutRisks, learnRisk } from './risk/learn.js';
+import { tuneTracer } from './risk/tune-tracer.js';
 
 /** The commonest symbols have features of their own. */
 const MAX_STATES = 40;

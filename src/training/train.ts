@@ -24,7 +24,6 @@ export function trainAgent(
   const llms = episodes.map((episode) => episode.llms);
   return {
     ...identity,
-    runs: episodes.length,
     ...countOutcomes(episodes),
     meanSteps: mean(episodes.map(({ symbols }) => symbols.length)),
     conversations: episodes.filter(({ conversation }) => conversation).length > episodes.length / 2,

@@ -4,8 +4,7 @@ import { compare } from '../../insights/compare/comparison.js';
 import { groupBy } from '../../ml/collections.js';
 import type { Models } from '../../model/models.js';
 import { finish } from '../../otlp/work.js';
-import { readRuns } from '../compare-input.js';
-import { behavioursOf } from '../compare-sides.js';
+import { behavioursOf, readRuns } from '../compare-sides.js';
 import type { ComparedRelease } from './source.js';
 
 /** Compares each release of each service with the one whose first run came before its own, as `compare` would. */
@@ -19,10 +18,7 @@ export async function releasesIn(
   runs.sort((a, b) => a.end - b.end);
   const options = { failOnCost: config.releases.fail_on.includes('cost') };
   const compared = [...groupBy(runs, ({ service }) => service)].flatMap(([service, all]) => {
-    const sides = Array.from(
-      groupBy(all, ({ releases }) => releases[0]!),
-      ([name, own]) => ({ name, runs: own }),
-    );
+    const sides = [...groupBy(all, ({ releases }) => releases[0]!)].map(([name, runs]) => ({ name, runs }));
     return sides.slice(1).map((candidate, i) => {
       const behaviours = behavioursOf({ baseline: sides[i]!, candidate });
       const { verdict, changes, runs, detectable } = finish(

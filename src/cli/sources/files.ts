@@ -79,6 +79,6 @@ export async function fileSource(files: Files): Promise<RunSource> {
       return found.map((each) => each ?? 'its spans are no longer in the files');
     },
     releases: async () => (await import('./file-releases.js')).releasesIn(paths, labels, config, models),
-    instrumentations: async () => (service) => instrumentations.of(service),
+    instrumentations: async () => instrumentations.of,
   };
 }

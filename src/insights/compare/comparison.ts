@@ -2,7 +2,7 @@ import type { Work } from '../../otlp/work.js';
 import type { Behaviour } from './behaviour.js';
 import { worstFirst } from './causes.js';
 import type { Change, Direction } from './change.js';
-import { eachSide, ofSharedTasks, onEqualTerms, type Sides } from './equal-terms.js';
+import { eachSide, ofSharedTasks, type Sides, withComparableFindings } from './sides.js';
 import { compareTasks, type Tasks } from './tasks.js';
 import { type TestOptions, testedChanges } from './tested.js';
 import { untestedChanges } from './untested.js';
@@ -39,7 +39,7 @@ export function* compare(
   candidate: readonly Behaviour[],
   options: Partial<TestOptions> = {},
 ): Work<Comparison> {
-  const all = onEqualTerms({ baseline, candidate });
+  const all = withComparableFindings({ baseline, candidate });
   const over = eachSide(all, (runs) => runs.filter(({ running }) => !running));
   const sides = options.paired ? ofSharedTasks(over) : over;
   const { changes: untested, blindSpots } = untestedChanges(all);

@@ -2,7 +2,7 @@ import { frequencies, groupBy } from '../../ml/collections.js';
 import { subjectOf } from '../../risk/alarm-policy.js';
 import { spoken } from '../../steps/symbols/symbols.js';
 import type { Behaviour } from './behaviour.js';
-import { eachSide, lostItsTask, type Runs, type Sides } from './equal-terms.js';
+import { eachSide, lostItsTask, type Runs, type Sides } from './sides.js';
 
 /** What is said of one task. It describes these runs, and is no test. */
 export interface TaskNote {

@@ -5,7 +5,7 @@ import type { Work } from '../../otlp/work.js';
 import { byCause } from './causes.js';
 import { type Change, changeOf, countBelow } from './change.js';
 import { type DirectionContext, harmfulSign, withDirections } from './directions.js';
-import { eachSide, type Runs, type Sides } from './equal-terms.js';
+import { eachSide, type Runs, type Sides } from './sides.js';
 import { type Trait, type TraitKind, traitsOf } from './traits.js';
 
 export interface TestOptions {

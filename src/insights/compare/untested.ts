@@ -6,7 +6,7 @@ import { keyOf, subjectOf } from '../../risk/alarm-policy.js';
 import { reasonInWords } from '../coverage/unjudged.js';
 import { type Behaviour, LEARNED } from './behaviour.js';
 import { type Change, changeOf } from './change.js';
-import type { Runs } from './equal-terms.js';
+import type { Runs } from './sides.js';
 import { rowsWhere } from './traits.js';
 
 /** A side is not seen well enough if this much more of it went unjudged than of the other, or may still be going. */

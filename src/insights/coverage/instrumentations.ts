@@ -12,7 +12,5 @@ export class Instrumentations {
     this.services.set(record.service, names.add(instrumentationOf(recorder.recognise(span)!.dialect.name, span.scope)));
   };
 
-  of(service: string): string[] {
-    return [...(this.services.get(service) ?? [])];
-  }
+  readonly of = (service: string): string[] => [...(this.services.get(service) ?? [])];
 }

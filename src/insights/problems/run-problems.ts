@@ -52,7 +52,7 @@ const standsAlone = ({ name, rule, raisedAnew }: FoundInRun): boolean =>
  * An alarm is put down to each rule, harm and outage that calls for it and, unless a rule does, to the first finding that
  * does. The learned score often comes sooner, so it is put down to that only where no finding calls for it.
  */
-export function showingsIn(run: RunSummary): readonly Occurrence[] {
+export function occurrencesIn(run: RunSummary): readonly Occurrence[] {
   const shown = shownIn(run);
   if (shown.length === 0) return NONE;
   const causes = new Map(shown.map((found) => [found, causeOf(found, shown)]));

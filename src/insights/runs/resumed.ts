@@ -4,7 +4,7 @@ import type { FoundInRun } from '../../engine/runs/found.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
 import { keyOf, MOST_TOLD, shownAgain } from '../../risk/alarm-policy.js';
 import { pathOf, stepsOf } from '../../runlog/path.js';
-import { showingsIn } from '../problems/run-problems.js';
+import { occurrencesIn } from '../problems/run-problems.js';
 
 const both = <Item>(a: readonly Item[] = [], b: readonly Item[] = []): Item[] => [...new Set([...a, ...b])];
 const total = (a: number | undefined, b: number | undefined): number | undefined =>
@@ -24,7 +24,7 @@ function joinChecks(a: Checks, b: Checks, findings: readonly FoundInRun[]): Chec
 function join(a: RunSummary, b: RunSummary): RunSummary {
   const later = (found: FoundInRun): FoundInRun => ({ ...found, step: found.step && found.step + a.steps });
   const findings = [...a.findings];
-  const raised = new Set(showingsIn(b).flatMap((each) => (each.raised ? each.found : [])));
+  const raised = new Set(occurrencesIn(b).flatMap((each) => (each.raised ? each.found : [])));
   for (const found of b.findings) {
     const i = findings.findIndex((each) => keyOf(each) === keyOf(found) && each.tool === found.tool);
     const latest = { ...found, at: found.until ?? found.at, seen: found.seenAgain ?? found.seen };

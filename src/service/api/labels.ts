@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { configFor } from '../../config/agents.js';
 import { InputError } from '../../config/input-error.js';
-import type { Usable } from '../../database/sample.js';
+import type { Usable } from '../../database/runs.js';
 import { type Labels, labelId, parseLabels, toLabels } from '../../files/labels.js';
 import { labellingSchema } from '../../insights/answers.js';
 import { searchSchema } from '../../insights/runs/views.js';
@@ -38,7 +38,7 @@ async function usableIn({ view, registry, config }: OperationHost, service: stri
     (registry.state.agents[identityKey({ service, environment })] ?? registry.state.agents[identityKey({ service })])
       ?.since ?? 0;
   const profiles = (await view().ask('profiles', service))
-    .filter((profile) => !quarantine.holder(profile, profile.started, () => profile))
+    .filter((profile) => !quarantine.excludingRelease(profile, profile.started, () => profile))
     .map(({ id, environment }): [number, number] => [id, since(environment)]);
   return {
     service,

@@ -10,8 +10,16 @@ import type { Database } from '../../database/database.js';
 import { daysOf, Problems } from '../../database/problems.js';
 import { type Retention, type Selection, sweep, toDelete, upkeep } from '../../database/retention.js';
 import { verdictsOn } from '../../database/rows.js';
-import { awaitedRuns, findRuns, latestRuns, listServices, profilesIn, searchRuns } from '../../database/runs.js';
-import { sampleRuns, type Usable } from '../../database/sample.js';
+import {
+  awaitedRuns,
+  findRuns,
+  latestRuns,
+  listServices,
+  profilesIn,
+  sampleRuns,
+  searchRuns,
+  type Usable,
+} from '../../database/runs.js';
 import type { Hashed } from '../../database/scope.js';
 import type { Batch } from '../../database/write.js';
 import type { Filter, Within } from '../../insights/runs/filter.js';

@@ -1,13 +1,13 @@
 import { marking, nameFor } from '../../archive/deletions.js';
 import { setting } from '../../archive/state.js';
 import { FEEDBACK, feedbackKeys } from '../../archive/triage.js';
-import type { Doomed, Selection } from '../../database/retention.js';
+import type { Deletion, Selection } from '../../database/retention.js';
 import { labelId } from '../../files/labels.js';
 import type { OperationHost } from '../api/operation.js';
 import { withoutRuns } from '../notify/messages.js';
 
 /** The keys under which a conversation's traces were runs of their own, until its id came. */
-const fragmentsOf = ({ service, environment, ids }: Doomed['parts'][number], shared: readonly string[]): string[] =>
+const fragmentsOf = ({ service, environment, ids }: Deletion['parts'][number], shared: readonly string[]): string[] =>
   ids.filter((id) => !shared.includes(id)).map((id) => JSON.stringify([service, environment ?? '', 'trace', id]));
 
 /** Once it resolves, no answer has the runs. The marks that it writes see the rest through, after a crash too. */

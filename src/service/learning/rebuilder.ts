@@ -1,6 +1,7 @@
 import { causeOf } from '../../config/input-error.js';
+import type { Decision } from '../../insights/answers.js';
 import { Models } from '../../model/models.js';
-import type { Decision, RebuildResult } from '../../training/rebuild/job.js';
+import type { RebuildResult } from '../../training/rebuild/job.js';
 import { type Context, tryStore } from '../context.js';
 import { unlessAborted } from '../scheduling.js';
 import type { LearningHost } from './host.js';

@@ -2,8 +2,8 @@ import { deploymentKey, isTrusted, type Release, releaseKey, releaseOf } from '.
 import { causeOf } from '../../config/input-error.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
 import { groupBy } from '../../ml/collections.js';
-import { sightingOf } from '../../training/releases/census.js';
 import { hasLooksLeft } from '../../training/releases/looks.js';
+import { versionedRunOf } from '../../training/releases/runs.js';
 import { isOverdue } from '../../training/releases/status.js';
 import type { Context } from '../context.js';
 import { releaseFacts } from '../notify/notice.js';
@@ -84,7 +84,7 @@ export class ReleaseWatch {
         signal,
         this.host.view.whenReady('awaited', 1000 * this.context.config.runs.idle_seconds),
       );
-      const open = awaited.flatMap((run) => sightingOf(run) ?? []);
+      const open = awaited.flatMap((run) => versionedRunOf(run) ?? []);
       await this.host.flush?.();
       const review = await onThread(thread, this.context, { name: 'releases', present: { open, now: start } }, signal);
       const before = new Map(registry.releases.map((each) => [releaseKey(each), each]));

@@ -9,7 +9,7 @@ import { isWithin, type Within } from '../../insights/runs/filter.js';
 import { type Damage, type OnDamage, summed } from '../../store/damage.js';
 import type { RebuildResult, Stores } from '../../training/rebuild/job.js';
 import type { Review } from '../../training/releases/review.js';
-import type { Present } from '../../training/releases/ripeness.js';
+import type { OpenRuns } from '../../training/releases/runs.js';
 import type { Context } from '../context.js';
 
 const HEAP_MB = 1024;
@@ -27,7 +27,7 @@ type Job =
   | { name: 'rebuild'; force: boolean }
   | { name: 'report'; services: Within['services'] }
   | { name: 'keys' }
-  | { name: 'releases'; present: Present };
+  | { name: 'releases'; present: OpenRuns };
 type Results = { rebuild: RebuildResult; report: string; keys: string[]; releases: Review };
 
 /** Does a job on a thread of its own, so that spans do not wait for it. */

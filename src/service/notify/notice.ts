@@ -1,14 +1,22 @@
 import { createHash } from 'node:crypto';
-import type { Release } from '../../archive/registry-releases.js';
-import { releaseKey, releaseName } from '../../archive/registry-releases.js';
+import { type Release, releaseKey, releaseName } from '../../archive/registry-releases.js';
 import { type ProblemFingerprint, problemKey } from '../../archive/triage.js';
 import type { Config } from '../../config/schema.js';
 import type { Problem } from '../../insights/problems/schema.js';
 import { hashText } from '../../ml/random.js';
 import { identityName } from '../../model/models.js';
 import { addressOf, problemAddress, runAddress } from '../../ui/console/address.js';
-import { linkTemplate, percent, problemName, runsOf, traceLink, whole } from '../../ui/format.js';
-import { errorText, lossText, relatedText } from '../../ui/problem-text.js';
+import {
+  errorText,
+  linkTemplate,
+  lossText,
+  percent,
+  problemName,
+  relatedText,
+  runsOf,
+  traceLink,
+  whole,
+} from '../../ui/format.js';
 import type { Alarm } from '../telemetry/observer.js';
 import type { Rise } from './rises.js';
 

@@ -5,10 +5,9 @@ import type { SetFigures } from './sets.js';
 type Format = (value: number) => string;
 
 const percent: Format = (value) => `${Math.round(100 * value)}%`;
-const fixed =
-  (digits: number): Format =>
-  (value) =>
-    value.toFixed(digits);
+function fixed(digits: number): Format {
+  return (value) => value.toFixed(digits);
+}
 const show = (figure: Figure | undefined, format: Format): string => {
   if (!figure) return '–';
   const [low, high] = [format(figure.low), format(figure.high)];

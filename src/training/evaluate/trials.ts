@@ -14,11 +14,11 @@ import { cycleRate } from '../../signals/path.js';
 import { tokensSpent } from '../../signals/sizes.js';
 import type { SignalState } from '../../signals/state.js';
 import { trajectoryRisk } from '../../signals/tracer.js';
-import { fitPaper } from '../classifiers.js';
 import { cursorOver, type Episode, hasFailed } from '../episodes.js';
 import { countEpisodes } from '../machine.js';
 import { replayScored } from '../replay.js';
-import { Rows } from '../rows.js';
+import { fitPaper } from '../risk/classifiers.js';
+import { Rows } from '../risk/rows.js';
 
 /** What each method makes of a run at one moment. The paper's rule scores by cycle rate. */
 export type Scores = Record<'model' | 'length' | 'paper_rule' | 'paper_classifier' | 'tracer', number | undefined>;

@@ -86,11 +86,9 @@ export function rebuildAgent(
   const heldOut = { recent: recentOf(spare(current)), protected: protectedOf(spare(archived), memory) };
   const heldOutKeys = new Set([...heldOut.recent, ...heldOut.protected].map(({ run }) => run.key));
   const training = usable.filter(({ run }) => !heldOutKeys.has(run.key));
-  Object.assign(runs, {
-    training: training.length,
-    recent: heldOut.recent.length,
-    protected: heldOut.protected.length,
-  });
+  runs.training = training.length;
+  runs.recent = heldOut.recent.length;
+  runs.protected = heldOut.protected.length;
   const wanted = current.length < YOUNG || drift ? Math.ceil(current.length / 2) : Number.POSITIVE_INFINITY;
   if (training.length === 0) return { decision: decide('waiting', 'all of its runs are held out'), wanted };
   // The candidate would lose what its predecessor has learned from content, which the key's return may yet bring back.

@@ -4,11 +4,12 @@ import type { Config } from '../../config/schema.js';
 import type { Labels } from '../../files/labels.js';
 import { readBatches } from '../../files/read.js';
 import { listSources, type Source } from '../../files/sources.js';
+import type { Decision } from '../../insights/answers.js';
 import { parseRunKey } from '../../runlog/run-key.js';
 import { collectRuns } from '../collect.js';
 import { episodesOf } from '../episodes.js';
 import { Sample } from '../sample.js';
-import type { Decision, Stores } from './job.js';
+import type { Stores } from './job.js';
 import { excludedTimes } from './quarantine.js';
 
 type Warn = (message: string) => void;
@@ -22,15 +23,13 @@ async function newestSources({ sources, source_bytes }: Config['rebuild'], warn:
       warn(causeOf(error));
     }
   }
+  const chosen = new Set<Source>();
   let bytes = 0;
-  const newest = all
-    .toSorted((a, b) => b.modified - a.modified)
-    .filter(({ size }) => {
-      bytes += size;
-      return bytes - size < source_bytes;
-    });
+  for (const source of all.toSorted((a, b) => b.modified - a.modified)) {
+    if (bytes < source_bytes) chosen.add(source);
+    bytes += source.size;
+  }
   // A log may go on from one file to the next, so they keep their order.
-  const chosen = new Set(newest);
   return all.filter((source) => chosen.has(source));
 }
 

@@ -27,7 +27,6 @@ export interface RebuildJob {
   force: boolean;
 }
 
-export type { Decision };
 export type AgentDecision = Decision['agents'][number];
 export type Check = AgentDecision['checks'][number];
 export type LeftOut = NonNullable<Decision['leftOut']>[number];

@@ -54,7 +54,7 @@ export class Quarantine {
   }
 
   /** The release that keeps a run out, if any does. `served` is asked only where there are releases. */
-  holder(
+  excludingRelease(
     deployment: Deployment,
     at: number,
     served: () => ReturnType<typeof servedBy>,
@@ -75,9 +75,9 @@ export class Quarantine {
 
   holds(run: PackedRun): boolean {
     const deployment = parseRunKey(run.key);
-    const holder = this.holder(deployment, run.at, () => servedBy(run));
-    if (!holder) return false;
-    const [{ service }, { name, worse }] = [deployment, holder];
+    const release = this.excludingRelease(deployment, run.at, () => servedBy(run));
+    if (!release) return false;
+    const [{ service }, { name, worse }] = [deployment, release];
     const key = JSON.stringify([service, name, worse]);
     this.counts.set(key, { service, release: name, worse, runs: (this.counts.get(key)?.runs ?? 0) + 1 });
     this.latest.set(service, Math.max(run.at, this.lastHeld(service)));

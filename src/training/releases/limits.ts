@@ -1,7 +1,7 @@
 // Names of services and environments come from spans, so the number that are reviewed and remembered has a limit.
 import type { Release } from '../../archive/registry-releases.js';
-import type { VersionedRun } from './census.js';
 import { FEWEST_RUNS } from './looks.js';
+import type { VersionedRun } from './runs.js';
 
 const LIMITS = { reviewed: 100, busiest: 50, remembered: 1000 };
 const DAY_MS = 86_400_000;

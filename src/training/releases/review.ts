@@ -6,11 +6,10 @@ import { replayRun } from '../../insights/runs/replay.js';
 import { groupBy } from '../../ml/collections.js';
 import { anyLocked } from '../../steps/record.js';
 import type { Stores } from '../rebuild/job.js';
-import { runsByDeployment, type VersionedRun } from './census.js';
 import { discover } from './discover.js';
 import { toRemember, toReview } from './limits.js';
 import { CLEARING_RUNS, FEWEST_RUNS, hasLooksLeft, isTestDue, look } from './looks.js';
-import { matureRuns, type Present } from './ripeness.js';
+import { matureRuns, type OpenRuns, runsByDeployment, type VersionedRun } from './runs.js';
 import { expiredIfOverdue, isOverdue, reconsidered } from './status.js';
 
 interface Reviewed {
@@ -64,7 +63,7 @@ function baselineOf(release: Release, earlier: Release[], count: (release: Relea
 
 async function reviewDeployment(
   runs: VersionedRun[],
-  { open, now }: Present,
+  { open, now }: OpenRuns,
   known: Release[],
   stores: Stores,
   config: Config,
@@ -105,7 +104,7 @@ async function reviewDeployment(
 export async function reviewReleases(
   config: Config,
   stores: Stores,
-  { open, now }: Present = { open: [], now: Date.now() },
+  { open, now }: OpenRuns = { open: [], now: Date.now() },
 ): Promise<Review> {
   const opened = groupBy(open, deploymentKey);
   const known = groupBy(stores.registry.releases, deploymentKey);
@@ -117,8 +116,8 @@ export async function reviewReleases(
   const remembered = toRemember(others, releasesOf);
   const reviews: Reviewed[] = [];
   for (const key of keys) {
-    const present = { open: opened.get(key) ?? [], now };
-    if (reviewed.has(key)) reviews.push(await reviewDeployment(runsOf(key), present, releasesOf(key), stores, config));
+    const own = { open: opened.get(key) ?? [], now };
+    if (reviewed.has(key)) reviews.push(await reviewDeployment(runsOf(key), own, releasesOf(key), stores, config));
     else if (remembered.has(key))
       reviews.push({ releases: releasesOf(key).map((each) => expiredIfOverdue(each, config, now)), again: Infinity });
   }

@@ -1,7 +1,7 @@
 import type { Picture, Tone } from '../../insights/answers.js';
 import { namedTransitions, type Transitions } from '../../insights/compare/behaviour.js';
 import type { Change } from '../../insights/compare/change.js';
-import type { Sides } from '../../insights/compare/equal-terms.js';
+import type { Sides } from '../../insights/compare/sides.js';
 import { percent } from '../format.js';
 import { markRare } from '../report/machine.js';
 

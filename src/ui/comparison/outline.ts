@@ -1,7 +1,7 @@
 import type { Behaviour } from '../../insights/compare/behaviour.js';
 import type { Change, Direction } from '../../insights/compare/change.js';
 import type { Comparison, Verdict } from '../../insights/compare/comparison.js';
-import type { Sides } from '../../insights/compare/equal-terms.js';
+import type { Sides } from '../../insights/compare/sides.js';
 import type { TaskNote, Tasks } from '../../insights/compare/tasks.js';
 import type { Check } from '../../insights/coverage/checks.js';
 import { describeUnjudged } from '../../insights/coverage/unjudged.js';

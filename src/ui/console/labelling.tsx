@@ -85,15 +85,9 @@ function Question({ id, service, known, onNext, onBack }: QuestionProps): VNode 
   );
 }
 
-const Gains = ({
-  successes,
-  failures,
-  unlabelled,
-  leftOut,
-  milestones,
-  auroc,
-  access,
-}: Sample & { access: Access }): VNode => (
+type GainsProps = Sample & { access: Access };
+
+const Gains = ({ successes, failures, unlabelled, leftOut, milestones, auroc, access }: GainsProps): VNode => (
   <div class="card">
     <h3>What more labels would give</h3>
     <p class="count">

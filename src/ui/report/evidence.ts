@@ -18,7 +18,7 @@ import { countEpisodes } from '../../training/machine.js';
 export type Evidence = { catches: CatchRate[]; calibration: Bin[]; influences: Influence[]; fits: Fit[] };
 
 const BUDGETS = [0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2];
-const METHODS: [name: string, score: (reading: Scores & { step: number }) => number | undefined][] = [
+export const METHODS: [name: string, score: (reading: Scores & { step: number }) => number | undefined][] = [
   ['this model', ({ model, step }) => (model === undefined ? undefined : urgency(model, step))],
   ['a cap on steps', ({ length }) => length],
   ["paper's classifier", ({ paper_classifier }) => paper_classifier],

@@ -3,7 +3,7 @@ import { parseHTML } from 'linkedom';
 import type { VNode } from 'preact';
 import type { AlarmFigures } from '../../training/evaluate/figures.js';
 import { percent, whole } from '../format.js';
-import type { Bin, CatchRate, Fit } from './evidence.js';
+import { type Bin, type CatchRate, type Fit, METHODS } from './evidence.js';
 
 const SIZE = { width: 480, height: 300, marginLeft: 48, marginBottom: 44, marginTop: 28 };
 
@@ -31,8 +31,7 @@ function draw(ariaLabel: string, options: Plot.PlotOptions): VNode {
   return <div dangerouslySetInnerHTML={{ __html: plot.outerHTML }} />;
 }
 
-/** A method keeps its colour and dashes, whichever others are drawn. */
-const METHODS = ['this model', 'a cap on steps', "paper's classifier", 'TRACER alone'];
+/** By a method's place. It keeps its colour and dashes, whichever others are drawn. */
 const DASHES = ['none', '7 4', '2 4', '9 3 2 3'];
 
 export function plotCatches(catches: CatchRate[], alarm: AlarmFigures['alarm']): VNode {
@@ -44,8 +43,8 @@ export function plotCatches(catches: CatchRate[], alarm: AlarmFigures['alarm']):
   const lines: Plot.Markish[] = [];
   const keys: VNode[] = [];
   for (const method of methods) {
-    const stroke = `var(--series${METHODS.indexOf(method)})`;
-    const strokeDasharray = DASHES[METHODS.indexOf(method)];
+    const place = METHODS.findIndex(([name]) => name === method);
+    const [stroke, strokeDasharray] = [`var(--series${place})`, DASHES[place]];
     const points = catches.filter((each) => each.method === method);
     lines.push(Plot.line(points, { x: 'budget', y: 'caught', stroke, strokeDasharray, strokeWidth: 2.2 }));
     keys.push(

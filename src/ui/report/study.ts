@@ -2,7 +2,7 @@ import { configFor, type Identity } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
 import { changesBetween } from '../../model/diff.js';
 import { AgentModel, identityName, type Models } from '../../model/models.js';
-import { countOutcomes, type Episode } from '../../training/episodes.js';
+import { countOutcomes, type Episode, type OutcomeCounts } from '../../training/episodes.js';
 import { crossValidate, unitsOf } from '../../training/evaluate/cross-validate.js';
 import { type AlarmFigures, alarmFigures } from '../../training/evaluate/figures.js';
 import { FOLDS, tasksOf } from '../../training/folds.js';
@@ -39,9 +39,9 @@ export interface Study extends Evidence {
   basis: 'folds' | 'given' | 'newer' | 'none';
   /** Runs of one task seem to have been on both sides of a fold. */
   repeats: boolean;
-  runs: Record<'all' | 'failures' | 'successes', number>;
+  all: OutcomeCounts;
   /** The runs that the figures are of. */
-  tried: Record<'all' | 'failures' | 'successes', number>;
+  tried: OutcomeCounts;
   figures: AlarmFigures | undefined;
   /** What its model cannot do yet, and what that needs. */
   needs: string[];
@@ -49,11 +49,6 @@ export interface Study extends Evidence {
   riskiest: Riskiest;
   changes: { from: string; lines: string[] } | undefined;
 }
-
-const countsOf = (episodes: readonly Episode[]): Study['runs'] => ({
-  all: episodes.length,
-  ...countOutcomes(episodes),
-});
 
 /** The runs to try a given model on. With none, we cross-validate: a model flatters itself on runs that it has learned. */
 function unseenBy({ data }: AgentModel, episodes: Episode[], madeAt: number | undefined): Episode[] {
@@ -80,12 +75,8 @@ export function studyAgent(
   const basis = unseen.length > 0 ? unseenBasis : unitsOf(episodes, split) >= FOLDS ? 'folds' : 'none';
   const budget = given?.main?.alarm?.budget ?? config.alarm.false_alarms;
   const own = { ...config, alarm: { ...config.alarm, false_alarms: budget } };
-  const { trials, models: byFold } =
-    basis === 'none'
-      ? { trials: [], models: [] }
-      : basis === 'folds'
-        ? crossValidate(group, split, own, onFold)
-        : crossValidate({ identity, episodes: unseen }, split, own, onFold, given);
+  const tried = basis === 'folds' ? group : { identity, episodes: unseen };
+  const { trials, models: byFold } = crossValidate(tried, split, own, onFold, basis === 'folds' ? undefined : given);
   // A fold's model has four fifths of the labels, so only a model of all runs can say what is still missing.
   const complete =
     byFold[0]?.main?.alarm && byFold[0].main.suspect && !byFold[0].main.provisional ? byFold[0] : undefined;
@@ -106,8 +97,8 @@ export function studyAgent(
     basis,
     repeats:
       basis === 'folds' && split === 'run' && new Set(tasksOf(episodes)).size < (1 - REPEATING) * episodes.length,
-    runs: countsOf(episodes),
-    tried: countsOf(trials.map(({ episode }) => episode)),
+    all: countOutcomes(episodes),
+    tried: countOutcomes(trials.map(({ episode }) => episode)),
     figures: trials.length > 0 ? alarmFigures(trials, budget) : undefined,
     needs: unmetNeeds(model, own),
     machine: machineOf(given?.data.automaton ?? countEpisodes(episodes, 1, config), episodes, STATES_DRAWN),

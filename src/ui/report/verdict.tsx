@@ -7,15 +7,15 @@ import { percent, runsOf, whole } from '../format.js';
 import type { Study } from './study.js';
 
 /** The answer to "should we deploy this?". */
-function headlineOf({ figures, runs, tried, riskiest, repeats }: Study): string {
-  if (runs.all === 0) return 'There are no runs to try the model on, so nothing can be said of its alarm.';
+function headlineOf({ figures, all, tried, riskiest, repeats }: Study): string {
+  if (all.runs === 0) return 'There are no runs to try the model on, so nothing can be said of its alarm.';
   if (!figures)
-    return `With only ${runsOf(runs.all)}, nothing can be said yet of what the alarm would catch; ${whole(riskiest.alarmed)} would have raised it.`;
+    return `With only ${runsOf(all.runs)}, nothing can be said yet of what the alarm would catch; ${whole(riskiest.alarmed)} would have raised it.`;
   const { model: alarm = {}, step_cap: capped } = figures.alarm;
   const { failures_caught: caught, good_runs_flagged: cost, steps_saved: steps, tokens_saved: tokens } = alarm;
   if (!caught || !cost) {
     const missing = tried.failures ? 'success' : tried.successes ? 'failure' : 'success or failure';
-    return `The alarm would have flagged ${percent(alarm.runs_flagged!.value)} of ${runsOf(tried.all)}; whether those are the failures cannot be told, since no run is labelled ${missing}.`;
+    return `The alarm would have flagged ${percent(alarm.runs_flagged!.value)} of ${runsOf(tried.runs)}; whether those are the failures cannot be told, since no run is labelled ${missing}.`;
   }
   const saved = `${percent(steps!.value)} of the failed runs' steps${tokens ? ` and ${percent(tokens.value)} of their tokens` : ''}`;
   const result = `would have caught ${percent(caught.value)} of ${runsOf(tried.failures, 'failed')}, flagged ${percent(cost.value)} of ${runsOf(tried.successes, 'good')}, and saved ${saved}.`;
@@ -32,19 +32,19 @@ function headlineOf({ figures, runs, tried, riskiest, repeats }: Study): string 
   return `${opening} ${result} ${cap}${ending}`;
 }
 
-function basisOf({ basis, model, given, runs, riskiest, budget, figures, repeats }: Study, grouped: boolean): string {
+function basisOf({ basis, model, given, all, riskiest, budget, figures, repeats }: Study, grouped: boolean): string {
   const method = {
     folds: `Each run was judged by a model that had not seen it (five folds), ${given ? `learned in the same way as ${model.label}, ` : ''}at a false-alarm budget of ${percent(budget)}.${grouped || repeats ? '' : ' If tasks repeat, this flatters the model: hold out whole tasks with --group-by.'}`,
     given: `Judged by ${model.label}, at a false-alarm budget of ${percent(budget)}. If it was learned from any of these runs, this flatters it.`,
     newer: `Judged by ${model.label} on runs that came after it was made, at a false-alarm budget of ${percent(budget)}. The list below also has the older runs.`,
-    none: runs.all > 0 ? 'Holding runs out takes at least five.' : '',
+    none: all.runs > 0 ? 'Holding runs out takes at least five.' : '',
   }[basis];
   const over = (figures?.alarm.model?.good_runs_flagged?.low ?? 0) > budget ? ' The alarm overspent that budget.' : '';
-  return `${method}${over}${riskiest.seen > runs.all ? ` The figures are of a sample of the ${runsOf(riskiest.seen)}.` : ''}`;
+  return `${method}${over}${riskiest.seen > all.runs ? ` The figures are of a sample of the ${runsOf(riskiest.seen)}.` : ''}`;
 }
 
 export function Verdict({ study, grouped }: { study: Study; grouped: boolean }): VNode {
-  const unlabelled = study.runs.failures + study.runs.successes === 0;
+  const unlabelled = study.all.failures + study.all.successes === 0;
   const missing = [
     ...(unlabelled ? ['outcomes: none. Give them with --labels, or to a service in its console.'] : []),
     ...study.needs,

@@ -1,5 +1,5 @@
-import { frequencies } from '../ml/collections.js';
-import type { Examples } from '../ml/data.js';
+import { frequencies } from '../../ml/collections.js';
+import type { Examples } from '../../ml/data.js';
 
 /** Feature vectors gathered for training, each from one episode. */
 export class Rows {

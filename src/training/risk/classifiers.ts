@@ -1,8 +1,8 @@
-import { type Examples, mean, priorLogit, rounded, sigmoid, sum } from '../ml/data.js';
-import type { Forest } from '../ml/forest.js';
-import { fitLasso, fitRidge, type Linear } from '../ml/logistic.js';
-import { type BoostOptions, fitForest } from '../ml/trees.js';
-import { type Calibration, type Classifier, calibrated } from '../risk/classifier.js';
+import { type Examples, mean, momentsOf, priorLogit, rounded, sigmoid, sum } from '../../ml/data.js';
+import type { Forest } from '../../ml/forest.js';
+import { fitLasso, fitRidge, type Linear } from '../../ml/logistic.js';
+import { type BoostOptions, fitForest } from '../../ml/trees.js';
+import { type Calibration, type Classifier, calibrated } from '../../risk/classifier.js';
 
 export type Uncalibrated = Pick<Classifier, 'linear' | 'forest'>;
 
@@ -78,4 +78,28 @@ export function calibrate(cases: { score: number; step: number; failed: boolean 
   for (let move = 32; move > 1e-5; move /= 2)
     calibration.bias += mean(logits.map((logit) => sigmoid(logit + calibration.bias))) < share ? move : -move;
   return calibration;
+}
+
+/** How much the agent has written or, where the spans do not tell, how many steps it has taken. Both are logarithms. */
+const PRIOR_FEATURES = ['message_size', 'steps'];
+/** The log-odds of failure for each standard deviation of it. */
+const PRIOR_SLOPE = 0.8;
+/** With this many labels, the prior and the learned score have an equal say. */
+const EQUAL_AT = 30;
+
+/** Shrinks a classifier towards one that needs no labels: the more an agent writes, the likelier it is to be failing. */
+export function towardsPrior(learned: Uncalibrated, all: Examples, features: readonly string[]): Uncalibrated {
+  const place = PRIOR_FEATURES.map((name) => features.indexOf(name)).find((index) => index >= 0);
+  if (place === undefined) return learned;
+  const { mean: centre, precision } = momentsOf(all.columns[place]!, all.weights);
+  const own = 1 / (1 + EQUAL_AT / sum(all.weights));
+  const slope = (1 - own) * PRIOR_SLOPE * precision;
+  const { linear, forest } = learned;
+  return {
+    linear: {
+      bias: own * linear.bias - slope * centre,
+      weights: linear.weights.map((weight, j) => own * weight + (j === place ? slope : 0)),
+    },
+    forest: { ...forest, leaves: forest.leaves.map((leaf) => own * leaf) },
+  };
 }

@@ -1,8 +1,8 @@
-import { groupBy } from '../ml/collections.js';
-import type { Matrix } from '../ml/least-squares.js';
-import { BLOCKS, textsOf, WORD_COLUMNS, WORD_SCALES } from '../signals/words.js';
-import { WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
-import type { Step } from '../steps/timeline/timeline.js';
+import { groupBy } from '../../ml/collections.js';
+import type { Matrix } from '../../ml/least-squares.js';
+import { BLOCKS, textsOf, WORD_COLUMNS, WORD_SCALES } from '../../signals/words.js';
+import { WORD_BITS, wordAt } from '../../steps/hashing/fingerprint.js';
+import type { Step } from '../../steps/timeline/timeline.js';
 
 /** The words of one run, text by text: each step has four. */
 export interface RunWords {

@@ -1,10 +1,10 @@
-import { frequencies } from '../ml/collections.js';
-import { mean, momentsOf, sum } from '../ml/data.js';
-import { beside, denseMatrix, fitLeastSquares } from '../ml/least-squares.js';
-import type { WordRidge } from '../risk/word-classifier.js';
-import { BLOCKS, WORD_COLUMNS } from '../signals/words.js';
-import type { Episode } from './episodes.js';
-import { FOLDS } from './folds.js';
+import { frequencies } from '../../ml/collections.js';
+import { mean, momentsOf, sum } from '../../ml/data.js';
+import { beside, denseMatrix, fitLeastSquares } from '../../ml/least-squares.js';
+import type { WordRidge } from '../../risk/word-classifier.js';
+import { BLOCKS, WORD_COLUMNS } from '../../signals/words.js';
+import type { Episode } from '../episodes.js';
+import { FOLDS } from '../folds.js';
 import type { Rows } from './rows.js';
 import { type RunRows, type RunWords, wordMatrix } from './word-matrix.js';
 

@@ -1,6 +1,6 @@
-import type { Config } from '../config/schema.js';
-import { auroc } from '../ml/statistics.js';
-import { SignalState } from '../signals/state.js';
+import type { Config } from '../../config/schema.js';
+import { auroc } from '../../ml/statistics.js';
+import { SignalState } from '../../signals/state.js';
 import {
   addRisk,
   PUBLISHED_WEIGHTS,
@@ -8,8 +8,8 @@ import {
   type TracerWeights,
   tracerSignals,
   trajectoryRisk,
-} from '../signals/tracer.js';
-import { cursorOver, type Episode, hasFailed } from './episodes.js';
+} from '../../signals/tracer.js';
+import { cursorOver, type Episode, hasFailed } from '../episodes.js';
 
 const CHOICES: [keyof TracerWeights, number[]][] = [
   ['resultGap', [0, 2]],

@@ -1,14 +1,54 @@
-// Which runs count yet. Short runs end first and runs that die close last, so a young release would look too good.
+// The runs on which releases are reviewed.
+import { type Deployment, deploymentKey } from '../../archive/registry-releases.js';
+import { summaryIn } from '../../archive/stored-summary.js';
 import type { Config } from '../../config/schema.js';
+import type { RunSummary } from '../../engine/runs/summary.js';
+import { groupBy } from '../../ml/collections.js';
 import { quantile } from '../../ml/statistics.js';
-import type { VersionedRun } from './census.js';
+import type { Stores } from '../rebuild/job.js';
 import { MOST_RUNS } from './looks.js';
+
+/** A run that has a version, without its log. Times are in milliseconds. */
+export interface VersionedRun extends Deployment {
+  key: string;
+  version: string;
+  llms: readonly string[];
+  start: number;
+  duration: number;
+  /** When its last span arrived. */
+  at: number;
+  /** It is one trace, and its top span has come. Any other run ends by falling silent. */
+  ended: boolean;
+}
+
+/** Bounds the memory. Beyond it, the oldest runs go unseen. */
+const MOST_READ = 1_000_000;
+
+export function versionedRunOf(run: RunSummary): VersionedRun | undefined {
+  const { service, environment, key, release: version, llms, start, end, at } = run;
+  if (typeof version !== 'string') return undefined;
+  const [duration, ended] = [(end - start) / 1000, run.unit === 'trace' && !run.fragment];
+  return { service, environment, key, version, llms, start: start / 1000, duration, at, ended };
+}
+
+/** The runs of each deployment, oldest first. It unpacks no log. */
+export async function runsByDeployment(archive: Stores['archive']): Promise<Map<string, VersionedRun[]>> {
+  const all: VersionedRun[] = [];
+  for await (const run of archive.readRuns()) {
+    const versioned = versionedRunOf(summaryIn(run));
+    if (versioned && all.push(versioned) === MOST_READ) break;
+  }
+  return groupBy(
+    all.reverse().sort((a, b) => a.at - b.at),
+    deploymentKey,
+  );
+}
 
 /** So few runs that have stalled could not make a release worse, and are not waited for. */
 const FEW = 0.05;
 
 /** The traces that lacked their top span at one moment. The archive gets them when they close. */
-export interface Present {
+export interface OpenRuns {
   open: readonly VersionedRun[];
   now: number;
 }
@@ -19,11 +59,14 @@ export interface MatureRuns {
   again: number;
 }
 
-/** The candidate's runs wait for its open traces that came before them. */
+/**
+ * Which runs count yet. Short runs end first and runs that die close last, so a young release would look too good. The
+ * candidate's runs also wait for its open traces that came before them.
+ */
 export function matureRuns(
   baseline: readonly VersionedRun[],
   candidate: readonly VersionedRun[],
-  { open, now }: Present,
+  { open, now }: OpenRuns,
   { runs }: Config,
 ): MatureRuns {
   const [settle, idle] = [1000 * runs.settle_seconds, 1000 * runs.idle_seconds];

@@ -23,7 +23,7 @@ const isEarly = ([name, tool]: Behaviour['findings'][number]): boolean =>
   !LATER.has(name) && !(name === 'false_success' && (tool ?? 'test') === 'test');
 
 /** Gives the runs of both sides the findings that they are compared on. */
-export function onEqualTerms(sides: Runs): Runs {
+export function withComparableFindings(sides: Runs): Runs {
   // The first release after an upgrade would otherwise be worse, by the findings that its baseline cannot show.
   const legacy = [...sides.baseline, ...sides.candidate].some((run) => run.legacy);
   // Where most of the baseline's runs are open, that is how this agent's runs are recorded.
