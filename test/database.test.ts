@@ -277,11 +277,11 @@ test('until it has caught up, the database says that it is behind and gives no a
   const feed = { progress: 'it has read 40%', begin() {}, catchUp: () => read };
   const view = new View({}, new State(), scratch().folder, feed);
   onTestFinished(() => view.close());
-  await expect(view.ask('services')).rejects.toMatchObject({
+  await expect(view.ask('services', {})).rejects.toMatchObject({
     status: 503,
     message: expect.stringMatching(/behind.*40%/),
   });
   expect(view.behind).toBe(true);
   finish();
-  expect([await view.ask('services'), view.behind]).toEqual([[], false]);
+  expect([await view.ask('services', {}), view.behind]).toEqual([[], false]);
 });
