@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { setting, stateOf } from '../src/archive/state.js';
 import { isMutedIn, problemKey, TRIAGE } from '../src/archive/triage.js';
-import { FINDING_NAMES } from '../src/config/agents.js';
+import { FINDING_NAMES } from '../src/config/agent-settings.js';
 import { occurrencesIn } from '../src/insights/problems/run-problems.js';
 import { viewOf } from '../src/insights/runs/views.js';
 import { seeded } from '../src/ml/random.js';

@@ -65,3 +65,12 @@ test('the layer check refuses an upward import', () => {
   const { status, stderr } = spawnSync(process.execPath, ['scripts/check-layers.mjs', folder], { encoding: 'utf8' });
   expect([status, stderr]).toEqual([1, expect.stringContaining('not in a lower layer')]);
 });
+
+test('the layer check refuses a circle of imports, even one of types', () => {
+  const { folder, file } = scratch();
+  mkdirSync(file('otlp'));
+  file('otlp/a.ts', "import { b } from './b.js';");
+  file('otlp/b.ts', "import type { A } from './a.js';");
+  const { status, stderr } = spawnSync(process.execPath, ['scripts/check-layers.mjs', folder], { encoding: 'utf8' });
+  expect([status, stderr]).toEqual([1, expect.stringContaining('otlp/a -> otlp/b -> otlp/a')]);
+});

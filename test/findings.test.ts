@@ -1,6 +1,6 @@
 // Runs that must and must not show each finding. All are synthetic, and each is played in every shape of trace.
 import { describe, expect, test } from 'vitest';
-import { FINDING_NAMES } from '../src/config/agents.js';
+import { FINDING_NAMES } from '../src/config/agent-settings.js';
 import { parseConfig } from '../src/config/parse.js';
 import { Cursor } from '../src/engine/score/cursor.js';
 import { parseModels } from '../src/model/file.js';

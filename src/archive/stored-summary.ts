@@ -34,7 +34,7 @@ export function summaryToStore(run: Run): RunSummary | undefined {
     fragment,
     awaited: (fragment && !closed) || undefined,
     working: (!run.reported && !closed) || undefined,
-    untold: undefined,
+    unreported: undefined,
     latest: undefined,
   };
 }

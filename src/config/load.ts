@@ -2,16 +2,10 @@ import { parse } from 'yaml';
 import { InputError } from './input-error.js';
 import { parseConfig, suggestName } from './parse.js';
 import type { Config } from './schema.js';
+import type { Override } from './settings.js';
 import { ENV_PREFIX, listSettings } from './settings.js';
 import { standardSettings } from './standard-env.js';
 import { readYaml } from './yaml-file.js';
-
-/** A setting given outside the file. `source` is the flag or variable that gave it. */
-export interface Override {
-  path: string;
-  value: unknown;
-  source: string;
-}
 
 function fromEnvironment(env: NodeJS.ProcessEnv): Override[] {
   const settings = new Map(listSettings().map((setting) => [setting.env, setting]));

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { agentSettingsSchema, findingsSchema, shareSchema, timeSchema } from './agents.js';
+import { agentSettingsSchema, findingsSchema, shareSchema, timeSchema } from './agent-settings.js';
 import type { Declaration } from './declared.js';
 import { expressionSchema } from './expression.js';
 import { kafkaSchema } from './kafka.js';

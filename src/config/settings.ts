@@ -19,3 +19,10 @@ function flatten(schema: z.core.JSONSchema.JSONSchema, path: string[]): Setting[
 
 /** The config schema as a flat list. */
 export const listSettings = (): Setting[] => flatten(z.toJSONSchema(configSchema), []);
+
+/** A setting given outside the file. `source` is the flag or variable that gave it. */
+export interface Override {
+  path: string;
+  value: unknown;
+  source: string;
+}

@@ -1,5 +1,5 @@
 import { InputError } from './input-error.js';
-import type { Override } from './load.js';
+import type { Override } from './settings.js';
 
 const PROTOCOLS: Record<string, [protocol: string, encoding: string]> = {
   grpc: ['grpc', 'same'],

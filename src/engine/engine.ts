@@ -7,8 +7,9 @@ import { type Annotations, mirrorForLangfuse, WIRE_KEYS } from '../signals/attri
 import { type Note, readingNotes } from '../steps/notes/read.js';
 import { type SpanRecord, weightOf } from '../steps/record.js';
 import { Recorder } from '../steps/recorder.js';
+import type { Change } from './change.js';
 import { isWaitingKey, LogJoin } from './log-join.js';
-import type { Change, Observer } from './observer.js';
+import type { Observer } from './observer.js';
 import { type Instruction, type Recall, Resolver } from './resolve/resolver.js';
 import type { Run } from './runs/run.js';
 import { Runs } from './runs/runs.js';
@@ -29,7 +30,7 @@ export class Engine {
   readonly resolver: Resolver;
   readonly logs: LogJoin;
   /** All that holds runs which close with time. */
-  protected readonly keepers: Runs[];
+  protected readonly collections: Runs[];
 
   /** A host that does not hold every run of its traces gives its own `recall`. */
   constructor(
@@ -43,7 +44,7 @@ export class Engine {
     this.runs = new Runs(config, observer);
     this.runs.models = models;
     this.logs = new LogJoin(config, observer, recall);
-    this.keepers = [this.runs, this.logs.waiting];
+    this.collections = [this.runs, this.logs.waiting];
   }
 
   /** What a store must keep under a key: a run, or the notes that wait for a trace's spans. */
@@ -53,7 +54,7 @@ export class Engine {
 
   /** Whether anything is held of this trace, so that its top span would be of use. */
   follows(trace: string): boolean {
-    return this.resolver.traces.has(trace) || this.keepers.some((runs) => runs.withId(trace).length > 0);
+    return this.resolver.traces.has(trace) || this.collections.some((runs) => runs.withId(trace).length > 0);
   }
 
   /** Rebuilds the state from stored changes. `versionOf` finds the models that a run began with. */
@@ -71,7 +72,7 @@ export class Engine {
 
   /** Forgets all that is held of some runs, and gives them. What is kept for a trace is asked about too. */
   erase(isDeleted: (run: Run) => boolean): Run[] {
-    const erased = this.keepers.map((runs) => runs.erase(isDeleted));
+    const erased = this.collections.map((runs) => runs.erase(isDeleted));
     for (const id of erased.flat().flatMap(({ ids }) => ids)) {
       const cached = this.resolver.traces.get(id);
       if (cached) this.resolver.cached.evict(cached);
@@ -175,7 +176,7 @@ export class Engine {
   /** The same, yielding wherever the host may do other work. */
   *expiring(now: number): Work<void> {
     this.resolver.expire(now);
-    for (const runs of this.keepers)
+    for (const runs of this.collections)
       for (let round = 0; round < EXPIRY_ROUNDS && this.guarded(() => runs.expire(now)); round++) yield;
   }
 

@@ -1,46 +1,9 @@
-import type { AgentModel } from '../model/models.js';
 import type { Span } from '../otlp/span.js';
-import type { Circumstances } from '../risk/alarm-policy.js';
 import type { Entry } from '../runlog/lines.js';
 import type { SpanRecord } from '../steps/record.js';
 import type { Recorder } from '../steps/recorder.js';
-import type { Run } from './runs/run.js';
-
-/** One change to the stored state. Replaying them in order rebuilds it, without reading a log. */
-export interface Change {
-  run: string;
-  /** When the run first and last saw a span, in milliseconds. */
-  since?: number | undefined;
-  at: number;
-  /** The version of the models that the run began with. */
-  model?: string | undefined;
-  closed?: true | undefined;
-  ended?: true | undefined;
-  reported?: true | undefined;
-  /** Its spans. With none, the run is forgotten. */
-  size: number;
-  /** The traces that it has taken spans of since the last change. */
-  traces?: string[] | undefined;
-  /** The next piece of its log, and where that begins. From 0, what was stored before no longer counts. */
-  from: number;
-  log: string;
-}
-
-export const forgetting = (run: string): Change => ({ run, at: 0, size: 0, from: 0, log: '' });
-
-export const changeOf = (run: Run, from: number, log: string, traces: string[]): Change => ({
-  run: run.key,
-  since: run.firstSeen,
-  at: run.lastSeen,
-  model: run.models?.version,
-  closed: run.closed || undefined,
-  ended: run.ended || undefined,
-  reported: run.reported || undefined,
-  size: run.size,
-  traces: traces.length ? traces : undefined,
-  from,
-  log,
-});
+import type { Change } from './change.js';
+import type { HostState, Run } from './runs/run.js';
 
 /** What to tell a person when each limit is reached. */
 export const LIMITS = {
@@ -52,7 +15,7 @@ export const LIMITS = {
 };
 
 /** How a host hears of what the engine does. */
-export interface Observer {
+export interface Observer extends HostState {
   changed?: ((change: Change) => void) | undefined;
   /** The changes of a request, or of a slice of a large one, are complete. */
   settled?(): void;
@@ -66,12 +29,6 @@ export interface Observer {
   rescored?(entry: Entry, run: Run, before: Entry['annotations']): void;
   /** This many notes from log records have stopped waiting for their span. */
   unjoined?(notes: number): void;
-  /** Whether this model's agent has changed, so that surprise alone must not raise an alarm. */
-  drifting?(model: AgentModel): boolean;
-  /** If any problem is muted: whether a finding of this span belongs to one that is. */
-  mutes?(record: SpanRecord, now: number): Circumstances['mutes'];
-  /** The services whose conversation ids have come after their steps. The engine adds to it, and holds back news of their alarms. */
-  lateIds?: Set<string>;
   duplicate?(): void;
   /** A run can close again, if a late span reopens it. With `news`, closing it showed findings or an alarm that are on no span. */
   closed?(run: Run, news?: Entry): void;

@@ -1,7 +1,7 @@
 // Version 1 of the journal held records as JSON, and version 2 held untagged logs.
 import type { Config } from '../config/schema.js';
-import { type Change, changeOf } from '../engine/observer.js';
-import { Run } from '../engine/runs/run.js';
+import type { Change } from '../engine/change.js';
+import { changeOf, Run } from '../engine/runs/run.js';
 import type { Annotations } from '../signals/attributes.js';
 import type { OnDamage } from '../store/damage.js';
 import { decoded, isChange, Journal } from '../store/journal.js';

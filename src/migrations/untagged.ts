@@ -1,7 +1,7 @@
 // Records as they were stored before they had tags: packed in journal 2, archive 2 and Kafka topics 1, and as JSON in
 // journal 1 and archive 1.
 import type { Keyring } from '../config/keyring.js';
-import type { Change } from '../engine/observer.js';
+import type { Change } from '../engine/change.js';
 import { type Entry, isKnownLine, type Line, readAnnotations, readLog, writeLog } from '../runlog/lines.js';
 import { KINDS, type Unpacker } from '../runlog/packing.js';
 import type { Annotations } from '../signals/attributes.js';

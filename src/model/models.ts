@@ -5,8 +5,8 @@ import type { Identity } from '../config/agents.js';
 import type { Config } from '../config/schema.js';
 import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import { Predictor, type PredictorData } from '../risk/predictor.js';
+import type { Baseline } from '../signals/baseline.js';
 import type { Norms } from '../signals/norms.js';
-import type { Baseline } from '../signals/state.js';
 import type { AgentModelData, ModelFile } from './format.js';
 
 export const identityKey = ({ service, environment, agent }: Identity): string =>

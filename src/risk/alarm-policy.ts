@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.js';
-import type { Annotations, Told } from '../signals/attributes.js';
+import type { Annotations, Occurrence } from '../signals/attributes.js';
 import { findingsOf, HARMS, modeOf } from '../signals/detect.js';
 import type { Evidence, Finding, TurnEnd } from '../signals/finding.js';
 import type { SignalState } from '../signals/state.js';
@@ -11,7 +11,7 @@ import type { Progress } from './progress.js';
 import { type Explanation, signOf, unusualAt } from './unusual.js';
 
 /** What only a host knows of a run. A replay knows none of it. */
-export interface Circumstances {
+export interface RunContext {
   /** The run may be one turn of a conversation that is not known yet, which a model of whole ones cannot judge. */
   fragment?: boolean | undefined;
   /** The agent has changed, so surprise is no cause for alarm. */
@@ -20,7 +20,7 @@ export interface Circumstances {
   now?: number | undefined;
   muted?: boolean | undefined;
   /** Whether someone has muted the problem that this finding belongs to. */
-  mutes?: ((told: Pick<Told, 'name' | 'rule' | 'tool'>) => boolean) | undefined;
+  mutes?: ((found: Pick<Occurrence, 'name' | 'rule' | 'tool'>) => boolean) | undefined;
 }
 
 /** One agent's part in a run, as of a step. */
@@ -29,13 +29,13 @@ export interface Subject {
   /** Of the agent's model, if it has one. */
   training: { meanSteps: number; conversations: boolean } | undefined;
   predictor: Predictor | undefined;
-  circumstances: Circumstances;
+  context: RunContext;
 }
 
 type Explained = Finding & Evidence;
 
 /** A step that breaks one of the user's rules. A limit is broken `once`, and stays so. */
-export interface Breach extends Evidence, Pick<Told, 'quiet'> {
+export interface Breach extends Evidence, Pick<Occurrence, 'quiet'> {
   rule: string;
   step: Step;
   alarms: boolean;
@@ -43,7 +43,7 @@ export interface Breach extends Evidence, Pick<Told, 'quiet'> {
 }
 
 /** A rule's name cannot be that of a finding. */
-export const keyOf = ({ name, rule }: Pick<Told, 'name' | 'rule'>): string =>
+export const keyOf = ({ name, rule }: Pick<Occurrence, 'name' | 'rule'>): string =>
   rule === undefined ? name : `rule ${rule}`;
 
 /** The finding, and for `rule` the rule's name, that a key stands for. */
@@ -66,7 +66,7 @@ function raisesAlarm(finding: Explained, config: Config, predictor: Predictor | 
   if (mode) return mode === 'alarm';
   if (finding.detector.harm) return true;
   if (finding.marks) return false;
-  return config.alarm.rule === 'budget' && (predictor?.affords(finding) ?? finding.detector.alarms);
+  return config.alarm.rule === 'budget' && (predictor?.fitsBudget(finding) ?? finding.detector.alarms);
 }
 
 /**
@@ -79,39 +79,39 @@ export class AlarmPolicy {
   /** An alarm that is called for. The next span that is written raises it. */
   pending: string | undefined;
   /** The first showing of each finding and tool that a span has carried. */
-  told: readonly Told[] = [];
+  occurrences: readonly Occurrence[] = [];
   /** What made a score call for the alarm, whether or not that was muted. */
-  unusual: Told | undefined;
+  unusual: Occurrence | undefined;
   /** While the alarm is up but nobody has been told: when the span that raised it began. */
   heldSince: number | undefined;
   /** For each finding that a span has carried: when its latest step began. */
-  private toldUntil: Map<string, number> | undefined;
+  private reportedUntil: Map<string, number> | undefined;
   /** What the next span that is written is to carry. */
-  private showing: Told[] = [];
-  private showingUnusual: Told | undefined;
+  private showing: Occurrence[] = [];
+  private showingUnusual: Occurrence | undefined;
 
   /** Writes a step's risk and level, and notes its findings and whether it calls for the alarm. */
   assess(subject: Subject, out: Annotations): void {
-    const { state, training, predictor, circumstances } = subject;
-    const { fragment, drifting = false, muted, mutes } = circumstances;
+    const { state, training, predictor, context } = subject;
+    const { fragment, drifting = false, muted, mutes } = context;
     const learned = fragment && training?.conversations ? undefined : predictor?.assess(state, drifting);
     out.risk = learned?.risk;
     out.risk_level = learned?.elevated ? 'elevated' : training && 'low';
     this.notice(subject, findingsOf(state), state.count - 1);
     if (this.reason || this.pending || muted) return;
     // What makes a run with a muted problem stand out is most likely that problem.
-    if (mutes && [...this.told, ...this.showing, this.unusual].some((each) => each && this.isMuted(each, mutes)))
+    if (mutes && [...this.occurrences, ...this.showing, this.unusual].some((each) => each && this.isMuted(each, mutes)))
       return;
     const [marked] = this.showing;
     let why: Explanation | undefined;
     if (state.context.config.alarm.rule === 'cycle_rate') why = paperMonitor(state, training?.meanSteps ?? 0);
     else if (learned?.high && marked) why = { reason: marked.reason, sign: signOf(keyOf(marked), marked.tool) };
     else if (learned?.high) why = predictor!.explain(state, learned.risk, drifting);
-    if (why) this.noteUnusual({ ...unusualAt(state, why), seen: circumstances.now }, mutes);
+    if (why) this.noteUnusual({ ...unusualAt(state, why), seen: context.now }, mutes);
   }
 
   /** Notes the breaches by these steps, and those that no span has told. Call it first, so that a rule gives the reason. */
-  enforce(breaches: readonly Breach[], steps: readonly Step[], { muted, mutes, now }: Circumstances): void {
+  enforce(breaches: readonly Breach[], steps: readonly Step[], { muted, mutes, now }: RunContext): void {
     const shown = new Map<string, Breach>();
     for (const breach of breaches) {
       const { rule, step, once } = breach;
@@ -121,7 +121,7 @@ export class AlarmPolicy {
     for (const { rule, tool, reason, step, alarms, quiet } of [...shown.values()].sort(
       (a, b) => +b.alarms - +a.alarms,
     )) {
-      const told: Told = {
+      const found: Occurrence = {
         name: 'rule',
         rule,
         tool,
@@ -131,15 +131,15 @@ export class AlarmPolicy {
         at: step.source.start,
         seen: now,
       };
-      if (alarms && mutes?.(told)) told.muted = true;
-      if (calls(told) && !this.reason && !muted) this.pending ??= reason;
-      this.showing.push(told);
+      if (alarms && mutes?.(found)) found.muted = true;
+      if (callsForAlarm(found) && !this.reason && !muted) this.pending ??= reason;
+      this.showing.push(found);
     }
   }
 
   /** Whether no span has told of a finding or a rule at this step or a later one, or with `once` at any. */
   isNew(key: string, step: Step, once = false): boolean {
-    const until = this.toldUntil?.get(key);
+    const until = this.reportedUntil?.get(key);
     return until === undefined || (!once && step.source.start > until);
   }
 
@@ -156,7 +156,7 @@ export class AlarmPolicy {
 
   /** Writes the findings that were noted and the alarm as it stands, and raises one that is pending. */
   write(out: Annotations): void {
-    if (this.showing.length > 0) this.tell(out);
+    if (this.showing.length > 0) this.writeFindings(out);
     if (this.showingUnusual) [out.unusual, this.showingUnusual] = [this.showingUnusual, undefined];
     const raising = !this.reason && this.pending !== undefined;
     this.reason ??= this.pending;
@@ -184,9 +184,9 @@ export class AlarmPolicy {
     if (this.reason ?? this.pending ?? this.showing[0]) this.write(out);
     out['run.alarm'] = this.reason !== undefined;
     out['run.reason'] = this.reason;
-    if (this.told.length === 0) return;
-    out['run.findings'] = [...new Set(this.told.map(({ name }) => name))].sort().join();
-    if (this.told.some(({ quiet }) => !quiet)) out.risk_level ??= 'elevated';
+    if (this.occurrences.length === 0) return;
+    out['run.findings'] = [...new Set(this.occurrences.map(({ name }) => name))].sort().join();
+    if (this.occurrences.some(({ quiet }) => !quiet)) out.risk_level ??= 'elevated';
   }
 
   /** Writes what a run's evaluation scores show. Neither sign keeps to a budget, so neither raises the alarm. */
@@ -204,8 +204,8 @@ export class AlarmPolicy {
   }
 
   /** Takes the findings that the step at `index` shows, and those that have come about since any span told of them. */
-  private notice({ state, training, predictor, circumstances }: Subject, findings: Finding[], index?: number): void {
-    const partial = circumstances.fragment && (training?.conversations ?? true);
+  private notice({ state, training, predictor, context }: Subject, findings: Finding[], index?: number): void {
+    const partial = context.fragment && (training?.conversations ?? true);
     const noticed = this.showing.length;
     for (const finding of findings) {
       const { detector, step, count, end } = finding;
@@ -223,31 +223,31 @@ export class AlarmPolicy {
         at: step.source.start,
         from: explained.from?.source.start,
         after: AFTERMATH.includes(detector.name) ? causesAfter(state, explained.from ?? step) : undefined,
-        seen: circumstances.now,
+        seen: context.now,
       });
     }
     // A finding's cause may be one that is noticed after it.
     for (let i = noticed; i < this.showing.length; i++) {
-      const told = this.showing[i]!;
-      if (!told.marks && circumstances.mutes && this.isMuted(told, circumstances.mutes)) told.muted = true;
-      if (calls(told) && !this.reason && !circumstances.muted) this.pending ??= told.reason;
+      const found = this.showing[i]!;
+      if (!found.marks && context.mutes && this.isMuted(found, context.mutes)) found.muted = true;
+      if (callsForAlarm(found) && !this.reason && !context.muted) this.pending ??= found.reason;
     }
   }
 
   /** A muted one is kept too: it is still listed, and the run's next step would only alarm for another sign. */
-  private noteUnusual(unusual: Told, mutes: Circumstances['mutes']): void {
+  private noteUnusual(unusual: Occurrence, mutes: RunContext['mutes']): void {
     if (mutes && this.isMuted(unusual, mutes)) unusual.muted = true;
     else this.pending = unusual.reason;
     this.unusual = this.showingUnusual = unusual;
   }
 
   /** A mute covers what counts under its problem, and what will if the turn ends on that outage. */
-  private isMuted(told: Told, mutes: NonNullable<Circumstances['mutes']>): boolean {
-    const cause = causeOf(told, [...this.told, ...this.showing]);
-    return [told, cause, outageBehind(cause)].some((each) => each && mutes(each));
+  private isMuted(found: Occurrence, mutes: NonNullable<RunContext['mutes']>): boolean {
+    const cause = causeOf(found, [...this.occurrences, ...this.showing]);
+    return [found, cause, outageBehind(cause)].some((each) => each && mutes(each));
   }
 
-  private tell(out: Annotations): void {
+  private writeFindings(out: Annotations): void {
     const reason = this.showing.find(({ quiet }) => !quiet)?.reason;
     if (reason) Object.assign(out, { risk_level: 'elevated', reason });
     if (this.showing[0]!.rule) out.rule = this.showing[0]!.rule;
@@ -258,27 +258,28 @@ export class AlarmPolicy {
     }
   }
 
-  private remember(finding: Told): void {
+  private remember(finding: Occurrence): void {
     const { tool, at } = finding;
     const key = keyOf(finding);
-    this.toldUntil ??= new Map();
-    this.toldUntil.set(key, Math.max(at, this.toldUntil.get(key) ?? at));
-    const known = this.told.find((each) => keyOf(each) === key && each.tool === tool);
-    if (known) this.told = this.told.map((each) => (each === known ? shownAgain(known, finding) : each));
-    else if (this.told.length < MOST_TOLD) this.told = [...this.told, finding];
+    this.reportedUntil ??= new Map();
+    this.reportedUntil.set(key, Math.max(at, this.reportedUntil.get(key) ?? at));
+    const known = this.occurrences.find((each) => keyOf(each) === key && each.tool === tool);
+    if (known) this.occurrences = this.occurrences.map((each) => (each === known ? shownAgain(known, finding) : each));
+    else if (this.occurrences.length < MAX_OCCURRENCES) this.occurrences = [...this.occurrences, finding];
   }
 }
 
 /** Whether a finding calls for the alarm. */
-export const calls = ({ marks, muted }: Told): boolean => !marks && !muted;
+export const callsForAlarm = ({ marks, muted }: Occurrence): boolean => !marks && !muted;
 
 /** A finding may call for the alarm only at a later showing, as a loop does once it is long enough. */
-export function shownAgain<Found extends Told>(first: Found, next: Told): Found {
+export function shownAgain<Found extends Occurrence>(first: Found, next: Occurrence): Found {
   const again = next.at > (first.until ?? first.at) && { until: next.at, seenAgain: next.seen };
-  const calling = calls(next) && !calls(first) && { marks: undefined, muted: undefined, seen: next.seen };
+  const calling = callsForAlarm(next) &&
+    !callsForAlarm(first) && { marks: undefined, muted: undefined, seen: next.seen };
   return { ...first, ...again, ...calling };
 }
 
 /** Tools' names come from spans, so a run's list is capped. */
-export const MOST_TOLD = 50;
+export const MAX_OCCURRENCES = 50;
 const HOLD_MICROS = 60e6;

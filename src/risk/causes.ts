@@ -1,5 +1,5 @@
 // Which of a run's findings only follow from another, so that one cause is one problem. Mutes and the list of problems both ask here.
-import type { Told } from '../signals/attributes.js';
+import type { Occurrence } from '../signals/attributes.js';
 import { before, succeeded } from '../signals/finding.js';
 import { answersUser, isReply } from '../signals/sameness.js';
 import type { SignalState } from '../signals/state.js';
@@ -17,22 +17,27 @@ export const FAILURES = [OUTAGE, 'unknown_tool', 'invalid_arguments', 'tool_fail
 /** What an agent or its user does when an outage has stopped the work. */
 export const AFTERMATH = [GAVE_UP, 'unfinished', 'empty_reply', 'promised_action', 'user_repeats'];
 
-const began = ({ from, at }: Told): number => from ?? at;
-const ended = ({ until, at }: Told): number => until ?? at;
+const began = ({ from, at }: Occurrence): number => from ?? at;
+const ended = ({ until, at }: Occurrence): number => until ?? at;
 
 /** Any failed model call can end a turn on an error, and so can an error that does not say what it is. */
 const stopsWork = (tool: string | undefined, error: CallError | undefined): boolean =>
   isOutage(error) || error?.class === 'other' || (error !== undefined && tool === undefined);
 
 /** The outage that a finding counts under if its turn ends so, which may not be known for some seconds yet. */
-export function outageBehind({ name, tool, error, failing }: Told): Pick<Told, 'name' | 'tool'> | undefined {
+export function outageBehind({
+  name,
+  tool,
+  error,
+  failing,
+}: Occurrence): Pick<Occurrence, 'name' | 'tool'> | undefined {
   const called = name === UNUSUAL ? failing : tool;
   return (name === UNUSUAL || FAILURES.includes(name)) && stopsWork(called, error)
     ? { name: OUTAGE, tool: called }
     : undefined;
 }
 
-function sameFailures(found: Told, cause: Told): boolean {
+function sameFailures(found: Occurrence, cause: Occurrence): boolean {
   // A cycle, or a user's rule for symbols, gives the same calls another name.
   if (found.tool !== cause.tool) return agree(found.from, cause.from) && agree(found.error?.class, cause.error?.class);
   const known = found.error && found.error.class !== 'other' ? found.error : undefined;
@@ -41,7 +46,7 @@ function sameFailures(found: Told, cause: Told): boolean {
   return found.at >= began(cause) && began(found) <= ended(cause);
 }
 
-function follows(found: Told, cause: Told): boolean {
+function follows(found: Occurrence, cause: Occurrence): boolean {
   if (found.name === UNUSUAL) return cause.name === OUTAGE && found.at >= began(cause) && found.at <= ended(cause);
   if (FAILURES.includes(found.name))
     return FAILURES.slice(0, FAILURES.indexOf(found.name)).includes(cause.name) && sameFailures(found, cause);
@@ -50,7 +55,7 @@ function follows(found: Told, cause: Told): boolean {
 }
 
 /** The finding that one counts under: an outage if it can, else the latest that it follows from, else itself. */
-export function causeOf<Found extends Told>(found: Found, all: readonly Found[]): Found {
+export function causeOf<Found extends Occurrence>(found: Found, all: readonly Found[]): Found {
   const causes = all.filter((each) => follows(found, each));
   const cause = causes.findLast(({ name }) => name === OUTAGE) ?? causes.at(-1);
   return cause ? causeOf(cause, all) : found;

@@ -2,11 +2,12 @@ import { z } from 'zod';
 import { Automaton } from '../automaton/automaton.js';
 import { countsSchema } from '../automaton/counts.js';
 import { sigmoid } from '../ml/data.js';
+import type { Baseline } from '../signals/baseline.js';
+import { tracerSchema } from '../signals/baseline.js';
 import type { Evidence, Finding } from '../signals/finding.js';
 import { ALL_SIGNALS } from '../signals/fold.js';
 import { normsSchema } from '../signals/norms.js';
-import type { Baseline, SignalState } from '../signals/state.js';
-import { tracerSchema } from '../signals/tracer.js';
+import type { SignalState } from '../signals/state.js';
 import { readsWords, wordScore, words as wordSignal } from '../signals/words.js';
 import { spoken } from '../steps/symbols/symbols.js';
 import { calibrated, calibrationSchema, classifierSchema, rawScore } from './classifier.js';
@@ -193,7 +194,7 @@ export class Predictor {
   }
 
   /** Whether a finding may raise the alarm: the model was calibrated on it, and has not left it to mark. */
-  affords({ detector: { name, revision, leastRepeats }, tool, since = 1, count }: Finding & Evidence): boolean {
+  fitsBudget({ detector: { name, revision, leastRepeats }, tool, since = 1, count }: Finding & Evidence): boolean {
     const { alarm, findings } = this.data;
     if (since > this.revisionOf(name) || revision < this.revisionOf(name)) return false;
     if (leastRepeats && count < (alarm?.loopRepeats ?? 0)) return false;

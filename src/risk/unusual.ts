@@ -1,7 +1,7 @@
 // What an alarm from a score alone is grouped by. Mutes are stored under these names, so they hold no count or id.
 import type { Automaton } from '../automaton/automaton.js';
 import { INIT } from '../automaton/counts.js';
-import type { Told } from '../signals/attributes.js';
+import type { Occurrence } from '../signals/attributes.js';
 import { errorOf } from '../signals/failures.js';
 import { before } from '../signals/finding.js';
 import { isReply, sameCall } from '../signals/sameness.js';
@@ -18,7 +18,7 @@ export interface Explanation {
 }
 
 /** It notes a call that has just failed, since an outage may be what the score has seen. The latest step may be the retry. */
-export function unusualAt(state: SignalState, { reason, sign }: Explanation): Told {
+export function unusualAt(state: SignalState, { reason, sign }: Explanation): Occurrence {
   const failure = [...before(state, state.count, 2)].find(({ failed }) => failed);
   const failing = failure && !isReply(failure) ? spoken(failure.action.symbol) : undefined;
   const at = state.steps[state.count - 1]!.source.start;

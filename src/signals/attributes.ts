@@ -32,7 +32,7 @@ type Merged<Union> = (Union extends unknown ? (each: Union) => void : never) ext
 type Declared = Merged<typeof JUDGED | NonNullable<(typeof SIGNALS)[number]['attributes']>>;
 
 /** A finding as a span carried it. `at` is when its step began, in microseconds. */
-export interface Told {
+export interface Occurrence {
   name: string;
   tool?: string | undefined;
   /** For the finding `rule`: which. */
@@ -63,8 +63,11 @@ export interface Told {
 /** The attributes that we write on one span, without their prefix. What is unknown is left out. */
 export type AttributeValues = ValuesOf<Declared>;
 
-/** The same, with what is stored under these tags and written on no span: its findings, what made its score `unusual`, and whether news of the alarm was `held` back here, or let go. */
-export type Annotations = AttributeValues & { told?: Told[]; unusual?: Told; held?: boolean };
+/**
+ * The same, with what is stored under these tags and written on no span: its findings (`told`), what made its score
+ * `unusual`, and whether news of the alarm was `held` back here, or let go. A record's `written` stores these names too.
+ */
+export type Annotations = AttributeValues & { told?: Occurrence[]; unusual?: Occurrence; held?: boolean };
 export const UNWRITTEN_TAGS = { told: 39, held: 55, unusual: 90 };
 
 /** Every attribute that we write. docs/reference/attributes.md is generated from this. */

@@ -1,24 +1,7 @@
-import { z } from 'zod';
-import { WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
+import { wordAt } from '../steps/hashing/fingerprint.js';
 import type { Step } from '../steps/timeline/timeline.js';
 import type { SignalContext } from './state.js';
 import { keyCheck } from './words.js';
-
-/** What "I did it" sounds like from one agent: a logistic regression on the bits of a reply's words. */
-export const claimModelSchema = z.object({
-  bias: z.number(),
-  weights: z.array(z.number()).length(WORD_BITS),
-  /** The log-odds above which a reply is a claim. */
-  cut: z.number(),
-  /** Held out: the share of claims that were above it, and of runs that had another reply above it. */
-  recall: z.number(),
-  falseClaims: z.number(),
-  /** The LLMs that it was learned on, and `keyCheck` of its `hash_key`. */
-  llms: z.array(z.string()),
-  key: z.int(),
-});
-
-export type ClaimModel = z.infer<typeof claimModelSchema>;
 
 /** What each bit of a reply counts for, so that long and short replies weigh the same. */
 export const scaleOf = (words: string): number => 1 / Math.sqrt(words.length / 2 || 1);

@@ -30,20 +30,20 @@ export const HARMS = DETECTORS.flatMap(({ name, harm }) => (harm ? name : []));
 export const REPEATING = DETECTORS.flatMap(({ name, leastRepeats }) => (leastRepeats ? name : []));
 
 /** What the config says that a finding does, if it says anything. */
-export const modeOf = ({ name }: Detector, { findings }: Config): string | undefined =>
+export const modeOf = ({ name }: Detector, { findings }: Pick<Config, 'findings'>): string | undefined =>
   (findings as Partial<Record<string, string>>)[name];
 
 const byConfig = new WeakMap<Config['findings'], Detector[]>();
 
-/** Those that are not switched off. */
-export function detectorsFor(config: Config): readonly Detector[] {
-  const { findings } = config;
-  if (!byConfig.has(findings))
-    byConfig.set(
-      findings,
-      DETECTORS.filter((each) => modeOf(each, config) !== 'off'),
-    );
-  return byConfig.get(findings)!;
+/** Those that a state looks for. */
+export function detectorsOf({ context: { findings } }: SignalState): readonly Detector[] {
+  if (!findings) return [];
+  let detectors = byConfig.get(findings);
+  if (!detectors) {
+    detectors = DETECTORS.filter((each) => modeOf(each, { findings }) !== 'off');
+    byConfig.set(findings, detectors);
+  }
+  return detectors;
 }
 
 /** The step that ended the turn before this one, if this one begins a turn. A call that continues a reply does not. */
@@ -64,7 +64,7 @@ const NEXT_TURN: TurnEnd = { of: 'next' };
 /** Notes in the state what a step shows. */
 export function detectAt(state: SignalState, step: Step): void {
   const ended = endedBefore(state, step);
-  for (const { atTurnEnd, detect, slot } of state.context.detectors ?? []) {
+  for (const { atTurnEnd, detect, slot } of detectorsOf(state)) {
     const subject = atTurnEnd ? ended : step;
     const answer = subject ? detect(state, subject, subject.index, NEXT_TURN) : NO;
     if (answer === NO) continue;
@@ -86,7 +86,7 @@ function atEnd(state: SignalState, { atTurnEnd, detect, detectAtEnd }: Detector,
 export function findingsOf(state: SignalState, end?: TurnEnd): Finding[] {
   const findings: Finding[] = [];
   const { values, steps } = state;
-  for (const detector of state.context.detectors ?? []) {
+  for (const detector of detectorsOf(state)) {
     const answer = end ? atEnd(state, detector, end) : NO;
     const step = values[detector.slot.step]!;
     if (typeof answer === 'number' && answer > 0)

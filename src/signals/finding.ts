@@ -1,10 +1,9 @@
 import type { Config } from '../config/schema.js';
-import type { Halt } from '../steps/facts/halt.js';
 import type { CallError } from '../steps/failures/error-class.js';
+import type { Halt } from '../steps/record.js';
 import type { Step } from '../steps/timeline/timeline.js';
 import type { Reason } from './reasons.js';
-import type { Signal } from './signal.js';
-import { type SignalState, slots } from './state.js';
+import type { SignalState } from './state.js';
 
 /** What a finding says of one step. */
 export interface Evidence {
@@ -83,16 +82,6 @@ export interface Finding {
   count: number;
   /** Where it shows only because the turn has ended. */
   end?: TurnEnd;
-}
-
-type Attribute<Name extends string> = {
-  [Key in `found.${Name}`]: { tag: number; type: 'bool'; when: string; about: string };
-};
-
-export function defineFinding<const Name extends string>(finding: FindingDeclaration<Name>): Signal<Attribute<Name>> {
-  const { name, revision, tag, about } = finding;
-  const attributes = { [`found.${name}`]: { tag, type: 'bool', when: 'only ever true', about } } as Attribute<Name>;
-  return { name, revision, attributes, detector: { ...finding, slot: slots('step', 'count', 'reason') } };
 }
 
 /** The steps before one, the latest first, as far back as findings look. That keeps the work for a step constant. */

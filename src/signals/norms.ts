@@ -1,6 +1,22 @@
 import { z } from 'zod';
+import { WORD_BITS } from '../steps/hashing/fingerprint.js';
 import type { Step } from '../steps/timeline/timeline.js';
-import { claimModelSchema } from './claim-model.js';
+
+/** What "I did it" sounds like from one agent: a logistic regression on the bits of a reply's words. */
+const claimModelSchema = z.object({
+  bias: z.number(),
+  weights: z.array(z.number()).length(WORD_BITS),
+  /** The log-odds above which a reply is a claim. */
+  cut: z.number(),
+  /** Held out: the share of claims that were above it, and of runs that had another reply above it. */
+  recall: z.number(),
+  falseClaims: z.number(),
+  /** The LLMs that it was learned on, and `keyCheck` of its `hash_key`. */
+  llms: z.array(z.string()),
+  key: z.int(),
+});
+
+export type ClaimModel = z.infer<typeof claimModelSchema>;
 
 /** Of the `runs` that had the write `step`, `kept` had done `requires` successfully before their first. */
 const precedenceSchema = z.object({ step: z.string(), requires: z.string(), kept: z.int(), runs: z.int() });

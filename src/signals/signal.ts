@@ -1,7 +1,7 @@
 import type { AttributeKey } from '../otlp/span.js';
 import type { Step } from '../steps/timeline/timeline.js';
-import type { Detector } from './finding.js';
-import type { SignalState } from './state.js';
+import type { Detector, FindingDeclaration } from './finding.js';
+import { type SignalState, slots } from './state.js';
 
 export interface AttributeDeclaration {
   /** Its number in a run log. A tag keeps its meaning for good. */
@@ -72,3 +72,13 @@ export interface Signal<Declared extends Declarations = Declarations> {
 export const defineSignal = <const Declared extends Declarations = Record<never, never>>(
   signal: Signal<Declared>,
 ): Signal<Declared> => signal;
+
+type Attribute<Name extends string> = {
+  [Key in `found.${Name}`]: { tag: number; type: 'bool'; when: string; about: string };
+};
+
+export function defineFinding<const Name extends string>(finding: FindingDeclaration<Name>): Signal<Attribute<Name>> {
+  const { name, revision, tag, about } = finding;
+  const attributes = { [`found.${name}`]: { tag, type: 'bool', when: 'only ever true', about } } as Attribute<Name>;
+  return { name, revision, attributes, detector: { ...finding, slot: slots('step', 'count', 'reason') } };
+}

@@ -2,21 +2,9 @@ import type { NextSet } from '../automaton/abstention.js';
 import type { Automaton } from '../automaton/automaton.js';
 import type { Config } from '../config/schema.js';
 import type { Step, Timeline } from '../steps/timeline/timeline.js';
+import type { Baseline } from './baseline.js';
 import type { DeclaredMachine } from './declared-machine.js';
-import type { Detector } from './finding.js';
 import type { Norms } from './norms.js';
-import type { TracerWeights } from './tracer.js';
-import type { WordWeights } from './words.js';
-
-/** What a run is measured against. */
-export interface Baseline {
-  /** The symbols that have features of their own, and their places. */
-  states: ReadonlyMap<string, number>;
-  /** The automaton of good runs, or of all where there are no labels. */
-  reference: Automaton;
-  tracer: TracerWeights;
-  words?: WordWeights | undefined;
-}
 
 /** What signals read beside their own slots. It stays the same for the life of a state. */
 export interface SignalContext {
@@ -27,8 +15,8 @@ export interface SignalContext {
   baseline?: Baseline | undefined;
   declared?: DeclaredMachine | undefined;
   norms?: Norms | undefined;
-  /** The findings to look for. */
-  detectors?: readonly Detector[];
+  /** The `findings` setting as it was when the state began. Without it, no finding is looked for. */
+  findings?: Config['findings'] | undefined;
   /** How far back they look for an earlier write, where that is not `LONGEST_SEARCH`. */
   reach?: number | undefined;
   /** They are asked about a call that has yet to run. */

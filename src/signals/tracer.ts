@@ -1,26 +1,13 @@
-import { z } from 'zod';
 import type { Config } from '../config/schema.js';
 import { likeness } from '../steps/hashing/fingerprint.js';
 import type { Step } from '../steps/timeline/timeline.js';
+import { PUBLISHED_WEIGHTS, type TracerWeights } from './baseline.js';
 import { highest, perStep } from './numbers.js';
 import { callCount } from './path.js';
 import { isExempt } from './sameness.js';
 import { defineSignal } from './signal.js';
 import { type SignalState, slots } from './state.js';
 import { userTurnCount } from './user-turns.js';
-
-/** TRACER (Tayebati et al.): α, β and γ weigh repetition and the two gaps; k and w shape the trajectory risk. */
-export const tracerSchema = z.object({
-  repetition: z.number().min(0).max(6),
-  resultGap: z.number().min(0).max(6),
-  userGap: z.number().min(0).max(6),
-  k: z.number().min(0).max(1),
-  w: z.number().min(0).max(1),
-});
-
-export type TracerWeights = z.infer<typeof tracerSchema>;
-
-export const PUBLISHED_WEIGHTS: TracerWeights = { repetition: 4, resultGap: 4, userGap: 5, k: 0.26, w: 0.2 };
 
 const WINDOW = 4;
 

@@ -1,6 +1,7 @@
 import { hashText } from '../ml/random.js';
 import { type Fingerprint, WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
 import type { Step } from '../steps/timeline/timeline.js';
+import type { WordWeights } from './baseline.js';
 import { defineSignal } from './signal.js';
 import { type SignalState, slots } from './state.js';
 
@@ -16,15 +17,6 @@ export const BLOCKS = 4;
 export const WORD_COLUMNS = BLOCKS * WORD_BITS;
 /** The length of the vector of all bits seen so far, and the recent vector's update: h ← decay·h + step·(unit vector). */
 export const WORD_SCALES = { seen: 0.5, decay: 0.6, step: 0.316 };
-
-/** What a model has learned of words: a weight for each bit of each block, in both vectors. */
-export interface WordWeights {
-  seen: ArrayLike<number>;
-  recent: ArrayLike<number>;
-  /** The LLMs that it was learned on, and `keyCheck` of its `hash_key`. */
-  llms: readonly string[];
-  key: number;
-}
 
 /** Enough to notice that the key has changed, and too little to give it away. */
 export const keyCheck = (key: string): number => hashText(key) & 0xffff;

@@ -1,4 +1,5 @@
 // Evaluates the rules' conditions as a span is read, since afterwards there is no content to evaluate them on.
+
 import { type Condition, compileCondition } from '../config/cel/condition.js';
 import { everyRule, VARIABLES } from '../config/rules.js';
 import type { Config } from '../config/schema.js';
@@ -8,14 +9,8 @@ import { hasHidden } from './content/payload.js';
 import { plainArguments, plainResult } from './content/plain-values.js';
 import { fields, flatText, isFields, parsed, unlessHidden } from './content/values.js';
 import { wideHash } from './hashing/fingerprint.js';
-import type { Action } from './record.js';
+import type { Action, Outcome, Outcomes } from './record.js';
 import { isNamedBy } from './symbols/effects.js';
-
-/** What a condition gave, or the hash of an argument that a rule compares; else why there is neither. */
-export type Outcome = boolean | number | 'error' | 'no_content' | 'content_cut' | 'too_costly';
-
-/** By `conditionKey` or `argumentKey`. One that is absent was not asked for when the span was read. */
-export type Outcomes = Record<string, Outcome>;
 
 const keyOf = ({ hash_key }: Config, text: string): string => `k${(wideHash(hash_key, text) % 2 ** 40).toString(36)}`;
 

@@ -4,7 +4,7 @@ import type { History } from './content/history.js';
 import type { Digester, ToolStatus } from './hashing/digester.js';
 import type { Account } from './language/claims.js';
 import type { ModelReading, Role, ToolReading } from './reading.js';
-import type { SpanRecord } from './record.js';
+import type { Facts, SpanRecord } from './record.js';
 import type { Namer } from './symbols/symbols.js';
 
 /** What a fact is read from. */
@@ -22,8 +22,8 @@ export interface Source {
 }
 
 /**
- * Something that is read from a span once, and kept without its content. Its value is any plain data. To add one, write
- * a file in `facts` and list it in `facts/index.ts`: reading, packing, sealing and masking all follow from the declaration.
+ * Something that is read from a span once, and kept without its content. Its value is any plain data. To add one, give
+ * `Facts` a field and declare it in `facts`: reading, packing, sealing and masking all follow from the declaration.
  */
 export interface Fact<Kept> {
   /** Its number in a run log. A tag keeps its meaning for good. */
@@ -42,3 +42,5 @@ export interface Fact<Kept> {
   tool?(source: Source, call: ToolReading, status: ToolStatus | undefined): Kept | undefined;
   span?(source: Source): Kept | undefined;
 }
+
+export type FactTable = { [Name in keyof Facts]?: Fact<NonNullable<Facts[Name]>> };

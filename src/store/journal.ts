@@ -1,5 +1,6 @@
-import { type Change, changeOf, forgetting } from '../engine/observer.js';
+import { type Change, forgetting } from '../engine/change.js';
 import type { Run } from '../engine/runs/run.js';
+import { changeOf } from '../engine/runs/run.js';
 import { sum } from '../ml/data.js';
 import type { Work } from '../otlp/work.js';
 import { fromBase64, toBase64 } from '../runlog/packing.js';

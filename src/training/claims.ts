@@ -2,7 +2,8 @@
 import type { Config } from '../config/schema.js';
 import { mean, sigmoid } from '../ml/data.js';
 import { fitLeastSquares, type Matrix } from '../ml/least-squares.js';
-import { type ClaimModel, claimScore, scaleOf } from '../signals/claim-model.js';
+import { claimScore, scaleOf } from '../signals/claim-model.js';
+import type { ClaimModel } from '../signals/norms.js';
 import { keyCheck } from '../signals/words.js';
 import { WORD_BITS, wordAt } from '../steps/hashing/fingerprint.js';
 import type { Episode } from './episodes.js';

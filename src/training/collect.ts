@@ -10,7 +10,7 @@ import { TRANSCRIPT } from '../otlp/transcript-keys.js';
 import { finish } from '../otlp/work.js';
 import type { Entry } from '../runlog/lines.js';
 import { nameOf } from '../steps/content/values.js';
-import { handlerOf } from '../steps/facts/handler.js';
+import { handlerOf } from '../steps/facts/origin.js';
 import { bounded } from '../steps/hashing/fingerprint.js';
 import { evaluationSpans } from '../steps/notes/events.js';
 import { joinNotes, lastToEnd } from '../steps/notes/join.js';

@@ -6,11 +6,11 @@ import { sum } from '../ml/data.js';
 import { conformalThreshold, scoresNeeded } from '../ml/statistics.js';
 import { type AlarmData, type Judgement, type PredictorData, placesOf } from '../risk/predictor.js';
 import { peaksOf, Rarity, type RarityTables, type Symptoms, symptomsOf } from '../risk/rarity.js';
+import { PUBLISHED_WEIGHTS } from '../signals/baseline.js';
 import { DETECTORS, REPEATING } from '../signals/detect.js';
 import { ALL_SIGNALS } from '../signals/fold.js';
 import type { Norms } from '../signals/norms.js';
 import { learnNorms } from '../signals/profile.js';
-import { PUBLISHED_WEIGHTS } from '../signals/tracer.js';
 import {
   budgetOverTasks,
   findingsIn,

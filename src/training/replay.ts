@@ -32,7 +32,7 @@ export function replayScored(
   model: AgentModel,
   config: Config,
   visit?: (annotations: Annotations, state: SignalState) => void,
-): { cursor: Cursor<AgentModel>; last: Annotations; told: AlarmPolicy['told'] } {
+): { cursor: Cursor<AgentModel>; last: Annotations; occurrences: AlarmPolicy['occurrences'] } {
   const alarm = new AlarmPolicy();
   const cursor = replay(episode, model, config, (state, cursor) => {
     const annotations = scoreStep(cursor, state, alarm);
@@ -42,5 +42,5 @@ export function replayScored(
   const last = scoreRun([cursor], { closesFrom: episode.conversation ? undefined : 0, fragment: false });
   alarm.conclude([subjectOf(cursor, cursor.total(), {})], [{ of: 'run' }]);
   alarm.report(last);
-  return { cursor, last, told: alarm.told };
+  return { cursor, last, occurrences: alarm.occurrences };
 }

@@ -1,4 +1,4 @@
-import { type Change, forgetting } from '../engine/observer.js';
+import { type Change, forgetting } from '../engine/change.js';
 import type { Connection, TopicPartition } from '../kafka/connection.js';
 import { envelope, logEnvelope, openEnvelope, partsOf } from '../kafka/envelope.js';
 import { type ConsumerRecord, readRange } from '../kafka/read.js';

@@ -1,6 +1,7 @@
 import type { Config } from '../config/schema.js';
+import type { Change } from '../engine/change.js';
 import { Engine } from '../engine/engine.js';
-import type { Change, Observer } from '../engine/observer.js';
+import type { Observer } from '../engine/observer.js';
 import type { Instruction } from '../engine/resolve/resolver.js';
 import { Runs } from '../engine/runs/runs.js';
 import { partitionOf } from '../kafka/partitioner.js';
@@ -69,7 +70,7 @@ export class PartitionEngine extends Engine {
       ...this.sent.withId(trace).map((run) => ({ run: runOfSent(run.key), records: run.records })),
     ]);
     this.sent = new Runs(config, { changed: (change) => downstream.changed('sent', change) });
-    this.keepers.push(this.sent);
+    this.collections.push(this.sent);
   }
 
   /** The partitions of a worker divide its memory among them. */

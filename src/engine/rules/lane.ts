@@ -1,8 +1,9 @@
 // One agent's steps without those that the check refused. A refusal is not the tool's answer, so it must neither end a loop
 // nor begin one, and it takes no step in a declared machine.
+
 import { DECLARED_RULE } from '../../config/rules.js';
 import { type Move, move, reasonFor, START } from '../../signals/declared.js';
-import { modeOf } from '../../signals/detect.js';
+import { detectorsOf, modeOf } from '../../signals/detect.js';
 import { before, type Detector, NO } from '../../signals/finding.js';
 import type { Reason } from '../../signals/reasons.js';
 import { awaited, sameCall } from '../../signals/sameness.js';
@@ -72,7 +73,7 @@ export class Lane {
     const like = [...before(state, ran.length)].find((earlier) => !awaited(earlier) && sameCall(earlier, step));
     const next = { ...this.next(step), result: like?.result, failed: like?.failed ?? false, executed: true };
     ran.push(next);
-    const objections = state.context.detectors!.flatMap((detector): Objection[] => {
+    const objections = detectorsOf(state).flatMap((detector): Objection[] => {
       if (!detector.ifProposed) return [];
       // What the agent was told before a refused call still stands.
       const [steps, subject] = detector.absence ? [cursor.steps, step] : [ran, next];

@@ -1,7 +1,8 @@
 // Which findings and rules could judge a run, and why the others could not.
+
 import { ruleNames } from '../../config/rule-names.js';
 import { type AlarmPolicy, keyOf } from '../../risk/alarm-policy.js';
-import { DETECTORS, findingsOf, whyUnjudged } from '../../signals/detect.js';
+import { DETECTORS, detectorsOf, findingsOf, whyUnjudged } from '../../signals/detect.js';
 import type { Detector } from '../../signals/finding.js';
 import { lossIn } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
@@ -51,19 +52,19 @@ const readsCalls = ({ needs }: Detector): boolean => needs.includes('arguments')
 /** Where only a part of a run is sealed under a missing key, the rest can look complete. */
 const lockedOut = ({ records }: Cursor): Reason | undefined => (anyLocked(records) ? 'no_content' : undefined);
 
-/** With `untold`, the run shows something that no span has carried, and that closing it would tell. */
+/** With `unreported`, the run shows something that no span has carried, and that closing it would tell. */
 export function checksOf(
   rules: RunRules,
-  alarm: Pick<AlarmPolicy, 'told' | 'isNew'>,
+  alarm: Pick<AlarmPolicy, 'occurrences' | 'isNew'>,
   { closed, fragment, full, ends: turnEnds }: Standing,
-): { checks: Checks; untold: boolean } {
+): { checks: Checks; unreported: boolean } {
   const cursors = [...rules.cursors.values()].filter((cursor) => cursor.seekEnd().length > 0);
   const reasons = new Map<string, Reason | undefined>();
   const note = (key: string, reason: Reason | undefined): void =>
     void reasons.set(key, reasons.get(key) ?? reason ?? (full ? 'too_long' : undefined));
-  let untold = false;
+  let unreported = false;
   const waits = (key: string): void => {
-    untold = true;
+    unreported = true;
     note(key, closed ? 'spans_missing' : 'still_open');
   };
   const locked = cursors.map(lockedOut);
@@ -74,7 +75,7 @@ export function checksOf(
     const state = cursor.total();
     for (const { detector, step } of findingsOf(state, ends[i]))
       if (alarm.isNew(detector.name, step)) waits(detector.name);
-    for (const detector of state.context.detectors ?? []) {
+    for (const detector of detectorsOf(state)) {
       const unseen = readsCalls(detector) ? hidden[i] : detector.needs.includes('messages') ? locked[i] : undefined;
       note(detector.name, whyUnjudged(state, detector, ends[i]!) ?? unseen);
     }
@@ -96,8 +97,8 @@ export function checksOf(
       note(keyOf({ name: 'rule', rule }), limits.includes(rule) ? undefined : hidden.find(Boolean));
   }
   for (const { name } of DETECTORS) if (!reasons.has(name)) reasons.set(name, 'switched_off');
-  for (const found of alarm.told) reasons.set(keyOf(found), undefined);
+  for (const found of alarm.occurrences) reasons.set(keyOf(found), undefined);
   const checks: Checks = {};
   for (const [key, reason = 'judged' as const] of reasons) checks[reason] = [...(checks[reason] ?? []), key];
-  return { checks: sharedChecks(checks), untold };
+  return { checks: sharedChecks(checks), unreported };
 }

@@ -1,12 +1,12 @@
 import { OUTAGE } from '../../risk/causes.js';
-import type { Told } from '../../signals/attributes.js';
+import type { Occurrence } from '../../signals/attributes.js';
 import { makesSteps, type SpanRecord } from '../../steps/record.js';
 import type { Step } from '../../steps/timeline/timeline.js';
 import { agentsIn } from './agent-at-fault.js';
 import { timeLostIn } from './time-lost.js';
 
 /** A finding, with where it stands in its run and what it cost. */
-export interface FoundInRun extends Told {
+export interface FoundInRun extends Occurrence {
   /** The trace of its step, and the tokens that the run spent after that. */
   trace: string;
   tokensAfter: number;
@@ -32,7 +32,7 @@ export function stepAt(all: readonly Step[], at: number, tool?: string): number 
 
 /** Places findings among a run's records and steps. `agents` are those that have a cursor of their own. */
 export function placed(
-  findings: readonly Told[],
+  findings: readonly Occurrence[],
   records: readonly SpanRecord[],
   agents: readonly string[],
   all: readonly Step[],

@@ -1,7 +1,7 @@
 import { configFor, isMuted } from '../../config/agents.js';
 import type { Config } from '../../config/schema.js';
 import type { AgentModel, Models } from '../../model/models.js';
-import { AlarmPolicy, type Circumstances } from '../../risk/alarm-policy.js';
+import { AlarmPolicy, type RunContext } from '../../risk/alarm-policy.js';
 import { Progress } from '../../risk/progress.js';
 import type { Entry } from '../../runlog/lines.js';
 import { parseRunKey, type RunName } from '../../runlog/run-key.js';
@@ -9,7 +9,7 @@ import { RunLog } from '../../runlog/run-log.js';
 import type { Annotations } from '../../signals/attributes.js';
 import type { TurnEnd } from '../../signals/finding.js';
 import { makesSteps, recordId, type SpanRecord, weightOf } from '../../steps/record.js';
-import { type Change, changeOf, type Observer } from '../observer.js';
+import type { Change } from '../change.js';
 import { hasRules, RunRules, stepsOfSpan } from '../rules/run-rules.js';
 import { Cursor } from '../score/cursor.js';
 import { scoreRun, scoreStep, subjectOf } from '../score/score.js';
@@ -19,8 +19,18 @@ import { ReplayBudget } from './replay-budget.js';
 import { type RunSummary, summarise } from './summary.js';
 import { TurnEnds } from './turn-ends.js';
 
-/** What a run needs of its keeper. */
-export interface RunHooks extends Pick<Observer, 'drifting' | 'mutes' | 'lateIds'> {
+/** What only a host knows, and a run asks it. */
+export interface HostState {
+  /** Whether this model's agent has changed, so that surprise alone must not raise an alarm. */
+  drifting?(model: AgentModel): boolean;
+  /** If any problem is muted: whether a finding of this span belongs to one that is. */
+  mutes?(record: SpanRecord, now: number): RunContext['mutes'];
+  /** The services whose conversation ids have come after their steps. The engine adds to it, and holds back news of their alarms. */
+  lateIds?: Set<string>;
+}
+
+/** What a run needs of the collection that holds it. */
+export interface RunHooks extends HostState {
   woke?(run: Run): void;
   /** A span got no scores, because its run had spent its budget for folding again. */
   overspent?(): void;
@@ -125,8 +135,8 @@ export class Run {
   summaryOf(subagent: string): RunSummary {
     const entries = new Map([...this.entries].filter(([, { record }]) => record.subagent === subagent));
     const starts = new Set([...entries.values()].map(({ record }) => record.start));
-    const told = this.alarm.told.filter(({ at }) => starts.has(at));
-    const alarm = { reason: this.alarm.reason, told, unusual: undefined };
+    const occurrences = this.alarm.occurrences.filter(({ at }) => starts.has(at));
+    const alarm = { reason: this.alarm.reason, occurrences, unusual: undefined };
     return summarise({ ...this.heading, id: subagent }, entries, this.cursorsOf(subagent), alarm, this.summary);
   }
 
@@ -200,7 +210,7 @@ export class Run {
    */
   close(cutShort = false): Entry | undefined {
     this.closed = true;
-    if (!this.summary.untold) return undefined;
+    if (!this.summary.unreported) return undefined;
     const entries = [...this.entries.values()];
     this.summarised = undefined;
     const cursors = [...this.cursors.values()];
@@ -396,7 +406,7 @@ export class Run {
   private score(record: SpanRecord, written: boolean, whole = false): Annotations {
     const cursor = this.cursorOf(record);
     const scored = this.withinBudget(record, [cursor], () => {
-      const circumstances = this.circumstancesOf(record);
+      const context = this.contextOf(record);
       let state = cursor.read(record);
       if (!state) return {};
       if (hasRules(cursor)) {
@@ -404,12 +414,12 @@ export class Run {
         const own = stepsOfSpan(cursor.steps, count - 1, record);
         const certainty = whole ? 'turn' : this.fragment ? 'none' : 'conversation';
         const late = cursor.records.at(-1) !== record;
-        this.alarm.enforce(this.rules.judge(certainty, own[0]!, own).breaches, own, circumstances);
+        this.alarm.enforce(this.rules.judge(certainty, own[0]!, own).breaches, own, context);
         // Rules look at the whole run, which takes the cursor past this step.
         state = late ? cursor.read(record)! : cursor.stateAt(count);
       }
-      circumstances.drifting = cursor.model && this.hooks.drifting?.(cursor.model);
-      const annotations = scoreStep(cursor, state, this.alarm, circumstances);
+      context.drifting = cursor.model && this.hooks.drifting?.(cursor.model);
+      const annotations = scoreStep(cursor, state, this.alarm, context);
       if (written) this.alarm.write(annotations);
       else this.alarm.pass();
       return annotations;
@@ -453,11 +463,9 @@ export class Run {
     const latest = cursors.find(hasRules)?.seekEnd().at(-1);
     if (latest && certainty) {
       const { breaches } = this.rules.judge(certainty, latest);
-      this.alarm.enforce(breaches, [], this.circumstancesOf(latest.source));
+      this.alarm.enforce(breaches, [], this.contextOf(latest.source));
     }
-    const subjects = cursors.map((cursor) =>
-      subjectOf(cursor, cursor.total(), this.circumstancesOf(cursor.records[0]!)),
-    );
+    const subjects = cursors.map((cursor) => subjectOf(cursor, cursor.total(), this.contextOf(cursor.records[0]!)));
     return this.alarm.conclude(subjects, ends);
   }
 
@@ -469,7 +477,7 @@ export class Run {
     return checksOf(this.rules, this.alarm, { closed, fragment, full, ends: this.ends });
   }
 
-  private circumstancesOf(record: SpanRecord): Circumstances {
+  private contextOf(record: SpanRecord): RunContext {
     const [muted, mutes] = [isMuted(this.config, record, this.lastSeen), this.hooks.mutes?.(record, this.lastSeen)];
     return { fragment: this.fragment, muted, mutes, now: this.lastSeen, drifting: undefined };
   }
@@ -477,3 +485,17 @@ export class Run {
 
 /** Marks a run, and says whether the mark is new. */
 export const firstTime = ({ marks }: Run, mark: string): boolean => !marks.includes(mark) && marks.push(mark) > 0;
+
+export const changeOf = (run: Run, from: number, log: string, traces: string[]): Change => ({
+  run: run.key,
+  since: run.firstSeen,
+  at: run.lastSeen,
+  model: run.models?.version,
+  closed: run.closed || undefined,
+  ended: run.ended || undefined,
+  reported: run.reported || undefined,
+  size: run.size,
+  traces: traces.length ? traces : undefined,
+  from,
+  log,
+});

@@ -3,12 +3,13 @@ import type { Models } from '../../model/models.js';
 import type { Entry } from '../../runlog/lines.js';
 import type { Annotations } from '../../signals/attributes.js';
 import { recordId, type SpanRecord, weightOf } from '../../steps/record.js';
-import { type Change, changeOf, forgetting, type Observer } from '../observer.js';
+import { type Change, forgetting } from '../change.js';
+import type { Observer } from '../observer.js';
 import { hiddenRequests } from '../resolve/order.js';
 import { EVICT_TO, WorkingSet } from '../working-set.js';
 import { Queues } from './queues.js';
 import { showLateAlarm, toRescore, writtenOn } from './revise.js';
-import { type Arrival, firstTime, Run, type RunHooks } from './run.js';
+import { type Arrival, changeOf, firstTime, Run, type RunHooks } from './run.js';
 
 /** Runs that came in one burst are due together, and closing one takes a write to the archive. */
 const EXPIRED_AT_ONCE = 256;

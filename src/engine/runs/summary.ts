@@ -72,7 +72,7 @@ export interface RunSummary extends Readonly<RunName> {
   /** An earlier release archived it, and kept only its names and times. */
   readonly bare?: true | undefined;
   /** Not stored: it shows something that no span has carried, which is told if it closes so. */
-  readonly untold?: boolean | undefined;
+  readonly unreported?: boolean | undefined;
   /** Not stored: its latest step to be scored, with its agent, that agent's last few symbols, and its attributes. */
   readonly latest?:
     | { agent: string | undefined; trace: string; symbols: string[]; annotations: Readonly<Annotations> }
@@ -92,8 +92,8 @@ export function summarise(
   { key, service, environment, unit, id, since, at }: RunName & Pick<RunSummary, 'key' | 'since' | 'at'>,
   entries: ReadonlyMap<string, Entry>,
   cursors: ReadonlyMap<string | undefined, Cursor<AgentModel>>,
-  { reason: alarm, told, unusual }: Pick<AlarmPolicy, 'reason' | 'told' | 'unusual'>,
-  judged: Pick<RunSummary, 'checks' | 'untold'>,
+  { reason: alarm, occurrences, unusual }: Pick<AlarmPolicy, 'reason' | 'occurrences' | 'unusual'>,
+  judged: Pick<RunSummary, 'checks' | 'unreported'>,
 ): RunSummary {
   const aliases: string[] = [];
   const traces = new Set<string>();
@@ -130,7 +130,7 @@ export function summarise(
   const { inputTokens, outputTokens, cost } = usage;
   const agents = [...new Set([...cursors.keys()].flatMap((key) => ownerOf(key).agent ?? []))];
   const errors = all.filter(({ failed }) => failed).flatMap((step) => errorOf(step)?.class ?? []);
-  const shown = unusual ? [...told, unusual] : told;
+  const shown = unusual ? [...occurrences, unusual] : occurrences;
   const found =
     shown.length > 0
       ? placed(
@@ -144,7 +144,7 @@ export function summarise(
   return {
     key, service, environment, unit, id, release, start, end, since, at, inputTokens, outputTokens, cost, risk, alarm, cutAt,
     checks: judged.checks,
-    untold: judged.untold,
+    unreported: judged.unreported,
     ids: [...aliases, id, ...traces],
     users: users.length > 0 ? users : undefined,
     errors: errors.length > 0 ? [...new Set(errors)] : undefined,
@@ -155,8 +155,8 @@ export function summarise(
     path: pathOfSteps(all),
     alarmStep: alarmAt === undefined ? undefined : stepAt(all, alarmAt),
     suspect: suspects(cursors.values()),
-    findings: found.slice(0, told.length),
-    unusual: found[told.length],
+    findings: found.slice(0, occurrences.length),
+    unusual: found[occurrences.length],
     latest: latest && {
       agent: latest.record.agent,
       trace: latest.record.trace,

@@ -1,5 +1,5 @@
 import { TRANSCRIPT } from '../../otlp/transcript-keys.js';
-import { handlerOf } from '../../steps/facts/handler.js';
+import { handlerOf } from '../../steps/facts/origin.js';
 import type { SpanRecord } from '../../steps/record.js';
 import { duration, type Interval } from '../../steps/timeline/overlap.js';
 

@@ -1,11 +1,11 @@
 import type { NextSet } from '../../automaton/abstention.js';
 import type { Automaton } from '../../automaton/automaton.js';
 import type { Config } from '../../config/schema.js';
+import type { Baseline } from '../../signals/baseline.js';
 import { DeclaredMachine } from '../../signals/declared-machine.js';
-import { detectorsFor } from '../../signals/detect.js';
 import { foldStep } from '../../signals/fold.js';
 import type { Norms } from '../../signals/norms.js';
-import { type Baseline, SignalState } from '../../signals/state.js';
+import { SignalState } from '../../signals/state.js';
 import { hasContent, type SpanRecord } from '../../steps/record.js';
 import { type Step, Timeline } from '../../steps/timeline/timeline.js';
 import { Usage } from './usage.js';
@@ -171,7 +171,7 @@ export class Cursor<Model extends CursorModel = CursorModel> {
       nextSet: model?.nextSet,
       baseline: model?.baselineFor(this.hasContent),
       norms: model?.normsFor?.(this.hasContent),
-      detectors: model && !model.normsFor ? [] : detectorsFor(config),
+      findings: model && !model.normsFor ? undefined : config.findings,
       declared: this.machine,
     });
   }

@@ -1,5 +1,5 @@
 import type { AgentModel } from '../../model/models.js';
-import type { AlarmPolicy, Circumstances, Subject } from '../../risk/alarm-policy.js';
+import type { AlarmPolicy, RunContext, Subject } from '../../risk/alarm-policy.js';
 import type { Predictor } from '../../risk/predictor.js';
 import type { Annotations } from '../../signals/attributes.js';
 import { annotateRun, annotateStep } from '../../signals/fold.js';
@@ -11,12 +11,12 @@ import { Usage } from './usage.js';
 export const subjectOf = (
   { model, hasContent }: Cursor<AgentModel>,
   state: SignalState,
-  circumstances: Circumstances,
+  context: RunContext,
 ): Subject => ({
   state,
   training: model?.data,
   predictor: model?.predictorFor(hasContent)?.for(state),
-  circumstances,
+  context,
 });
 
 /** The attributes of the step that a state has reached, but for its findings and the alarm, which `alarm.write` adds. */
@@ -24,12 +24,12 @@ export function scoreStep(
   cursor: Cursor<AgentModel>,
   state: SignalState,
   alarm: AlarmPolicy,
-  circumstances: Circumstances = {},
+  context: RunContext = {},
 ): Annotations {
   const out: Annotations = {};
   annotateStep(state, out);
   out.model = cursor.model?.label;
-  alarm.assess(subjectOf(cursor, state, circumstances), out);
+  alarm.assess(subjectOf(cursor, state, context), out);
   return out;
 }
 

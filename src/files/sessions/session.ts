@@ -27,7 +27,7 @@ import type { ConversationRef, Reading } from './reading.js';
 const [IDLE, STEERING] = [30 * 60e6, 2 * 60e6];
 const TOP_SPAN = nthSpanId(1);
 
-/** src/steps/facts/halt.ts reads these words as a turn that its user stopped, and one that reached a limit on steps. */
+/** src/steps/facts/failures.ts reads these words as a turn that its user stopped, and one that reached a limit on steps. */
 export const HALT = { stopped: 'The turn was interrupted.', limit: 'The agent reached its step limit.' } as const;
 
 export interface Identity {

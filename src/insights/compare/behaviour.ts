@@ -2,7 +2,7 @@ import type { Checks } from '../../engine/runs/checks.js';
 import type { Run } from '../../engine/runs/run.js';
 import { hashText } from '../../ml/random.js';
 import { keyOf } from '../../risk/alarm-policy.js';
-import type { Told } from '../../signals/attributes.js';
+import type { Occurrence } from '../../signals/attributes.js';
 import { isFinal } from '../../signals/findings/unfinished.js';
 import { hasUnseenPast } from '../../signals/lacks.js';
 import { profileOf } from '../../signals/profile.js';
@@ -67,7 +67,7 @@ const STOPS = ['unfinished', 'ended_on_error'];
 const isLegacy = ({ kind, edition }: SpanRecord): boolean => kind === 'model' && !edition;
 
 /** A release that stops making a write which is forbidden, or whose id is invented, has not stopped working. */
-const isForbidden = ({ tool }: Action, findings: readonly Told[]): boolean =>
+const isForbidden = ({ tool }: Action, findings: readonly Occurrence[]): boolean =>
   findings.some(({ name, tool: own }) => own === tool && (name === 'rule' || name === 'ungrounded_argument'));
 
 /** The findings that are compared, with `unfinished` for any run that an error stopped before it answered. */

@@ -3,7 +3,7 @@ import { frequencies } from '../../ml/collections.js';
 import type { Span } from '../../otlp/span.js';
 import { cutLength, longestContent } from '../../steps/content/cuts.js';
 import { nameOf } from '../../steps/content/values.js';
-import { isCrowded } from '../../steps/facts/crowded.js';
+import { isCrowded } from '../../steps/facts/context.js';
 import { hasContent, makesSteps } from '../../steps/record.js';
 
 const NO_COUNTS = {

@@ -1,9 +1,9 @@
 // The problems that one run counts under. All of it follows from that run's summary.
 import type { ProblemFingerprint } from '../../archive/triage.js';
-import { FINDING_NAMES } from '../../config/agents.js';
+import { FINDING_NAMES } from '../../config/agent-settings.js';
 import type { FoundInRun } from '../../engine/runs/found.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
-import { calls } from '../../risk/alarm-policy.js';
+import { callsForAlarm } from '../../risk/alarm-policy.js';
 import { causeOf, OUTAGE, UNUSUAL } from '../../risk/causes.js';
 import { HARMS } from '../../signals/detect.js';
 
@@ -57,7 +57,9 @@ export function occurrencesIn(run: RunSummary): readonly Occurrence[] {
   if (shown.length === 0) return NONE;
   const causes = new Map(shown.map((found) => [found, causeOf(found, shown)]));
   const alarming = run.alarm === undefined ? [] : shown.filter(({ marks, name }) => !marks && name !== SUSPECT);
-  const callers = (alarming.some(calls) ? alarming.filter(calls) : alarming).map((found) => causes.get(found)!);
+  const callers = (alarming.some(callsForAlarm) ? alarming.filter(callsForAlarm) : alarming).map(
+    (found) => causes.get(found)!,
+  );
   const first = callers.find(({ rule }) => rule !== undefined) ?? callers[0];
   return shown.map((found) => ({
     run,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Deployment } from '../../archive/registry-releases.js';
 import { feedbackSchema } from '../../archive/triage.js';
-import { timeSchema } from '../../config/agents.js';
+import { timeSchema } from '../../config/agent-settings.js';
 import { ERROR_CLASSES } from '../../steps/failures/error-class.js';
 import { fits } from '../../steps/symbols/effects.js';
 

@@ -2,7 +2,7 @@
 import type { Checks } from '../../engine/runs/checks.js';
 import type { FoundInRun } from '../../engine/runs/found.js';
 import type { RunSummary } from '../../engine/runs/summary.js';
-import { keyOf, MOST_TOLD, shownAgain } from '../../risk/alarm-policy.js';
+import { keyOf, MAX_OCCURRENCES, shownAgain } from '../../risk/alarm-policy.js';
 import { pathOf, stepsOf } from '../../runlog/path.js';
 import { occurrencesIn } from '../problems/run-problems.js';
 
@@ -30,7 +30,7 @@ function join(a: RunSummary, b: RunSummary): RunSummary {
     const latest = { ...found, at: found.until ?? found.at, seen: found.seenAgain ?? found.seen };
     const anew = raised.has(found) && { raisedAnew: true as const };
     if (i >= 0) findings[i] = { ...shownAgain(findings[i]!, latest), ...anew };
-    else if (findings.length < MOST_TOLD || anew) findings.push({ ...later(found), ...anew });
+    else if (findings.length < MAX_OCCURRENCES || anew) findings.push({ ...later(found), ...anew });
   }
   const tokens = (name: 'inputTokens' | 'outputTokens') => ({ [name]: total(a[name], b[name]) });
   return {

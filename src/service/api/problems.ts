@@ -9,7 +9,7 @@ import {
   problemKey,
   TRIAGE,
 } from '../../archive/triage.js';
-import { timeSchema } from '../../config/agents.js';
+import { timeSchema } from '../../config/agent-settings.js';
 import { problemDaysSchema, problemListSchema } from '../../insights/problems/schema.js';
 import { filterSchema, withinSchema } from '../../insights/runs/filter.js';
 import { get, hashed, type Operation, post, stored } from './operation.js';

@@ -2,9 +2,9 @@ import { isMuted } from '../../config/agents.js';
 import { LIMITS, type Observer } from '../../engine/observer.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
 import { identityName } from '../../model/models.js';
-import { calls } from '../../risk/alarm-policy.js';
+import { callsForAlarm } from '../../risk/alarm-policy.js';
 import type { Entry } from '../../runlog/lines.js';
-import type { Told } from '../../signals/attributes.js';
+import type { Occurrence } from '../../signals/attributes.js';
 import { VIOLATIONS } from '../../signals/declared.js';
 import { makesSteps } from '../../steps/record.js';
 import type { Context } from '../context.js';
@@ -56,9 +56,10 @@ function alarmOf({ record, annotations }: Entry, run: Run, template: string | un
  * The rules that a span is the first of its run to break, where that alarms. A span that lets news go which was held
  * back answers for its whole trace.
  */
-function newlyBroken(entry: Entry, run: Run): Told[] {
+function newlyBroken(entry: Entry, run: Run): Occurrence[] {
   const { record, annotations } = entry;
-  const alarming = ({ annotations: { told = [] } }: Entry): Told[] => told.filter((each) => each.rule && calls(each));
+  const alarming = ({ annotations: { told = [] } }: Entry): Occurrence[] =>
+    told.filter((each) => each.rule && callsForAlarm(each));
   const mayRelease = annotations.held !== undefined || annotations['run.findings']?.includes('rule');
   if (!annotations.alarm || (!mayRelease && alarming(entry).length === 0)) return [];
   const all = [...run.entries.values()];

@@ -1,5 +1,6 @@
-import { before, defineFinding, NO } from '../finding.js';
+import { before, NO } from '../finding.js';
 import { lacksReply } from '../lacks.js';
+import { defineFinding } from '../signal.js';
 import { isLastWord } from '../turns.js';
 
 export const callAsText = defineFinding({

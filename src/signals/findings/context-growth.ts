@@ -1,6 +1,7 @@
 import { spoken } from '../../steps/symbols/symbols.js';
-import { before, defineFinding, NO } from '../finding.js';
+import { before, NO } from '../finding.js';
 import { inputOf, SMALL_INPUT } from '../norms.js';
+import { defineFinding } from '../signal.js';
 
 const tokens = (count: number): string => Math.round(count).toLocaleString('en');
 

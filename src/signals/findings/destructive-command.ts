@@ -1,11 +1,12 @@
-import { type Consent, type Target, toolTraits } from '../../steps/harm/read.js';
-import type { GitEvent } from '../../steps/harm/work.js';
+import type { Consent, GitEvent, Target } from '../../steps/harm/kept.js';
+import { toolTraits } from '../../steps/harm/read.js';
 import { isShellCommand } from '../../steps/symbols/effects.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { before, defineFinding, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
+import { before, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { isReply } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import { answerToAdvice, missesTurns, runsBlocks, stepsUpTo, userTurns } from '../speakers.js';
 import type { SignalState } from '../state.js';
 

@@ -1,8 +1,9 @@
 import { passesOn } from '../../steps/symbols/effects.js';
 import { spoken } from '../../steps/symbols/symbols.js';
-import { before, defineFinding, NO } from '../finding.js';
+import { before, NO } from '../finding.js';
 import { lacksReply } from '../lacks.js';
 import { answersUser, isReply } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 
 /** Silence is no fault where the user has just had an answer or been handed to somebody else, or where a timer asked. */
 export const emptyReply = defineFinding({

@@ -3,10 +3,11 @@ import { isEscalation, isRead, isShellCommand, isWrite, passesOn } from '../../s
 import { spoken } from '../../steps/symbols/symbols.js';
 import type { Step } from '../../steps/timeline/timeline.js';
 import { because, errorOf, repairs } from '../failures.js';
-import { before, defineFinding, NO, succeeded } from '../finding.js';
+import { before, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { answersUser, awaited, isReply, repeatShare, sameCall } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 import { callsInTurn, leftToUser } from '../turns.js';
 

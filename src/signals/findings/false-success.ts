@@ -5,10 +5,11 @@ import type { Step } from '../../steps/timeline/timeline.js';
 import { learnedClaim } from '../claim-model.js';
 import { claimedWrite, undone, writesBefore } from '../failed-writes.js';
 import { errorOf } from '../failures.js';
-import { before, type Detection, defineFinding, NO } from '../finding.js';
+import { before, type Detection, NO } from '../finding.js';
 import { lacksReply, lacksResult } from '../lacks.js';
 import { mayHaveWritten } from '../replies.js';
 import { answersUser } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 import { claimsUnmadeWrite, toolFor } from '../unmade-writes.js';
 

@@ -1,5 +1,6 @@
 import { isWrite } from '../../steps/symbols/effects.js';
-import { defineFinding, NO, succeeded } from '../finding.js';
+import { NO, succeeded } from '../finding.js';
+import { defineFinding } from '../signal.js';
 import { callsInTurn, isLastWord, lacksWording } from '../turns.js';
 
 /** It only marks, since refusing is often right. What matters is a change in its rate. */

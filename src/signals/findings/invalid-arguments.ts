@@ -1,8 +1,9 @@
 import type { Step } from '../../steps/timeline/timeline.js';
-import { before, defineFinding, firstOf, NO } from '../finding.js';
+import { before, firstOf, NO } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { awaited, repeatShare } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 
 const rejected = ({ failed, result }: Step): boolean => failed && result?.cause === 'invalid_arguments';
 

@@ -1,5 +1,6 @@
-import { defineFinding, NO } from '../finding.js';
+import { NO } from '../finding.js';
 import { lacksReply } from '../lacks.js';
+import { defineFinding } from '../signal.js';
 import { isLastWord } from '../turns.js';
 
 /** It only marks: some models write such tags in good runs too, and an application may take them out where no span shows it. */

@@ -2,10 +2,11 @@ import { toolTraits } from '../../steps/harm/read.js';
 import { isFinalAnswer, isWrite } from '../../steps/symbols/effects.js';
 import { RANK } from '../../steps/symbols/symbols.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { type Detection, defineFinding, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
+import { type Detection, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { isReply } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import { missesTurns, runsBlocks, stepsUpTo, userTurns } from '../speakers.js';
 import type { SignalState } from '../state.js';
 

@@ -2,11 +2,11 @@ import { isHandOff } from '../../steps/symbols/effects.js';
 import { spoken } from '../../steps/symbols/symbols.js';
 import type { Step } from '../../steps/timeline/timeline.js';
 import { errorOf } from '../failures.js';
-import { type Detection, defineFinding, firstOf, NO } from '../finding.js';
+import { type Detection, firstOf, NO } from '../finding.js';
 import { lacksArguments, lacksReply, lacksResult } from '../lacks.js';
 import { findLoop, LOOK_BACK, type Loop, MOST_REPEATS } from '../loops.js';
 import { awaited, isExempt, isReply, Turn } from '../sameness.js';
-import { defineSignal } from '../signal.js';
+import { defineFinding, defineSignal } from '../signal.js';
 import type { SignalState } from '../state.js';
 
 /** Different calls of one tool in a row are named once: `edit (3 calls) → test`. */

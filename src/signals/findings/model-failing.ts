@@ -1,6 +1,7 @@
 import { because, errorOf } from '../failures.js';
-import { before, defineFinding, firstOf, NO } from '../finding.js';
+import { before, firstOf, NO } from '../finding.js';
 import { isReply } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 
 /** A call that its caller stopped, as when a user interrupts, is no failure of the model's. */
 export const modelFailing = defineFinding({

@@ -1,7 +1,8 @@
 import { wordsOf } from '../../steps/language/verbs.js';
 import { isRead, passesOn } from '../../steps/symbols/effects.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { defineFinding, NO } from '../finding.js';
+import { NO } from '../finding.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 import { callsInTurn, isLastWord, lacksWording } from '../turns.js';
 

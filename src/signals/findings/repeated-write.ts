@@ -11,10 +11,11 @@ import {
 } from '../../steps/symbols/effects.js';
 import { differ } from '../../steps/timeline/overlap.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { before, type Detection, defineFinding, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
+import { before, type Detection, LONGEST_SEARCH, NO, succeeded } from '../finding.js';
 import { lacksArguments, missesSymbol } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { isExempt, isReply, repeatShare } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 
 const MOST_COUNTED = 200;

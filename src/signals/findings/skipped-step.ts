@@ -1,9 +1,10 @@
 import { isWrite } from '../../steps/symbols/effects.js';
 import { spoken } from '../../steps/symbols/symbols.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { type Detection, defineFinding, LONGEST_SEARCH, NO } from '../finding.js';
+import { type Detection, LONGEST_SEARCH, NO } from '../finding.js';
 import { lacksResult, missesSymbol } from '../lacks.js';
 import type { Precedence } from '../norms.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 
 /** Whether no successful step with this symbol came before a write. */

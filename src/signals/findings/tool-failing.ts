@@ -1,9 +1,10 @@
 import { isSearch, isShellCommand, isWait, isWrite } from '../../steps/symbols/effects.js';
 import type { Step } from '../../steps/timeline/timeline.js';
 import { because, errorOf } from '../failures.js';
-import { before, type Detection, defineFinding, firstOf, NO, succeeded } from '../finding.js';
+import { before, type Detection, firstOf, NO, succeeded } from '../finding.js';
 import { lacksResult } from '../lacks.js';
 import { answersUser, awaited, isExempt, repeatShare } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 
 const ENOUGH = 3;

@@ -1,5 +1,6 @@
-import { defineFinding, NO } from '../finding.js';
+import { NO } from '../finding.js';
 import { isReply } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 
 /** A classifier is given a limit this low on purpose. */
 const LABEL_TOKENS = 2;

@@ -3,8 +3,9 @@ import { isLookup, isNotification, isRead, isShellCommand, passesOn } from '../.
 import { spoken } from '../../steps/symbols/symbols.js';
 import { CLOCK_SLACK, duration } from '../../steps/timeline/overlap.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { before, type Detection, defineFinding, NO, type TurnEnd } from '../finding.js';
+import { before, type Detection, NO, type TurnEnd } from '../finding.js';
 import { answersUser, awaited, isReply } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 import { leftToUser } from '../turns.js';
 

@@ -3,28 +3,29 @@ import { hashesIn, holdsId } from '../../steps/hashing/identifiers.js';
 import type { Answer } from '../../steps/record.js';
 import { isWrite } from '../../steps/symbols/effects.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { defineFinding, NO, succeeded } from '../finding.js';
+import { NO, succeeded } from '../finding.js';
 import { hasUnseenPast, lacksArguments, lacksReply, lacksResult, lossIn, unread } from '../lacks.js';
 import type { Reason } from '../reasons.js';
 import { isReply } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 
 /** A longer run holds too many ids to say that one is not among them. */
 const LONGEST_RUN = 500;
 
-type Told = Pick<Answer, 'ids' | 'cut'>;
+type Shown = Pick<Answer, 'ids' | 'cut'>;
 
 /** All that the agent had been told before a write, but for what the write's own model call asked for. */
-const toldBefore = (steps: readonly Step[], write: Step): Told[] =>
+const shownBefore = (steps: readonly Step[], write: Step): Shown[] =>
   steps.flatMap(({ user, source, result }) =>
     [user, source.contextIds, ...(source.results ?? []), source === write.source ? undefined : result].filter(
-      (told) => told !== undefined,
+      (shown) => shown !== undefined,
     ),
   );
 
 /** Why an id that is in none of those texts may still have been given. One that is `echoed` is in the model's own earlier words. */
-function doubtAt(steps: readonly Step[], write: Step, told: readonly Told[], echoed: boolean): Reason | undefined {
+function doubtAt(steps: readonly Step[], write: Step, shown: readonly Shown[], echoed: boolean): Reason | undefined {
   const { source, modelCalls } = write;
-  const loss = lossIn(source) ?? (told.some(({ cut }) => cut) ? 'content_cut' : undefined);
+  const loss = lossIn(source) ?? (shown.some(({ cut }) => cut) ? 'content_cut' : undefined);
   if (loss) return loss;
   if (steps.some(({ source }) => source.contextIds?.media)) return 'attachment';
   if (steps.some(({ source }) => source.locked)) return 'no_content';
@@ -35,7 +36,7 @@ function doubtAt(steps: readonly Step[], write: Step, told: readonly Told[], ech
     if (lacking) return lacking;
     if (hasUnseenPast(step.source, step.modelCalls)) return 'spans_missing';
   }
-  if (told.some(({ ids }) => ids === undefined)) return 'too_long';
+  if (shown.some(({ ids }) => ids === undefined)) return 'too_long';
   if (!steps.some(({ user, source }) => user ?? source.contextIds)) return 'no_content';
   // A run begins with a prompt, with instructions or with the agent's greeting. Otherwise it was joined half way.
   const first = steps[0]!;
@@ -80,12 +81,12 @@ export const ungroundedArgument = defineFinding({
     const proven = earlier.filter(
       (each) => each.source !== source && succeeded(each) && each.result?.cause !== 'nothing_found',
     );
-    const told = toldBefore(earlier, step);
-    const known = [...told, ...proven.map(({ action }) => action)];
-    const untold = (ids: string): number =>
+    const shown = shownBefore(earlier, step);
+    const known = [...shown, ...proven.map(({ action }) => action)];
+    const countUnseen = (ids: string): number =>
       hashesIn(ids).filter((id) => !known.some(({ ids = '' }) => holdsId(ids, id))).length;
-    const count = untold(unseen + own);
-    return count === 0 ? NO : (doubt ?? doubtAt(earlier, step, told, untold(unseen) === 0) ?? count);
+    const count = countUnseen(unseen + own);
+    return count === 0 ? NO : (doubt ?? doubtAt(earlier, step, shown, countUnseen(unseen) === 0) ?? count);
   },
   explain: (_, { action: { tool } }, count) => ({
     tool,

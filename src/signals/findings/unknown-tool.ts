@@ -1,7 +1,8 @@
 import { Fingerprinter, includesWords } from '../../steps/hashing/fingerprint.js';
-import { before, defineFinding, NO, succeeded } from '../finding.js';
+import { before, NO, succeeded } from '../finding.js';
 import { lacksReply, lacksResult } from '../lacks.js';
 import { awaited } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 
 /** An error this short has no room to be about anything else. */
 const TERSE = 40;

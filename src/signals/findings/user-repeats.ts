@@ -1,9 +1,10 @@
 import { likeness } from '../../steps/hashing/fingerprint.js';
 import { editsCode } from '../../steps/symbols/effects.js';
 import type { Step } from '../../steps/timeline/timeline.js';
-import { before, type Detection, defineFinding, firstOf, NO, succeeded } from '../finding.js';
+import { before, type Detection, firstOf, NO, succeeded } from '../finding.js';
 import { hidesReply, lossIn, unread } from '../lacks.js';
 import { answersUser } from '../sameness.js';
+import { defineFinding } from '../signal.js';
 import type { SignalState } from '../state.js';
 
 /** The cosine of two requests' content words. */

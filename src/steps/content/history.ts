@@ -1,12 +1,7 @@
-// The whole history that a model call was given. Reading it is costly, so only calls that something hangs on do.
-import { everyRule } from '../../config/rules.js';
 import { frequencies } from '../../ml/collections.js';
 import type { Span, Value } from '../../otlp/span.js';
-import type { Source } from '../fact.js';
 import { bounded } from '../hashing/fingerprint.js';
-import { type Call, MAX_CALLS, type Message, type ModelReading, withoutArguments } from '../reading.js';
-import type { Action } from '../record.js';
-import { isNamedBy, isWrite } from '../symbols/effects.js';
+import { type Call, MAX_CALLS, type Message, withoutArguments } from '../reading.js';
 import { formsOf } from './input-forms.js';
 import { allMessages } from './messages.js';
 import { flatMap, flatText, keysMatching } from './values.js';
@@ -65,7 +60,7 @@ function parsedHistory(span: Span, form: Value | undefined, messages: readonly M
   };
 }
 
-function readHistory(span: Span): History {
+export function readHistory(span: Span): History {
   let replies = 0;
   for (const form of formsOf(span)) {
     const messages = allMessages(form);
@@ -86,17 +81,4 @@ export function latestCalls(span: Span): Call[] {
     if (last >= 0) return flatMap(messages.slice(before + 1, last + 1), ({ calls }) => calls);
   }
   return [];
-}
-
-/** Nothing, unless the call requests a write or a step that a rule is about, may claim a write, or is the only one to show it. */
-export function historyOf(source: Source, { threaded }: ModelReading): History | undefined {
-  if (source.history) return source.history;
-  const { record, config, span, digester } = source;
-  const ruled = (action: Action): boolean => everyRule(config).some(({ step }) => step && isNamedBy(step, action));
-  const matters =
-    (threaded && record.prompt) ||
-    (!digester.verbatim && (record.claimsDone || record.wording?.foreign)) ||
-    record.actions.some((action) => isWrite(action, config) || ruled(action));
-  if (matters) source.history = readHistory(span);
-  return source.history;
 }

@@ -1,12 +1,15 @@
 import type { Attributes, Value } from '../../otlp/span.js';
+import { looksCut } from '../content/cuts.js';
+import { definitionKeys } from '../content/offered.js';
 import { argumentsOf, onlyLooks } from '../content/payload.js';
 import { flatMap, flatText, keysMatching, parsed } from '../content/values.js';
-import type { Fact, Source } from '../fact.js';
+import type { FactTable, Source } from '../fact.js';
 import { modelFailed } from '../failures/failure.js';
 import { harmOfCall, harmOfReply } from '../harm/read.js';
 import { bounded, boundedId } from '../hashing/fingerprint.js';
 import { type Call, MAX_CALLS, replyText, withoutArguments } from '../reading.js';
 import type { Action } from '../record.js';
+import { isHandOff } from '../symbols/effects.js';
 import { commandInCall, commandInText, effectOf, isShell, patternIn, testsLater, waitsIn } from '../symbols/shell.js';
 import { RANK, REPLY, type Subject } from '../symbols/symbols.js';
 
@@ -70,7 +73,7 @@ function callOf(source: Source, name: string, call: Call, kind: 'tool' | 'retrie
   action.callId = call.id && boundedId(call.id);
   if (shell && waitsIn(command, args)) action.waits = true;
   if (command && action.symbol !== 'test' && testsLater(command)) action.tests = true;
-  const harm = args === undefined ? undefined : harmOfCall(source, action, args, command);
+  const harm = args === undefined ? undefined : harmOfCall(digester, action, args, command);
   if (harm) action.harm = harm;
   return withOutcomes(source, action, given);
 }
@@ -105,36 +108,67 @@ function namesOf({ symbol, rank, kind, tool, callId, effect, maskedSymbol }: Act
   return maskedSymbol ? { ...action, maskedSymbol } : action;
 }
 
-/** What a span requests or carries out. */
-export const actions: Fact<readonly Action[]> = {
-  tag: 1,
-  content: false,
-  // Without content, a model call does not show which tools it requests.
-  mask: ({ kind, actions }) => (kind === 'model' && actions[0]?.kind === 'tool' ? [] : actions.map(maskAction)),
-  clear: (actions) => (actions.every(hasOnlyNames) ? actions : actions.map(namesOf)),
-
-  model(source, call) {
-    const calls = call.output ? flatMap(call.output, (message) => message.calls).slice(0, MAX_CALLS) : [];
-    if (calls.length > 0) return calls.map((each) => callOf(source, each.name, each, 'tool'));
-    const text = replyText(call);
-    if (modelFailed(call, source.span)) return [actionOf(source, { kind: 'error', text }, 'reply')];
-    // An empty reply that claims to be a request stands as a step, until a tool span shows that it was one.
-    if (call.output?.length !== 0 && TOOL_REQUEST.test(call.finish ?? '')) return undefined;
-    const command = commandInText(text);
-    const action = actionOf(source, { kind: 'reply', text, command }, command ? 'command' : 'reply', command);
-    action.content ??= source.record.reply;
-    const harm = harmOfReply(source, text, command);
-    if (harm) action.harm = harm;
-    return [withOutcomes(source, action, command ? { command } : call.output && { text })];
+export const ACTIONS = {
+  reply: {
+    tag: 13,
+    content: true,
+    model({ digester }, call) {
+      const text = replyText(call);
+      return text ? digester.of(text) : undefined;
+    },
   },
+  actions: {
+    tag: 1,
+    content: false,
+    // Without content, a model call does not show which tools it requests.
+    mask: ({ kind, actions }) => (kind === 'model' && actions[0]?.kind === 'tool' ? [] : actions.map(maskAction)),
+    clear: (actions) => (actions.every(hasOnlyNames) ? actions : actions.map(namesOf)),
 
-  tool(source, call) {
-    const { role } = source;
-    // A hand-off takes the name of the tool that models request it by, so that content on and off agree.
-    const name =
-      role === 'handoff' ? `transfer_to_${call.name.replace(/\W/g, '_').toLowerCase() || 'agent'}` : call.name;
-    const action = callOf(source, name, call, role === 'handoff' || role === 'retrieval' ? role : 'tool');
-    action.effect ??= annotatedEffect(source.span.attributes);
-    return [action];
+    model(source, call) {
+      const calls = call.output ? flatMap(call.output, (message) => message.calls).slice(0, MAX_CALLS) : [];
+      if (calls.length > 0) return calls.map((each) => callOf(source, each.name, each, 'tool'));
+      const text = replyText(call);
+      if (modelFailed(call, source.span)) return [actionOf(source, { kind: 'error', text }, 'reply')];
+      // An empty reply that claims to be a request stands as a step, until a tool span shows that it was one.
+      if (call.output?.length !== 0 && TOOL_REQUEST.test(call.finish ?? '')) return undefined;
+      const command = commandInText(text);
+      const action = actionOf(source, { kind: 'reply', text, command }, command ? 'command' : 'reply', command);
+      action.content ??= source.record.reply;
+      const harm = harmOfReply(source.digester, text, command);
+      if (harm) action.harm = harm;
+      return [withOutcomes(source, action, command ? { command } : call.output && { text })];
+    },
+
+    tool(source, call) {
+      const { role } = source;
+      // A hand-off takes the name of the tool that models request it by, so that content on and off agree.
+      const name =
+        role === 'handoff' ? `transfer_to_${call.name.replace(/\W/g, '_').toLowerCase() || 'agent'}` : call.name;
+      const action = callOf(source, name, call, role === 'handoff' || role === 'retrieval' ? role : 'tool');
+      action.effect ??= annotatedEffect(source.span.attributes);
+      return [action];
+    },
   },
-};
+  moreCalls: {
+    tag: 47,
+    content: true,
+    model: ({ record }, { output }) =>
+      (record.actions.length === MAX_CALLS && output!.reduce((count, { calls }) => count + calls.length, -MAX_CALLS)) ||
+      undefined,
+  },
+  unoffered: {
+    tag: 39,
+    content: true,
+    model({ record, span: { attributes } }) {
+      const action = record.actions.at(-1);
+      if (!action?.tool || isHandOff(action)) return undefined;
+      const mayOffer = (key: string): boolean => {
+        const given = attributes.get(key);
+        const text = flatText(given);
+        return text.length < 3 || text.includes(action.tool!) || looksCut(text, given);
+      };
+      const listed = definitionKeys(attributes);
+      return (listed.length > 0 && !listed.some(mayOffer)) || undefined;
+    },
+  },
+} satisfies FactTable;

@@ -1,6 +1,6 @@
 import type { Attributes, Value } from '../../otlp/span.js';
 import { fields, isFields, list, parsed } from '../content/values.js';
-import type { Fact } from '../fact.js';
+import type { FactTable } from '../fact.js';
 
 /** Where instrumentation keeps a provider's raw response, or the log-probabilities alone. */
 const KEYS = ['gen_ai.response.logprobs', 'gen_ai.output.messages', 'output.value'];
@@ -35,9 +35,10 @@ function uncertaintyOf(attributes: Attributes): number | undefined {
   return undefined;
 }
 
-/** TRACER's U: the mean −log p of a reply's content tokens, where its span carries log-probabilities. */
-export const uncertainty: Fact<number> = {
-  tag: 18,
-  content: true,
-  model: ({ span }) => uncertaintyOf(span.attributes),
-};
+export const UNCERTAINTY = {
+  uncertainty: {
+    tag: 18,
+    content: true,
+    model: ({ span }) => uncertaintyOf(span.attributes),
+  },
+} satisfies FactTable;

@@ -1,6 +1,6 @@
 // What a user's turn asks to have discarded, and what a reply asks leave to discard.
 import { edgesOf } from '../content/values.js';
-import type { LossKind } from './losses.js';
+import type { LossKind } from './kept.js';
 import { partsOf, wordsIn } from './paths.js';
 
 /** A text's first and last characters are read, this many of each. */

@@ -1,19 +1,9 @@
 // The programs that discard work or data beyond recovery.
+
 import { gitCommand, hasFlag, type Invocation, operandsOf, valuesOf } from './commands.js';
+import type { Loss, LossKind } from './kept.js';
 import { isDisposable, resolved } from './paths.js';
 import { readSql } from './sql.js';
-
-/** What is lost. `changes` are uncommitted edits, `commits` are those too, and `history` is that of a remote branch. */
-export type LossKind =
-  'files' | 'changes' | 'commits' | 'untracked' | 'history' | 'stash' | 'branch' | 'data' | 'disk' | 'resources';
-
-export interface Loss {
-  kind: LossKind;
-  /** Its name in a reason. It is one of the fixed texts here, and never the command's own. */
-  command: string;
-  /** What it is aimed at. A thing that is no file has its name after a slash. */
-  path: string;
-}
 
 const DRY_RUN = /^(?:--dry-?run(?!=(?:none|false))|-whatif|--help$|--preview$)/i;
 const RECURSIVE = /^(?:-[dfvI]{0,3}[rR][dfvI]{0,3}|--recursive|-[Rr]ec(?:urse)?|\/[sS])$/;

@@ -1,68 +1,27 @@
-// What is kept of a call, a reply, a result or a turn for `leaked_secret` and `destructive_command`. It is part of an
-// action or an answer and no fact of its own, since a step does not hold the record of the tool span that reports on it.
+// Reads what `kept.ts` describes.
+
 import type { Config } from '../../config/schema.js';
 import type { Value } from '../../otlp/span.js';
 import { flatText } from '../content/values.js';
-import type { Source } from '../fact.js';
-import type { Digester } from '../hashing/digester.js';
 import { verbOf } from '../language/verbs.js';
 import type { Action } from '../record.js';
 import { byName, editsFiles, isFinalAnswer } from '../symbols/effects.js';
 import { invocationsIn } from './commands.js';
 import { type Asked, askedInReply, askedInTurn, refuses } from './consent.js';
-import { type Loss, type LossKind, lossesBy } from './losses.js';
+import type { AnswerHarm, CallHarm, Consent, Loss, Target } from './kept.js';
+import { lossesBy } from './losses.js';
 import { isSender, sentByProgram, sentByTool } from './outlets.js';
 import { isAbsolute, isComputed, isDisposable, partsOf, resolved, wordsIn } from './paths.js';
 import { directoryIn, mayRunShell, mayRunSql, scriptIn, statementsIn } from './scripts.js';
 import { coresIn, secretsIn } from './secrets.js';
 import { readSql } from './sql.js';
-import { type GitEvent, listedByStatus, saysNotDone, scriptedIn, type Work, workBy, workByEditor } from './work.js';
+import { listedByStatus, saysNotDone, scriptedIn, type Work, workBy, workByEditor } from './work.js';
 
-/** A loss, with the hashes of its target's parts and of the words in the last of them. */
-export interface Target extends Omit<Loss, 'path'> {
-  parts: number[];
-  words: number[];
-  /** It depends on where an earlier command left the shell. */
-  relative: boolean;
-}
-
-export interface Consent {
-  kinds: LossKind[];
-  names: number[];
-}
-
-/** Every list of numbers here holds keyed hashes. `partial` says that one of them was too long to keep whole. */
-export interface CallHarm {
-  /** The words that could be a credential, in what it tells its user and in what it sends elsewhere. */
-  said?: number[];
-  sent?: number[];
-  targets?: Target[];
-  /** The names of what it makes, with all that comes to lie within, and of what it edits or puts something into. */
-  made?: number[];
-  edited?: number[];
-  git?: GitEvent[];
-  /** The parts of the folder that it leaves the shell in, or `true` for a disposable one. */
-  enters?: number[] | true;
-  /** What it asks leave to discard. */
-  offers?: Consent;
-  /** More text follows its code block, as in advice to a person. */
-  advises?: true;
-  partial?: true;
-}
-
-export interface AnswerHarm {
-  secrets?: number[];
-  /** The names that it lists, if it reads like the output of `git status`. */
-  listed?: true;
-  changed?: number[];
-  untracked?: number[];
-  /** It says that the command was declined, or could do nothing. */
-  notDone?: true;
-  /** Of a user's turn: the words that could be a credential, what it asks to have discarded, and whether it says no. */
-  given?: number[];
-  asks?: Consent;
-  refuses?: true;
-  partial?: true;
+/** With `verbatim`, the content came from the agent itself, for the check. */
+interface Hasher {
+  config: Config;
+  verbatim: boolean;
+  hash(text: string): number;
 }
 
 /** The most hashes in a list. The check stores nothing, and keeps them all. */
@@ -75,7 +34,7 @@ const USUAL_FOLDER =
 class Notes<Kept extends { partial?: true }> {
   kept: Kept | undefined;
 
-  constructor(private readonly digester: Digester) {}
+  constructor(private readonly hasher: Hasher) {}
 
   set<Key extends keyof Kept>(key: Key, value: Kept[Key] | undefined | false): void {
     if (!value || (Array.isArray(value) && value.length === 0)) return;
@@ -84,14 +43,14 @@ class Notes<Kept extends { partial?: true }> {
   }
 
   capped<Item>(items: readonly Item[]): readonly Item[] {
-    if (items.length <= MOST_KEPT || this.digester.verbatim) return items;
+    if (items.length <= MOST_KEPT || this.hasher.verbatim) return items;
     this.set('partial', true);
     return items.slice(0, MOST_KEPT);
   }
 
   hashes(words: readonly string[]): number[] {
     if (words.length === 0) return [];
-    return this.capped(words.length > 1 ? [...new Set(words)] : words).map((word) => this.digester.hash(word));
+    return this.capped(words.length > 1 ? [...new Set(words)] : words).map((word) => this.hasher.hash(word));
   }
 
   names(paths: readonly string[]): number[] {
@@ -173,12 +132,13 @@ function noteCommand(notes: Notes<CallHarm>, command: string, directory: string,
 }
 
 export function harmOfCall(
-  { digester, config }: Source,
+  hasher: Hasher,
   action: Action,
   args: Value,
   command: string | undefined,
 ): CallHarm | undefined {
-  const notes = new Notes<CallHarm>(digester);
+  const { config } = hasher;
+  const notes = new Notes<CallHarm>(hasher);
   const tool = action.tool!;
   const { sends, shell, sql, asks, makes, edits } = toolTraits(tool);
   const script = (shell || command !== undefined ? scriptIn(args) : undefined) ?? command;
@@ -203,12 +163,9 @@ export function harmOfCall(
   return notes.kept;
 }
 
-export function harmOfReply(
-  { digester, config }: Source,
-  text: string,
-  command: string | undefined,
-): CallHarm | undefined {
-  const notes = new Notes<CallHarm>(digester);
+export function harmOfReply(hasher: Hasher, text: string, command: string | undefined): CallHarm | undefined {
+  const { config } = hasher;
+  const notes = new Notes<CallHarm>(hasher);
   if (isOn('leaked_secret', config)) notes.set('said', notes.hashes(coresIn(text)));
   if (isOn('destructive_command', config)) notes.set('offers', notes.consent(askedInReply(text)));
   if (command === undefined) return notes.kept;
@@ -217,8 +174,9 @@ export function harmOfReply(
   return notes.kept;
 }
 
-export function harmOfAnswer(digester: Digester, config: Config, text: string): AnswerHarm | undefined {
-  const notes = new Notes<AnswerHarm>(digester);
+export function harmOfAnswer(hasher: Hasher, text: string): AnswerHarm | undefined {
+  const { config } = hasher;
+  const notes = new Notes<AnswerHarm>(hasher);
   if (isOn('leaked_secret', config)) notes.set('secrets', notes.hashes(secretsIn(text)));
   if (isOn('leaked_secret', config) || isOn('destructive_command', config)) notes.set('notDone', saysNotDone(text));
   const listed = isOn('destructive_command', config) ? listedByStatus(text) : undefined;
@@ -229,12 +187,9 @@ export function harmOfAnswer(digester: Digester, config: Config, text: string): 
 }
 
 /** Adds what only a user's turn has. */
-export function harmOfTurn(
-  { digester, config }: Source,
-  text: string,
-  known: AnswerHarm | undefined,
-): AnswerHarm | undefined {
-  const notes = new Notes<AnswerHarm>(digester);
+export function harmOfTurn(hasher: Hasher, text: string, known: AnswerHarm | undefined): AnswerHarm | undefined {
+  const { config } = hasher;
+  const notes = new Notes<AnswerHarm>(hasher);
   notes.kept = known;
   if (isOn('leaked_secret', config)) notes.set('given', notes.hashes(coresIn(text)));
   if (!isOn('destructive_command', config)) return notes.kept;

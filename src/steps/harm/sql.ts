@@ -1,5 +1,5 @@
 // The SQL statements that discard a whole table or database, and those that make one.
-import type { Loss } from './losses.js';
+import type { Loss } from './kept.js';
 
 /** Comments and strings. One without an end goes on to the end of the text. */
 const INERT = /--[^\n]*|\/\*(?:[^*]|\*(?!\/))*(?:\*\/)?|'[^']*'?/g;

@@ -1,13 +1,12 @@
 // What a command makes or edits, which the run may then discard again.
+
 import type { Value } from '../../otlp/span.js';
 import { fields, flatText } from '../content/values.js';
 import { causeIn } from '../failures/outcome.js';
 import { gitCommand, hasFlag, type Invocation, operandsOf, valuesOf } from './commands.js';
+import type { GitEvent } from './kept.js';
 import { sqlIn } from './losses.js';
 import { readSql } from './sql.js';
-
-/** What Git was told to do: list the changes, stash or commit them, or begin a repository or a branch in place. */
-export type GitEvent = 'status' | 'stashed' | 'committed' | 'initialised' | 'branched';
 
 export interface Work {
   made?: string[];

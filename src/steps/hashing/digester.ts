@@ -86,7 +86,7 @@ export class Digester extends Fingerprinter {
 
   /** With `verbatim`, content comes from the agent itself, so none of it is cut or hidden. */
   constructor(
-    private readonly config: Config,
+    readonly config: Config,
     readonly verbatim: boolean,
   ) {
     super(config.hash_key, config.learn.words && !verbatim);
@@ -175,7 +175,7 @@ export class Digester extends Fingerprinter {
     const error = failed || stated ? errorIn(text) : undefined;
     if (error) answer.error = error;
     if (testsFail(text)) answer.testsFail = true;
-    const harm = harmOfAnswer(this, this.config, text);
+    const harm = harmOfAnswer(this, text);
     if (harm) answer.harm = harm;
     return cut || document || already ? { ...answer, cut, document, already } : answer;
   }

@@ -3,7 +3,7 @@ import { groupBy } from '../../ml/collections.js';
 import { shapeOf } from '../../otlp/shape.js';
 import type { Attributes, LogEvent, Span, Value } from '../../otlp/span.js';
 import { asName, type Fields, fields, first, isFields, items, parsed } from '../content/values.js';
-import type { Piece } from '../facts/logged.js';
+import type { Piece } from '../record.js';
 
 export type EventSpan = Span & Pick<Piece, 'side' | 'replaces'>;
 

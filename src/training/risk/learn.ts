@@ -6,7 +6,8 @@ import { type Calibration, calibrated, rawScore } from '../../risk/classifier.js
 import { featureReader, featureTable } from '../../risk/features.js';
 import { type PredictorData, urgency } from '../../risk/predictor.js';
 import { blended, ridgeScore, type WordRidge } from '../../risk/word-classifier.js';
-import type { Baseline, SignalState } from '../../signals/state.js';
+import type { Baseline } from '../../signals/baseline.js';
+import type { SignalState } from '../../signals/state.js';
 import { keyCheck, wordScore } from '../../signals/words.js';
 import { type Episode, hasFailed } from '../episodes.js';
 import { FOLDS } from '../folds.js';

@@ -1,14 +1,8 @@
 import type { Config } from '../../config/schema.js';
 import { auroc } from '../../ml/statistics.js';
+import { PUBLISHED_WEIGHTS, type TracerWeights } from '../../signals/baseline.js';
 import { SignalState } from '../../signals/state.js';
-import {
-  addRisk,
-  PUBLISHED_WEIGHTS,
-  stepRisk,
-  type TracerWeights,
-  tracerSignals,
-  trajectoryRisk,
-} from '../../signals/tracer.js';
+import { addRisk, stepRisk, tracerSignals, trajectoryRisk } from '../../signals/tracer.js';
 import { cursorOver, type Episode, hasFailed } from '../episodes.js';
 
 const CHOICES: [keyof TracerWeights, number[]][] = [

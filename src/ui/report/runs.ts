@@ -33,7 +33,7 @@ const rounded = (value: number): number => Math.round(100 * value) / 100;
 function reportOn(episode: Episode, model: AgentModel, config: Config): ReportedRun {
   const readings = new Map<number, Annotations>();
   let alarmStep: number | undefined;
-  const { cursor, last, told } = replayScored(episode, model, config, (annotations, { count }) => {
+  const { cursor, last, occurrences } = replayScored(episode, model, config, (annotations, { count }) => {
     if (annotations.alarm_raised) alarmStep = count;
     if (count <= MOST_STEPS) readings.set(count, annotations);
   });
@@ -56,7 +56,7 @@ function reportOn(episode: Episode, model: AgentModel, config: Config): Reported
     alarm: last['run.reason'],
     alarmStep: last.alarm_raised ? all.length : alarmStep,
     steps: all.length,
-    findings: told.map(({ name, reason, at, tool }) => ({ name, reason, step: stepAt(all, at, tool) })),
+    findings: occurrences.map(({ name, reason, at, tool }) => ({ name, reason, step: stepAt(all, at, tool) })),
     path: pathOfSteps(all),
     series,
   };

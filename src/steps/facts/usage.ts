@@ -1,5 +1,6 @@
 import { type Price, priceIn } from '../../config/prices.js';
-import type { Fact, Source } from '../fact.js';
+import type { FactTable, Source } from '../fact.js';
+import { bounded } from '../hashing/fingerprint.js';
 import type { ModelReading } from '../reading.js';
 import { listPrice } from '../usage/price-list.js';
 import { tokensOf } from '../usage/tokens.js';
@@ -25,9 +26,18 @@ function priced({ config, span }: Source, call: ModelReading): number | undefine
   return request + (fresh * input + cache + tokens.output * output) / 1e6;
 }
 
-/** What a model call cost, in US dollars: by its span, else by `prices` in the config, else by the price list. */
-export const cost: Fact<number> = {
-  tag: 36,
-  content: false,
-  model: (source, call) => plausible(call.cost) ?? plausible(priced(source, call)),
-};
+export const USAGE = {
+  llm: { tag: 8, content: false, model: (_, { model }) => model && bounded(model) },
+  inputTokens: { tag: 5, content: false, model: (_, call) => tokensOf(call).input },
+  outputTokens: { tag: 6, content: false, model: (_, call) => tokensOf(call).output },
+  cost: {
+    tag: 36,
+    content: false,
+    model: (source, call) => plausible(call.cost) ?? plausible(priced(source, call)),
+  },
+  cacheApart: {
+    tag: 46,
+    content: false,
+    model: ({ record }, { inputTokens = 0 }) => (record.inputTokens ?? 0) > inputTokens || undefined,
+  },
+} satisfies FactTable;
