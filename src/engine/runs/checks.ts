@@ -6,6 +6,7 @@ import { DETECTORS, detectorsOf, findingsOf, whyUnjudged } from '../../signals/d
 import type { Detector } from '../../signals/finding.js';
 import { lossIn } from '../../signals/lacks.js';
 import type { Reason } from '../../signals/reasons.js';
+import { flatMap } from '../../steps/content/values.js';
 import { anyLocked } from '../../steps/record.js';
 import { hasRules, type RunRules } from '../rules/run-rules.js';
 import type { Cursor } from '../score/cursor.js';
@@ -16,7 +17,7 @@ export type Checks = Partial<Record<'judged' | Reason, string[]>>;
 
 /** Each finding or rule that could not judge a run, with the reason. */
 export const unjudgedIn = ({ judged: _, ...unjudged }: Checks): [key: string, reason: string][] =>
-  Object.entries(unjudged).flatMap(([reason, keys]) => keys.map((key): [string, string] => [key, reason]));
+  flatMap(Object.entries(unjudged), ([reason, keys]) => keys.map((key): [string, string] => [key, reason]));
 
 /** How much of a run there is to judge. */
 export interface Standing {
@@ -99,6 +100,9 @@ export function checksOf(
   for (const { name } of DETECTORS) if (!reasons.has(name)) reasons.set(name, 'switched_off');
   for (const found of alarm.occurrences) reasons.set(keyOf(found), undefined);
   const checks: Checks = {};
-  for (const [key, reason = 'judged' as const] of reasons) checks[reason] = [...(checks[reason] ?? []), key];
+  for (const [key, reason = 'judged' as const] of reasons) {
+    checks[reason] ??= [];
+    checks[reason].push(key);
+  }
   return { checks: sharedChecks(checks), unreported };
 }

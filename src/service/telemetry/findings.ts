@@ -2,7 +2,6 @@ import { ruleNames } from '../../config/rule-names.js';
 import type { Config } from '../../config/schema.js';
 import { unjudgedIn } from '../../engine/runs/checks.js';
 import { firstTime, type Run } from '../../engine/runs/run.js';
-import { subjectOf } from '../../risk/alarm-policy.js';
 import type { Entry } from '../../runlog/lines.js';
 import { DETECTORS } from '../../signals/detect.js';
 import type { Metrics } from './metrics.js';
@@ -59,6 +58,9 @@ export function countFindings(metrics: Metrics, run: Run, reporting?: Entry, new
 /** Counts what could not judge a run. Only when it closes is that sure, since late spans and log records can mend it. */
 export function countUnjudged(metrics: Metrics, run: Run): void {
   if (run.summary.steps === 0 || !firstTime(run, 'unjudged')) return;
-  for (const [key, reason] of unjudgedIn(run.summary.checks))
-    metrics.runs_unjudged_total.inc({ ...metrics.serviceLabel(run.name.service), ...subjectOf(key), reason });
+  const { unjudged } = metrics.countsOf(run.name.service);
+  for (const [key, reason] of unjudgedIn(run.summary.checks)) {
+    const byKey = unjudged.get(reason) ?? new Map<string, number>();
+    unjudged.set(reason, byKey.set(key, (byKey.get(key) ?? 0) + 1));
+  }
 }

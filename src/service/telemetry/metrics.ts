@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { subjectOf } from '../../risk/alarm-policy.js';
 import { STORES } from '../../store/damage.js';
 
 const INSTRUMENTS = { counter: Counter, gauge: Gauge, histogram: Histogram };
@@ -134,10 +135,20 @@ export const METRICS = {
 const BY_SPAN = ['spans_scored_total', 'loops_total', 'alarms_total'] as const;
 
 /** What every span adds to is counted in plain fields until the next scrape: a labelled counter is slow to find. */
-type ServiceCounts = Record<(typeof BY_SPAN)[number], number> & { label: { service: string }; seen: boolean };
+type ServiceCounts = Record<(typeof BY_SPAN)[number], number> & {
+  label: { service: string };
+  seen: boolean;
+  /** Runs by the reason, and then by the finding or rule that could not judge them. */
+  unjudged: Map<string, Map<string, number>>;
+};
 
 const ZEROS = { spans_scored_total: 0, loops_total: 0, alarms_total: 0 };
-const noCounts = (service: string): ServiceCounts => ({ label: { service }, seen: false, ...ZEROS });
+const noCounts = (service: string): ServiceCounts => ({
+  label: { service },
+  seen: false,
+  unjudged: new Map(),
+  ...ZEROS,
+});
 
 type Instruments = { counter: Counter; gauge: Gauge; histogram: Histogram };
 export type Metrics = { [Name in keyof typeof METRICS]: Instruments[(typeof METRICS)[Name]['type']] } & {
@@ -180,6 +191,10 @@ export function createMetrics(): Metrics {
   };
   const scrape: Metrics['scrape'] = async (shown) => {
     for (const counts of [...services.values(), others]) {
+      for (const [reason, byKey] of counts.unjudged)
+        for (const [key, runs] of byKey)
+          metrics.runs_unjudged_total.inc({ ...counts.label, ...subjectOf(key), reason }, runs);
+      counts.unjudged.clear();
       if (!counts.seen) continue;
       for (const name of BY_SPAN) metrics[name].inc(counts.label, counts[name]);
       Object.assign(counts, ZEROS);

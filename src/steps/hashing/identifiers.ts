@@ -18,7 +18,12 @@ const KINDS = Uint8Array.from({ length: 128 }, (_, code) => {
   return /\d/.test(character) ? DIGIT : /[a-z]/.test(character) ? LOWER : /[A-Z]/.test(character) ? UPPER : 0;
 });
 const shortened = (hash: number): number => Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) >>> (32 - 6 * WIDTH);
-const kindAt = (text: string, at: number): number => KINDS[text.charCodeAt(at)] ?? 0;
+
+/** A read past the end of the text or of the table would make V8 give up its fast code. */
+function kindAt(text: string, at: number): number {
+  const code = at < text.length ? text.charCodeAt(at) : 0;
+  return code < KINDS.length ? KINDS[code]! : 0;
+}
 
 /**
  * The hashes of a text's ids, end to end. Nothing, if there are too many to keep. An id is a word of three or more
