@@ -8,7 +8,7 @@ import { tool, toolRun } from './support/spans.js';
 
 vi.mock('../src/signals/index.js', async (original) => {
   const { slots } = await import('../src/signals/state.js');
-  const { defineFinding } = await import('../src/signals/finding.js');
+  const { defineFinding } = await import('../src/signals/signal.js');
   const slot = slots('edits');
   const count = ({ values }) => values[slot.edits];
   const finding = defineFinding({

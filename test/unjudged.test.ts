@@ -204,7 +204,10 @@ describe('when a run closes', () => {
     const observer = watchEngine({ config: parseConfig({}), metrics, log: { warn() {} } }, (alarm) =>
       alarms.push(alarm),
     );
-    const counts = async (name) => (await metrics[name].get()).values.filter(({ value }) => value > 0);
+    const counts = async (name) => {
+      await metrics.scrape();
+      return (await metrics[name].get()).values.filter(({ value }) => value > 0);
+    };
     return { ...startEngine({ settings, observer }), alarms, counts };
   }
 
