@@ -11,7 +11,8 @@ test.each(RELEASES)(
   { timeout: 300_000 },
   async (release) => {
     const recorded = recording(release, 'kafka');
-    const broker = await startBroker();
+    // The worker's clock is set back to the recording's, so by the broker's all that it archives has long expired.
+    const broker = await startBroker(() => ['log.cleaner.backoff.ms=3600000', 'log.initial.task.delay.ms=3600000']);
     onTestFinished(() => broker.stop());
     await load(connect([broker.address]), recorded);
     expectRecorded(await askWorker(CLI, [broker.address], recorded), recorded.answers);
