@@ -69,10 +69,11 @@ async function launch(command, args, configure, ready) {
   };
 }
 
+/** It gets the flags that Node was given for the benchmark. */
 export const startService = (settings) =>
   launch(
     process.execPath,
-    [CLI, 'serve'],
+    [...process.execArgv, CLI, 'serve'],
     (listen) => ({ listen, rebuild: { enabled: false }, ...settings }),
     '"listening"',
   );
