@@ -10,7 +10,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { corpus } from '../support/corpus.js';
-import { launch, listen, postSpans, whileAlive } from '../support/processes.js';
+import { launch, listen, postSpans, toolPath, whileAlive } from '../support/processes.js';
 import { hex, request, stuckRun } from '../support/spans.js';
 
 const INSTALL_MS = 900_000;
@@ -87,6 +87,24 @@ describe.each(Object.keys(SOURCES))('installed from %s', (source) => {
     expect([(await get('/')).status, (await get('/console/console.js')).status]).toEqual([200, 200]);
     expect(await service.stop()).toBe(0);
   });
+});
+
+test("the image's Node takes the flags of its entry point, also on the service's threads", async () => {
+  const image = readFileSync('Dockerfile', 'utf8');
+  expect(image).toContain('FROM node:24-slim\n');
+  const [, ...args] = JSON.parse(
+    /^ENTRYPOINT (.+)/m.exec(image)[1].replace('/app', installed('tarball', 'otel-agent-fsm')),
+  );
+  const env = { NODE_OPTIONS: /NODE_OPTIONS=(.+)/.exec(image)[1] };
+  const service = launch(
+    toolPath('conda-tool', 'nodejs=24.16.0', 'node'),
+    [...args, 'serve', '--listen', '127.0.0.1:0'],
+    env,
+  );
+  const url = await whileAlive(service, () => /"url":"([^"]+)"/.exec(service.stderr)?.[1]);
+  expect((await postSpans(url, readFileSync(stuck))).status).toBe(200);
+  await whileAlive(service, async () => (await fetch(`${url}/v1/problems`)).ok);
+  expect(await service.stop()).toBe(0);
 });
 
 test('the MCP server runs from its bundle', async () => {
