@@ -22,6 +22,6 @@ VOLUME /keys
 ENV NODE_OPTIONS=--max-semi-space-size=64
 USER 1000:1000
 EXPOSE 4317 4318
-# While its heap is small, Node 24 makes a full collection for every 64 MiB of buffers. NODE_OPTIONS does not take these flags.
-ENTRYPOINT ["node", "--external-memory-accounted-in-global-limit", "--initial-old-space-size=128", "/app/dist/cli/main.js"]
+# Room in the old generation spares a small heap many full collections. NODE_OPTIONS does not take this flag.
+ENTRYPOINT ["node", "--initial-old-space-size=128", "/app/dist/cli/main.js"]
 CMD ["serve", "--listen", "0.0.0.0:4318", "--listen-grpc", "0.0.0.0:4317", "--data-dir", "/data"]

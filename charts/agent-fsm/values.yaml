@@ -38,11 +38,11 @@ files: {}
 # Node's heap is capped at half of limits.memory, since a rebuild has a heap of its own beside the service's.
 # The young generation's semi-space is a fortieth of the limit, up to the image's 64 MiB.
 # NODE_OPTIONS in env or secretEnv takes the place of both.
-# The service works on one core, and holds about 800 MiB once its caps are full. The limit leaves room for a rebuild, and
-# for one request of the largest size.
+# The service works on one core, and holds about 900 MiB once its caps are full. The limit leaves room for a rebuild, for
+# one request of the largest size, and for a Kafka worker with 100,000 open runs.
 resources:
   requests: { cpu: 500m, memory: 1Gi }
-  limits: { memory: 2560Mi }
+  limits: { memory: 4Gi }
 
 # Embedded mode. The claim outlasts the release.
 persistence:

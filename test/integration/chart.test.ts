@@ -167,7 +167,7 @@ test('the pod takes a service account and a storage key, and its heap is capped 
   expect(render({ ...embedded(), ...own }).stdout).not.toContain('kind: Secret');
   expect(podOf({ serviceAccountName: 'reader' }).serviceAccountName).toBe('reader');
   for (const [memory, heap, semiSpace] of [
-    [undefined, 1280, 64],
+    [undefined, 2048, 64],
     ['1.5Gi', 768, 38],
     ['4G', 1907, 64],
     [2 ** 31, 1024, 51],

@@ -60,7 +60,7 @@ export class Run {
   size = 0;
   /** Their weight, while it is awake. */
   weight = 0;
-  /** What its keeper has counted it as, towards `limits.spans`. */
+  /** What it has been counted as, towards `limits.spans`. */
   counted = 0;
   /** When its first and last spans arrived. An earlier release did not store the first, which is then 0. */
   firstSeen = 0;
