@@ -8,7 +8,7 @@ import { file, printTable, rounded, startService, until } from './support/proces
 import { startSink } from './support/traffic.mjs';
 
 const { values: flags } = parseArgs({ options: { only: { type: 'string', default: '' }, kafka: { type: 'boolean' } } });
-// Half of the chart's memory limit, as the chart sets it.
+// Tighter than the chart's default heap cap, so that the largest requests are shown to fit a smaller pod.
 process.env.NODE_OPTIONS = `--max-old-space-size=1280 ${process.env.NODE_OPTIONS ?? ''}`;
 const [sink, broker] = [await startSink(), flags.kafka && (await startBroker())];
 
